@@ -1,0 +1,105 @@
+package io.railyard.bench;
+
+import io.railyard.rig.ClusterSpec;
+import io.railyard.rig.MiniCluster;
+import io.railyard.rig.Outcome;
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import picocli.CommandLine;
+
+/** Times whole jobs on two clusters that are both up, one job at a time, taking turns. */
+@CommandLine.Command(name = "bench", description = "Times shuffle-heavy jobs beside stock Spark.")
+final class Bench implements Callable<Integer> {
+  @CommandLine.Option(
+      names = "--jobs",
+      split = ",",
+      paramLabel = "JOB",
+      description = "Any of wide, tiny, bulk and join. Default: all.")
+  List<Shape> shapes = List.of(Shape.values());
+
+  @CommandLine.Option(
+      names = "--rounds",
+      description = "Timed runs of each job on each side. Default: 5.")
+  int rounds = 5;
+
+  @CommandLine.Option(names = "--warmups", description = "Untimed runs before those. Default: 2.")
+  int warmups = 2;
+
+  @CommandLine.Option(
+      names = "--conf",
+      paramLabel = "KEY=VALUE",
+      description = "A Spark setting for both sides.")
+  Map<String, String> conf = new LinkedHashMap<>();
+
+  @Override
+  public Integer call() throws IOException {
+    if (rounds < 1 || warmups < 0) {
+      throw new IllegalArgumentException("--rounds must be at least 1, and --warmups at least 0");
+    }
+    Map<Shape, Comparison> results = new LinkedHashMap<>();
+    System.err.println("Starting two clusters of two executors");
+    try (MiniCluster stock = start(ClusterSpec.stock("bench-stock"));
+        MiniCluster railyard = start(ClusterSpec.railyard("bench-railyard"))) {
+      for (Shape shape : shapes) {
+        results.put(shape, compare(shape, stock, railyard));
+      }
+    }
+    System.out.printf(
+        Locale.ROOT, "%nMedians of %d alternating rounds; the answers agree.%n%n", rounds);
+    System.out.printf(
+        "%-36s %9s %9s %7s  %s%n", "Job", "Stock", "Railyard", "Ratio", "Bytes by lane");
+    results.forEach(
+        (shape, result) ->
+            System.out.printf(
+                Locale.ROOT,
+                "%-36s %7.2f s %7.2f s %6.2fx  %s%n",
+                shape.title(),
+                result.stockSeconds(),
+                result.railyardSeconds(),
+                result.ratio(),
+                result.lanes()));
+    return 0;
+  }
+
+  private MiniCluster start(ClusterSpec spec) throws IOException {
+    conf.forEach(spec::set);
+    return spec.classesOf(Bench.class).start();
+  }
+
+  private Comparison compare(Shape shape, MiniCluster stock, MiniCluster railyard) {
+    Comparison comparison = new Comparison(shape.title());
+    for (int round = -warmups; round < rounds; round++) {
+      Outcome<String> theirs = run(stock, shape);
+      Outcome<String> ours = run(railyard, shape);
+      if (round < 0) {
+        comparison.check(theirs);
+        comparison.check(ours);
+      } else {
+        comparison.addStock(theirs);
+        comparison.addRailyard(ours);
+      }
+      System.err.printf(
+          Locale.ROOT,
+          "%s, %s: stock %.2f s, Railyard %.2f s%n",
+          shape.title(),
+          round < 0 ? "warm-up" : "round " + (round + 1),
+          Comparison.seconds(theirs),
+          Comparison.seconds(ours));
+    }
+    return comparison;
+  }
+
+  /**
+   * Removes the job's shuffles before returning, so that neither side cleans up in the other's
+   * time.
+   */
+  private static Outcome<String> run(MiniCluster cluster, Shape shape) {
+    Outcome<String> outcome = cluster.run(shape.job());
+    cluster.removeShuffles();
+    return outcome;
+  }
+}

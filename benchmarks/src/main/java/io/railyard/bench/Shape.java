@@ -1,0 +1,58 @@
+package io.railyard.bench;
+
+import io.railyard.rig.Job;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+
+/** The benchmark's jobs. Rows are 64 bytes: seven numbers, of which three do not compress. */
+enum Shape {
+  WIDE("100 maps x 200 reducers, 205 MB", spark -> repartition(spark, 3_200_000, 100, 200)),
+  TINY("400 maps x 1,000 reducers, 125 MB", spark -> repartition(spark, 1_950_000, 400, 1000)),
+  BULK("8 maps x 16 reducers, 800 MB", spark -> repartition(spark, 12_500_000, 8, 16)),
+  JOIN("Sort-merge join, 172 MB", spark -> join(spark, 1_340_000));
+
+  private final String title;
+
+  @SuppressWarnings("ImmutableEnumChecker") // The lambdas capture nothing.
+  private final Job<String> job;
+
+  Shape(String title, Job<String> job) {
+    this.title = title;
+    this.job = job;
+  }
+
+  String title() {
+    return title;
+  }
+
+  Job<String> job() {
+    return job;
+  }
+
+  private static String repartition(SparkSession spark, long count, int maps, int reducers) {
+    Dataset<Row> rows = rows(spark, count, maps, "a");
+    return digest(rows.repartition(reducers, rows.col("id")));
+  }
+
+  private static String join(SparkSession spark, long count) {
+    return digest(rows(spark, count, 8, "a").hint("merge").join(rows(spark, count, 8, "b"), "id"));
+  }
+
+  private static Dataset<Row> rows(SparkSession spark, long count, int maps, String prefix) {
+    List<String> columns = new ArrayList<>(List.of("id"));
+    for (int i = 1; i <= 3; i++) {
+      columns.add("xxhash64(id, '%s%d') AS %1$s%2$d".formatted(prefix, i));
+      columns.add("id %% %d AS %s%d".formatted(997 * i, prefix, i + 3));
+    }
+    return spark.range(0, count, 1, maps).selectExpr(columns.toArray(String[]::new));
+  }
+
+  /** Uses every column of every row, so that nothing is pruned and any lost row shows. */
+  private static String digest(Dataset<Row> rows) {
+    String all = String.join(", ", rows.columns());
+    return rows.selectExpr("count(*)", "bit_xor(xxhash64(" + all + "))").collectAsList().toString();
+  }
+}

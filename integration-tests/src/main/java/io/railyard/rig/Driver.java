@@ -1,0 +1,94 @@
+package io.railyard.rig;
+
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.Serializable;
+import java.io.StringWriter;
+import java.net.UnixDomainSocketAddress;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.apache.spark.Success$;
+import org.apache.spark.TaskFailedReason;
+import org.apache.spark.scheduler.AccumulableInfo;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.sql.SparkSession;
+
+/**
+ * The main class of a mini cluster's driver: runs the jobs that it is sent until the rig leaves.
+ */
+public final class Driver {
+  /** Sent in place of an outcome. */
+  record Failed(String trace) implements Serializable {}
+
+  private Driver() {}
+
+  /** Takes the path of the rig's socket, and the number of executors to wait for. */
+  public static void main(String[] args) throws IOException, InterruptedException {
+    try (SocketChannel socket = SocketChannel.open(UnixDomainSocketAddress.of(args[0]))) {
+      Link link = new Link(socket);
+      SparkSession spark = SparkSession.builder().getOrCreate();
+      try {
+        while (spark.sparkContext().statusTracker().getExecutorInfos().length
+            <= Integer.parseInt(args[1])) {
+          Thread.sleep(50);
+        }
+        link.send("ready");
+        while (link.receive() instanceof Job<?> job) {
+          link.send(run(spark, job));
+        }
+      } finally {
+        spark.stop();
+      }
+    }
+  }
+
+  private static Object run(SparkSession spark, Job<?> job) {
+    Totals totals = new Totals();
+    spark.sparkContext().addSparkListener(totals);
+    try {
+      SparkSession session = spark.newSession();
+      long start = System.nanoTime();
+      Object value = job.run(session);
+      Duration time = Duration.ofNanos(System.nanoTime() - start);
+      spark.sparkContext().listenerBus().waitUntilEmpty(60_000);
+      return totals.outcome(value, time);
+    } catch (Exception | AssertionError e) {
+      StringWriter trace = new StringWriter();
+      e.printStackTrace(new PrintWriter(trace));
+      return new Failed(trace.toString());
+    } finally {
+      spark.sparkContext().removeSparkListener(totals);
+    }
+  }
+
+  private static final class Totals extends SparkListener {
+    private final Map<String, Long> sums = new TreeMap<>();
+    private final List<String> failures = new ArrayList<>();
+
+    @Override
+    public synchronized void onTaskEnd(SparkListenerTaskEnd event) {
+      if (!Success$.MODULE$.equals(event.reason())) {
+        failures.add(((TaskFailedReason) event.reason()).toErrorString());
+        return;
+      }
+      scala.collection.Iterable<AccumulableInfo> updates = event.taskInfo().accumulables();
+      for (var each = updates.iterator(); each.hasNext(); ) {
+        AccumulableInfo update = each.next();
+        if (update.name().isDefined()
+            && update.update().isDefined()
+            && update.update().get() instanceof Long amount) {
+          sums.merge(update.name().get(), amount, Long::sum);
+        }
+      }
+    }
+
+    synchronized Outcome<Object> outcome(Object value, Duration time) {
+      return new Outcome<>(value, time, new TreeMap<>(sums), List.copyOf(failures));
+    }
+  }
+}

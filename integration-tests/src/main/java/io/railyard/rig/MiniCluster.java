@@ -1,0 +1,163 @@
+package io.railyard.rig;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.StandardProtocolFamily;
+import java.net.UnixDomainSocketAddress;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.apache.spark.MapOutputTrackerMaster;
+import org.apache.spark.SparkContext;
+
+/** A running cluster. Its folder keeps the logs; closing it ends its processes. For one thread. */
+public final class MiniCluster implements AutoCloseable {
+  private static final Duration START_LIMIT = Duration.ofMinutes(10);
+
+  private final Path home;
+  private final Process driver;
+  private final Link link;
+  private final Thread reaper = new Thread(this::kill);
+
+  MiniCluster(ClusterSpec spec, Path home) throws IOException {
+    this.home = home;
+    // Apart from the home, because a socket's path may have only about 100 bytes.
+    Path socket = Files.createTempDirectory("railyard").resolve("rig");
+    ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
+    try (server) {
+      server.bind(UnixDomainSocketAddress.of(socket));
+      driver =
+          spec.prepare(home, socket)
+              .redirectErrorStream(true)
+              .redirectOutput(home.resolve("driver.log").toFile())
+              .start();
+      Runtime.getRuntime().addShutdownHook(reaper);
+      link = connect(server);
+    } finally {
+      Files.deleteIfExists(socket);
+      Files.delete(socket.resolveSibling(""));
+    }
+  }
+
+  private Link connect(ServerSocketChannel server) throws IOException {
+    CompletableFuture<Boolean> ready = new CompletableFuture<>();
+    var unused =
+        CompletableFuture.anyOf(ready, driver.onExit())
+            .orTimeout(START_LIMIT.toSeconds(), SECONDS)
+            .whenComplete((first, late) -> abortUnless(ready, server));
+    try {
+      Link accepted = new Link(server.accept());
+      accepted.receive();
+      ready.complete(true);
+      return accepted;
+    } catch (IOException e) {
+      awaitExit();
+      throw new IOException("the cluster did not start:\n" + logs(), e);
+    }
+  }
+
+  private void abortUnless(CompletableFuture<?> ready, ServerSocketChannel server) {
+    if (!ready.isDone()) {
+      kill();
+      try {
+        server.close();
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+  }
+
+  /** Throws {@link IllegalStateException}, with the driver's stack trace, if the job fails. */
+  @SuppressWarnings("unchecked")
+  public <T> Outcome<T> run(Job<T> job) {
+    Object answer;
+    try {
+      link.send(job);
+      answer = link.receive();
+    } catch (IOException e) {
+      throw new UncheckedIOException("lost the driver; its logs are in " + home, e);
+    }
+    if (answer instanceof Driver.Failed failed) {
+      throw new IllegalStateException("the job failed: " + failed.trace());
+    }
+    return (Outcome<T>) answer;
+  }
+
+  /** Removes every shuffle from every executor, as Spark's cleaner does when one is unreachable. */
+  public void removeShuffles() {
+    run(
+        spark -> {
+          SparkContext context = spark.sparkContext();
+          MapOutputTrackerMaster tracker =
+              (MapOutputTrackerMaster) context.env().mapOutputTracker();
+          for (var ids = tracker.shuffleStatuses().iterator(); ids.hasNext(); ) {
+            context.cleaner().get().doCleanupShuffle((Integer) ids.next()._1(), true);
+          }
+          return true;
+        });
+  }
+
+  public List<ProcessHandle> executors() {
+    return driver.children().toList();
+  }
+
+  /** The folder under which Spark keeps its shuffle files. */
+  public Path localDir() {
+    return home.resolve("local");
+  }
+
+  /** What the driver and the executors have logged so far. */
+  public String logs() throws IOException {
+    StringBuilder text =
+        new StringBuilder(Files.readString(home.resolve("driver.log"), ISO_8859_1));
+    if (Files.isDirectory(home.resolve("work"))) {
+      try (Stream<Path> files = Files.walk(home.resolve("work"))) {
+        for (Path file : files.filter(path -> path.endsWith("stderr")).sorted().toList()) {
+          text.append(Files.readString(file, ISO_8859_1));
+        }
+      }
+    }
+    return text.toString();
+  }
+
+  /**
+   * Stops Spark, and fails unless the driver then ends by itself, as it must with no live thread.
+   */
+  @Override
+  public void close() throws IOException {
+    try (SocketChannel socket = link.socket()) {
+      if (socket.isOpen() && driver.isAlive()) {
+        link.send("stop");
+      }
+    } catch (IOException e) {
+      awaitExit();
+      throw e;
+    }
+    if (!awaitExit()) {
+      throw new IOException("the driver did not end by itself; its logs are in " + home);
+    }
+  }
+
+  private boolean awaitExit() {
+    List<ProcessHandle> children = driver.descendants().toList();
+    boolean ended =
+        driver.onExit().thenApply(done -> true).completeOnTimeout(false, 60, SECONDS).join();
+    kill();
+    children.forEach(ProcessHandle::destroyForcibly);
+    Runtime.getRuntime().removeShutdownHook(reaper);
+    return ended;
+  }
+
+  private void kill() {
+    driver.descendants().forEach(ProcessHandle::destroyForcibly);
+    driver.destroyForcibly();
+  }
+}

@@ -1,0 +1,106 @@
+package io.railyard.shuffle;
+
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
+import io.railyard.transport.Scope;
+import io.railyard.transport.TransportException;
+import io.railyard.transport.TransportParameters;
+import io.railyard.transport.WorkerAddress;
+import io.railyard.transport.memory.Budget;
+import io.railyard.transport.memory.Slice;
+import io.railyard.transport.param.Settings;
+import io.railyard.transport.util.Deadline;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** Opens readers' streams of blocks, and remembers for all of them who cannot be reached. */
+public final class BlockFetcher {
+  private static final Duration REMEMBER = Duration.ofMinutes(5);
+
+  private record Absence(TransportException cause, Deadline until) {}
+
+  private final Scope scope;
+  private final BlockServer local;
+  private final RetryPolicy policy;
+  private final int chunk;
+  private final long prefetch;
+  private final Duration patience;
+  private final Map<WorkerAddress, Absence> absent = new ConcurrentHashMap<>();
+
+  public BlockFetcher(Scope scope, Settings settings, BlockServer local, RetryPolicy policy) {
+    this.scope = scope;
+    this.local = local;
+    this.policy = policy;
+    this.chunk =
+        (int) Math.min(settings.get(ShuffleParameters.CHUNK), scope.arena().maxAllocation() / 2);
+    this.prefetch = settings.get(ShuffleParameters.PREFETCH);
+    // Every attempt ends by its own deadlines, unless a disk hangs. This one is for that.
+    this.patience =
+        settings
+            .get(TransportParameters.TIMEOUT)
+            .multipliedBy(3)
+            .plus(policy.pause())
+            .plusMinutes(1)
+            .multipliedBy(policy.retries() + 1L);
+  }
+
+  /** Starts fetching partitions {@code start} to {@code end}, exclusive. */
+  public BlockStream open(
+      int shuffleId, int start, int end, List<OwnerBlocks> owners, FetchObserver observer) {
+    List<Cursor> cursors = new ArrayList<>();
+    owners.forEach(owner -> cursors.add(new Cursor(owner, shuffleId, start, end, chunk)));
+    cursors.removeIf(Cursor::isDone);
+    // Or every reducer would fall on the same owner at the same moment.
+    Collections.shuffle(cursors, ThreadLocalRandom.current());
+    Prefetcher prefetcher = new Prefetcher(this, cursors, observer);
+    prefetcher.fill();
+    return new BlockStream(prefetcher);
+  }
+
+  CompletableFuture<Chunk> fetch(
+      Cursor cursor, ByteBuffer buffer, @Nullable Slice slice, BooleanSupplier wanted) {
+    WorkerAddress address = cursor.owner().address();
+    Absence known = absent.get(address);
+    if (known != null && !known.until().passed() && !cursor.isMidBlock()) {
+      return failedFuture(known.cause());
+    }
+    return new ChunkRequest(scope.endpoint(address), policy, cursor, buffer, slice, wanted)
+        .start()
+        .whenComplete(
+            (fetched, error) -> {
+              if (error instanceof TransportException cause) {
+                absent.values().removeIf(absence -> absence.until().passed());
+                absent.put(address, new Absence(cause, Deadline.after(REMEMBER)));
+              }
+            });
+  }
+
+  /** Reads this process's own blocks on the calling thread. */
+  Chunk fetchLocal(Cursor cursor, ByteBuffer buffer, @Nullable Slice slice) throws FetchException {
+    FetchRequest request = cursor.request(buffer.capacity(), false);
+    FetchReply reply = local.copy(request, buffer);
+    ByteBuffer bytes = buffer.flip().slice();
+    return new Chunk(cursor, cursor.accept(request, reply, bytes), "self", bytes, slice);
+  }
+
+  @Nullable Slice tryAllocate(int length) {
+    return scope.arena().tryAllocate(Budget.RECEIVING, length);
+  }
+
+  long prefetch() {
+    return prefetch;
+  }
+
+  Duration patience() {
+    return patience;
+  }
+}

@@ -1,0 +1,140 @@
+package io.railyard.shuffle;
+
+import static java.util.Objects.requireNonNull;
+
+import io.railyard.transport.memory.Slice;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where the blocks of a range of partitions lie in one map output, and the CRC32C of each piece of
+ * them. A piece is {@link #PIECE} bytes of one block, or the rest of it. Immutable.
+ *
+ * <p>On disk, for as long as the process that wrote it lives:
+ *
+ * <pre>
+ * (partitions + 1) * (offset:8 index of the block's first sum:4), then every sum:4
+ * </pre>
+ */
+final class BlockTable {
+  static final int PIECE = 256 << 10;
+  private static final int ENTRY = Long.BYTES + Integer.BYTES;
+
+  private final int first;
+  private final long[] offsets;
+  private final int[] firstSums;
+  private final int @Nullable [] sums;
+
+  private BlockTable(int first, long[] offsets, int[] firstSums, int @Nullable [] sums) {
+    this.first = first;
+    this.offsets = offsets;
+    this.firstSums = firstSums;
+    this.sums = sums;
+  }
+
+  static BlockTable of(long[] lengths, int[] sums) {
+    long[] offsets = new long[lengths.length + 1];
+    int[] firstSums = new int[lengths.length + 1];
+    for (int i = 0; i < lengths.length; i++) {
+      offsets[i + 1] = offsets[i] + lengths[i];
+      firstSums[i + 1] = firstSums[i] + pieces(lengths[i]);
+    }
+    return new BlockTable(0, offsets, firstSums, sums);
+  }
+
+  static int pieces(long blockLength) {
+    return Math.toIntExact((blockLength + PIECE - 1) / PIECE);
+  }
+
+  static int checksum(ByteBuffer bytes, int from, int length) {
+    CRC32C crc = new CRC32C();
+    crc.update(bytes.slice(from, length));
+    return (int) crc.getValue();
+  }
+
+  int partitions() {
+    return offsets.length - 1;
+  }
+
+  long offset(int partition) {
+    return offsets[partition - first];
+  }
+
+  long length(int partition) {
+    return offset(partition + 1) - offset(partition);
+  }
+
+  /** Whether checksums were made when the output was written. */
+  boolean hasSums() {
+    return sums != null;
+  }
+
+  int sum(int partition, long offsetInBlock) {
+    int index = firstSums[partition - first] - firstSums[0] + (int) (offsetInBlock / PIECE);
+    return requireNonNull(sums)[index];
+  }
+
+  long heapBytes() {
+    return (long) ENTRY * offsets.length + (long) Integer.BYTES * requireNonNull(sums).length;
+  }
+
+  byte[] encode() {
+    ByteBuffer out = ByteBuffer.allocate(Math.toIntExact(heapBytes()));
+    for (int i = 0; i < offsets.length; i++) {
+      out.putLong(offsets[i]).putInt(firstSums[i]);
+    }
+    out.asIntBuffer().put(requireNonNull(sums));
+    return out.array();
+  }
+
+  /** Reads only partitions {@code start} to {@code end} of what {@link #encode} wrote. */
+  static BlockTable read(Slice file, int partitions, int start, int end) throws IOException {
+    ByteBuffer entries = bytes(file, (long) ENTRY * start, (long) ENTRY * (end - start + 1));
+    long[] offsets = new long[end - start + 1];
+    int[] firstSums = new int[offsets.length];
+    for (int i = 0; i < offsets.length; i++) {
+      offsets[i] = entries.getLong();
+      firstSums[i] = entries.getInt();
+    }
+    checkOrder(offsets);
+    for (int i = 1; i < offsets.length; i++) {
+      if (firstSums[i] - firstSums[i - 1] != (offsets[i] - offsets[i - 1] + PIECE - 1) / PIECE) {
+        throw new IOException("its checksum table is corrupt");
+      }
+    }
+    long count = (long) firstSums[end - start] - firstSums[0];
+    long at = (long) ENTRY * (partitions + 1) + (long) Integer.BYTES * firstSums[0];
+    ByteBuffer raw = bytes(file, at, Integer.BYTES * count);
+    int[] sums = new int[(int) count];
+    raw.asIntBuffer().get(sums);
+    return new BlockTable(start, offsets, firstSums, sums);
+  }
+
+  /** Reads the same range of an engine's index: one big-endian offset a partition, and the end. */
+  static BlockTable readIndex(Slice file, int start, int end) throws IOException {
+    ByteBuffer raw = bytes(file, (long) Long.BYTES * start, Long.BYTES * (end - start + 1L));
+    long[] offsets = new long[end - start + 1];
+    raw.asLongBuffer().get(offsets);
+    checkOrder(offsets);
+    return new BlockTable(start, offsets, new int[0], null);
+  }
+
+  private static void checkOrder(long[] offsets) throws IOException {
+    for (int i = 0; i < offsets.length; i++) {
+      if (offsets[i] < (i == 0 ? 0 : offsets[i - 1])) {
+        throw new IOException("its index is corrupt");
+      }
+    }
+  }
+
+  private static ByteBuffer bytes(Slice file, long position, long count) throws IOException {
+    if (position < 0 || count < 0 || position > file.length() - count) {
+      throw new IOException("its index is truncated or corrupt");
+    }
+    ByteBuffer bytes = ByteBuffer.allocate(Math.toIntExact(count));
+    file.copyTo(position, bytes);
+    return bytes.flip();
+  }
+}

@@ -1,0 +1,20 @@
+package io.railyard.shuffle;
+
+import io.railyard.transport.memory.Slice;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Verified bytes of one owner, and the buffer that they are in.
+ *
+ * @param slice the buffer's hold on the arena, or null if it is on the heap
+ */
+record Chunk(
+    Cursor source, Cursor.Progress progress, String lane, ByteBuffer bytes, @Nullable Slice slice) {
+
+  void release() {
+    if (slice != null) {
+      slice.close();
+    }
+  }
+}

@@ -1,0 +1,165 @@
+package io.railyard.shuffle;
+
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.stream.IntStream;
+
+/** How far one owner's blocks have been fetched and verified. For one thread at a time. */
+final class Cursor {
+  /** Bytes that differ from their checksum: worth asking for again, since the wire may be why. */
+  static final class CorruptException extends FetchException {
+    private static final long serialVersionUID = 1;
+
+    CorruptException(OwnerBlocks owner, int block, long offset) {
+      super(owner, block, "its checksum fails at byte " + offset + " of the block", null);
+    }
+  }
+
+  /** What a reply added: the ends of the blocks in its bytes, and whether one is left open. */
+  @SuppressWarnings("ArrayRecordComponent") // Never compared or changed.
+  record Progress(int firstBlock, int[] blockEnds, boolean midBlock, boolean written) {}
+
+  private static final int MIN_BUFFER = 16 << 10;
+
+  private final OwnerBlocks owner;
+  private final int shuffleId;
+  private final int start;
+  private final int end;
+  private final int chunk;
+  private int block;
+  private long offset;
+  private long blockLength;
+  private boolean underestimated;
+
+  Cursor(OwnerBlocks owner, int shuffleId, int start, int end, int chunk) {
+    this.owner = owner;
+    this.shuffleId = shuffleId;
+    this.start = start;
+    this.end = end;
+    this.chunk = chunk;
+  }
+
+  OwnerBlocks owner() {
+    return owner;
+  }
+
+  int block() {
+    return block;
+  }
+
+  boolean isDone() {
+    return block == owner.size();
+  }
+
+  boolean isMidBlock() {
+    return offset > 0;
+  }
+
+  /** A buffer size that should hold what is left, so that small owners take little memory. */
+  int bufferSize() {
+    long estimate = 0;
+    for (int i = block; i < owner.size() && estimate < chunk; i++) {
+      estimate += owner.estimate(i);
+    }
+    long rounded = Math.max(MIN_BUFFER, 2 * Long.highestOneBit(Math.min(estimate, chunk)));
+    return underestimated ? chunk : (int) Math.min(chunk, rounded);
+  }
+
+  FetchRequest request(int maxBytes, boolean filesInPlace) {
+    long[] maps = new long[Math.min(FetchRequest.MAX_MAPS, owner.size() - block)];
+    int count = 0;
+    long estimate = 0;
+    for (int i = block; i < owner.size() && estimate <= 4L * maxBytes; i++) {
+      if (i == block || owner.mapId(i) != owner.mapId(i - 1)) {
+        if (count == maps.length) {
+          break;
+        }
+        maps[count++] = owner.mapId(i);
+      }
+      estimate += owner.estimate(i);
+    }
+    return new FetchRequest(
+        shuffleId,
+        start,
+        end,
+        owner.partition(block),
+        offset,
+        maxBytes,
+        filesInPlace,
+        Arrays.copyOf(maps, count));
+  }
+
+  /**
+   * Checks a reply against the list of expected blocks and its own checksums, and moves past it.
+   * The cursor stays where it was if this throws.
+   */
+  Progress accept(FetchRequest request, FetchReply reply, ByteBuffer bytes) throws FetchException {
+    long[] maps = request.mapIds();
+    if (reply instanceof FetchReply.Lost lost) {
+      throw new FetchException(owner, firstBlockOf(maps, lost.map()), lost.reason(), null);
+    }
+    FetchReply.Blocks blocks = (FetchReply.Blocks) reply;
+    int[] ends = new int[blocks.pieces().size()];
+    int next = block;
+    long done = offset;
+    long length = blockLength;
+    int at = 0;
+    for (FetchReply.Piece piece : blocks.pieces()) {
+      if (next == owner.size()
+          || piece.map() < 0
+          || piece.map() >= maps.length
+          || maps[piece.map()] != owner.mapId(next)
+          || piece.partition() != owner.partition(next)) {
+        throw notAsListed(next);
+      }
+      length = done == 0 ? piece.blockLength() : length;
+      int size = (int) Math.min(BlockTable.PIECE, Math.max(0, length - done));
+      if (piece.blockLength() != length || size == 0 || size > bytes.limit() - at) {
+        throw new FetchException(owner, next, "its length does not match its bytes", null);
+      }
+      if (BlockTable.checksum(bytes, at, size) != piece.crc()) {
+        throw new CorruptException(owner, next, done);
+      }
+      at += size;
+      done = (done + size) % length;
+      if (done == 0) {
+        ends[next++ - block] = at;
+      }
+    }
+    if (at != bytes.limit()) {
+      throw new FetchException(owner, block, "the reply has more bytes than it lists", null);
+    }
+    if (blocks.complete() && next < owner.size() && indexOf(maps, owner.mapId(next)) >= 0) {
+      throw notAsListed(next);
+    }
+    if (at == 0 && request.maxBytes() >= BlockTable.PIECE) {
+      throw new FetchException(owner, block, "the reply is empty", null);
+    }
+    Progress progress =
+        new Progress(block, Arrays.copyOf(ends, next - block), done > 0, blocks.written());
+    block = next;
+    offset = done;
+    blockLength = length;
+    underestimated |= !blocks.complete();
+    return progress;
+  }
+
+  private FetchException notAsListed(int next) {
+    return new FetchException(
+        owner,
+        Math.min(next, owner.size() - 1),
+        "the map output does not hold the blocks that were listed for it",
+        null);
+  }
+
+  private int firstBlockOf(long[] maps, int position) {
+    return IntStream.range(block, owner.size())
+        .filter(i -> position >= 0 && position < maps.length && owner.mapId(i) == maps[position])
+        .findFirst()
+        .orElse(block);
+  }
+
+  private static int indexOf(long[] maps, long mapId) {
+    return IntStream.range(0, maps.length).filter(i -> maps[i] == mapId).findFirst().orElse(-1);
+  }
+}

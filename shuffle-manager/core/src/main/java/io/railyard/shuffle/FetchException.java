@@ -1,0 +1,30 @@
+package io.railyard.shuffle;
+
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/** A block cannot be had. The engine should recompute it. */
+public class FetchException extends IOException {
+  private static final long serialVersionUID = 1;
+
+  private final transient OwnerBlocks owner;
+  private final int block;
+
+  FetchException(OwnerBlocks owner, int block, String reason, @Nullable Throwable cause) {
+    super(
+        "cannot fetch partition %d of map %d from %s: %s"
+            .formatted(owner.partition(block), owner.mapId(block), owner.name(), reason),
+        cause);
+    this.owner = owner;
+    this.block = block;
+  }
+
+  public OwnerBlocks owner() {
+    return owner;
+  }
+
+  /** The block's position in its owner's list. */
+  public int block() {
+    return block;
+  }
+}

@@ -1,0 +1,17 @@
+package io.railyard.shuffle;
+
+import io.railyard.transport.TransportException;
+
+/** What a reader's engine is told. Every call is on the thread that reads the stream. */
+public interface FetchObserver {
+  /** Verified bytes are about to be read; {@code blocks} end within them. */
+  void delivered(OwnerBlocks owner, String lane, int bytes, int blocks);
+
+  void waited(long nanos);
+
+  /** Called about once a second during a wait. Throw to end it. */
+  void checkCancelled();
+
+  /** Nothing reaches the owner, so its blocks from {@code firstBlock} on are left to the engine. */
+  void unreachable(OwnerBlocks owner, int firstBlock, TransportException cause);
+}

@@ -1,0 +1,76 @@
+package io.railyard.shuffle;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * An owner's answer to a {@link FetchRequest}.
+ *
+ * <pre>
+ * 0 complete:1 written:1 (map:4 partition:4 block length:8 crc:4)...
+ * 1 map:4 reason (UTF-8, to the end)
+ * </pre>
+ *
+ * A map is named by its position in the request.
+ */
+sealed interface FetchReply {
+  int MAX_PIECES = 2048;
+  int PIECE_BYTES = 20;
+
+  /** One piece of the payload. Its place in its block, and so its length, follow from the order. */
+  record Piece(int map, int partition, long blockLength, int crc) {}
+
+  /**
+   * The pieces that the payload holds, in order.
+   *
+   * @param complete whether they reach the end of the request; if not, ask again from there
+   * @param written whether every checksum dates from when its output was written
+   */
+  record Blocks(boolean complete, boolean written, List<Piece> pieces) implements FetchReply {}
+
+  /** A map output cannot be served. */
+  record Lost(int map, String reason) implements FetchReply {}
+
+  default byte[] encode() {
+    if (this instanceof Lost lost) {
+      byte[] reason = lost.reason().getBytes(UTF_8);
+      return ByteBuffer.allocate(5 + reason.length)
+          .put((byte) 1)
+          .putInt(lost.map())
+          .put(reason)
+          .array();
+    }
+    Blocks blocks = (Blocks) this;
+    ByteBuffer out = ByteBuffer.allocate(3 + PIECE_BYTES * blocks.pieces().size());
+    out.put((byte) 0)
+        .put((byte) (blocks.complete() ? 1 : 0))
+        .put((byte) (blocks.written() ? 1 : 0));
+    for (Piece piece : blocks.pieces()) {
+      out.putInt(piece.map())
+          .putInt(piece.partition())
+          .putLong(piece.blockLength())
+          .putInt(piece.crc());
+    }
+    return out.array();
+  }
+
+  static FetchReply decode(ByteBuffer in) throws IOException {
+    int kind = in.hasRemaining() ? in.get() : -1;
+    if (kind == 1 && in.remaining() >= Integer.BYTES) {
+      return new Lost(in.getInt(), UTF_8.decode(in).toString().replaceAll("\\p{Cc}", "?"));
+    }
+    if (kind != 0 || in.remaining() % PIECE_BYTES != 2) {
+      throw new IOException("malformed fetch reply");
+    }
+    Blocks blocks =
+        new Blocks(in.get() != 0, in.get() != 0, new ArrayList<>(in.remaining() / PIECE_BYTES));
+    while (in.hasRemaining()) {
+      blocks.pieces().add(new Piece(in.getInt(), in.getInt(), in.getLong(), in.getInt()));
+    }
+    return blocks;
+  }
+}

@@ -1,0 +1,71 @@
+package io.railyard.shuffle;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+
+/**
+ * Asks an owner for the blocks of some maps in a range of partitions, map after map.
+ *
+ * <pre>
+ * shuffle:4 start:4 end:4 resume partition:4 resume offset:8 max bytes:4 files:1 map ids:8...
+ * </pre>
+ *
+ * @param resumePartition where to begin in the first map
+ * @param resumeOffset where to begin in that block: a whole number of pieces
+ * @param filesInPlace whether the asker can read the owner's files itself
+ */
+@SuppressWarnings("ArrayRecordComponent") // Never compared or changed.
+record FetchRequest(
+    int shuffleId,
+    int start,
+    int end,
+    int resumePartition,
+    long resumeOffset,
+    int maxBytes,
+    boolean filesInPlace,
+    long[] mapIds) {
+
+  static final int TYPE = 1;
+  static final int MAX_MAPS = 2048;
+  private static final int FIXED = 29;
+
+  FetchRequest {
+    if (start < 0
+        || resumePartition < start
+        || end <= resumePartition
+        || resumeOffset < 0
+        || resumeOffset % BlockTable.PIECE != 0
+        || maxBytes < 1
+        || mapIds.length > MAX_MAPS) {
+      throw new IllegalArgumentException("its numbers are out of range");
+    }
+  }
+
+  byte[] encode() {
+    ByteBuffer out = ByteBuffer.allocate(FIXED + Long.BYTES * mapIds.length);
+    out.putInt(shuffleId).putInt(start).putInt(end).putInt(resumePartition).putLong(resumeOffset);
+    out.putInt(maxBytes).put((byte) (filesInPlace ? 1 : 0)).asLongBuffer().put(mapIds);
+    return out.array();
+  }
+
+  static FetchRequest decode(ByteBuffer in) throws IOException {
+    if (in.remaining() < FIXED || (in.remaining() - FIXED) % Long.BYTES != 0) {
+      throw new IOException("malformed fetch request: " + in.remaining() + " bytes");
+    }
+    long[] mapIds = new long[(in.remaining() - FIXED) / Long.BYTES];
+    in.duplicate().position(in.position() + FIXED).asLongBuffer().get(mapIds);
+    try {
+      return new FetchRequest(
+          in.getInt(),
+          in.getInt(),
+          in.getInt(),
+          in.getInt(),
+          in.getLong(),
+          in.getInt(),
+          in.get() != 0,
+          mapIds);
+    } catch (IllegalArgumentException e) {
+      throw new IOException("malformed fetch request: " + e.getMessage(), e);
+    }
+  }
+}

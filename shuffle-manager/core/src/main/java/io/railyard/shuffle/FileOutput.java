@@ -1,0 +1,103 @@
+package io.railyard.shuffle;
+
+import io.railyard.transport.memory.RegistrationCache;
+import io.railyard.transport.memory.Slice;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A map output in the engine's own files. Its table is on the heap until that is wanted back. */
+final class FileOutput implements MapOutput {
+  private static final Logger LOG = LoggerFactory.getLogger(FileOutput.class);
+
+  private final RegistrationCache files;
+  private final Path data;
+  private final Path index;
+  private final int partitions;
+  private volatile @Nullable BlockTable cached;
+  private volatile @Nullable Path saved;
+  private volatile boolean removed;
+
+  /** {@code table} is null for an output that was written elsewhere and moved here. */
+  FileOutput(RegistrationCache files, Path data, Path index, @Nullable BlockTable table) {
+    this.files = files;
+    this.data = data;
+    this.index = index;
+    this.cached = table;
+    this.partitions = table == null ? Integer.MAX_VALUE : table.partitions();
+  }
+
+  @Override
+  public BlockTable table(int start, int end) throws IOException {
+    MapOutput.checkRange(end, partitions);
+    BlockTable table = cached;
+    if (table != null) {
+      return table;
+    }
+    Path sums = saved;
+    try (Slice file = open(sums != null ? sums : index)) {
+      return sums != null
+          ? BlockTable.read(file, partitions, start, end)
+          : BlockTable.readIndex(file, start, end);
+    }
+  }
+
+  @Override
+  public List<Slice> slices(long position, int length) throws IOException {
+    try (Slice file = open(data)) {
+      if (position > file.length() - length) {
+        throw new IOException(
+            "%s is truncated: it has %d bytes, and the block ends at %d"
+                .formatted(data, file.length(), position + length));
+      }
+      return List.of(file.share(position, length));
+    }
+  }
+
+  private Slice open(Path path) throws IOException {
+    Slice file = files.acquire(path);
+    if (removed) {
+      file.close();
+      files.invalidate(path);
+      throw MapOutput.removed();
+    }
+    return file;
+  }
+
+  /** Moves the table from the heap to a file beside the index. */
+  synchronized void evictTable() {
+    BlockTable table = cached;
+    if (table == null) {
+      return;
+    }
+    try (OutputStream out = new FileOutputStream(sumsFile().toFile())) {
+      out.write(table.encode());
+      saved = sumsFile();
+    } catch (IOException e) {
+      LOG.warn("Checksums of {} will now cover only the wire: {}", data, e.toString());
+    }
+    cached = null;
+  }
+
+  @Override
+  public synchronized void remove() {
+    removed = true;
+    cached = null;
+    List.of(data, index, sumsFile()).forEach(files::invalidate);
+    try {
+      Files.deleteIfExists(sumsFile());
+    } catch (IOException e) {
+      LOG.warn("Cannot delete {}: {}", sumsFile(), e.toString());
+    }
+  }
+
+  private Path sumsFile() {
+    return index.resolveSibling("railyard_" + index.getFileName() + ".sums");
+  }
+}

@@ -1,0 +1,180 @@
+package io.railyard.shuffle;
+
+import io.railyard.transport.Scope;
+import io.railyard.transport.param.Settings;
+import java.io.BufferedInputStream;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** The map outputs that this process serves, in whichever store. Thread-safe. */
+public final class MapOutputs implements AutoCloseable {
+  /** The engine's own commit: it turns the sink's temporary file into the output's files. */
+  public interface FileCommit {
+    void run() throws IOException;
+  }
+
+  private final Scope scope;
+  private final OutputFiles files;
+  private final boolean inMemory;
+  private final long tableLimit;
+  private final Map<Integer, Map<Long, MapOutput>> shuffles = new ConcurrentHashMap<>();
+  private final Map<FileOutput, Long> cachedTables = new LinkedHashMap<>();
+  private final AtomicLong storedTableBytes = new AtomicLong();
+  private long cachedTableBytes;
+
+  public MapOutputs(
+      Scope scope, Settings settings, OutputFiles files, ShuffleParameters.Store store) {
+    this.scope = scope;
+    this.files = files;
+    this.inMemory = store == ShuffleParameters.Store.MEMORY;
+    this.tableLimit = settings.get(ShuffleParameters.INDEX_CACHE);
+  }
+
+  /** {@code temporary} is created only if the output goes to a file and is not empty. */
+  public MapOutputSink newSink(int partitions, Path temporary) {
+    return new MapOutputSink(partitions, temporary, inMemory ? scope.arena() : null);
+  }
+
+  /** Makes a sink's bytes fetchable. {@code fileCommit} runs unless they stay in memory. */
+  public void commit(int shuffleId, long mapId, MapOutputSink sink, FileCommit fileCommit)
+      throws IOException {
+    BlockTable table = sink.finish();
+    if (sink.inMemory()) {
+      Runnable refund = () -> storedTableBytes.addAndGet(-table.heapBytes());
+      if (storedTableBytes.addAndGet(table.heapBytes()) <= tableLimit) {
+        put(shuffleId, mapId, new MemoryOutput(table, sink.takePages(), refund));
+        return;
+      }
+      refund.run();
+      sink.overflow();
+    }
+    sink.closeFile();
+    fileCommit.run();
+    putFile(shuffleId, mapId, table);
+  }
+
+  /**
+   * Takes in files that the engine's own writer has just committed. It reads them back, while they
+   * are still in the page cache, to make the checksums.
+   */
+  public void adopt(int shuffleId, long mapId, long[] lengths) throws IOException {
+    TableBuilder table = new TableBuilder(lengths.length);
+    if (Arrays.stream(lengths).anyMatch(length -> length > 0)) {
+      Path data = files.data(shuffleId, mapId);
+      byte[] buffer = new byte[64 << 10];
+      try (InputStream in =
+          new BufferedInputStream(new FileInputStream(data.toFile()), buffer.length)) {
+        for (int partition = 0; partition < lengths.length; partition++) {
+          for (long left = lengths[partition]; left > 0; ) {
+            int count = in.read(buffer, 0, (int) Math.min(left, buffer.length));
+            if (count < 0) {
+              throw new IOException(data + " is shorter than its index says");
+            }
+            table.update(buffer, 0, count);
+            left -= count;
+          }
+          table.endBlock(partition);
+        }
+      }
+    }
+    putFile(shuffleId, mapId, table.build());
+  }
+
+  /**
+   * The blocks of partitions {@code start} to {@code end}, if the output is in the memory store.
+   */
+  public @Nullable StoredBlock stored(int shuffleId, long mapId, int start, int end)
+      throws IOException {
+    if (shuffles.getOrDefault(shuffleId, Map.of()).get(mapId) instanceof MemoryOutput output) {
+      BlockTable table = output.table(start, end);
+      return new StoredBlock(output, table.offset(start), table.offset(end));
+    }
+    return null;
+  }
+
+  /** Frees a shuffle's outputs, and returns the maps whose files the engine should delete. */
+  public Set<Long> remove(int shuffleId) {
+    Map<Long, MapOutput> outputs = shuffles.remove(shuffleId);
+    if (outputs == null) {
+      return Set.of();
+    }
+    Set<Long> maps = Set.copyOf(outputs.keySet());
+    maps.forEach(map -> discard(outputs.remove(map)));
+    return maps;
+  }
+
+  @Override
+  public void close() {
+    shuffles.keySet().forEach(this::remove);
+  }
+
+  MapOutput get(int shuffleId, long mapId) throws IOException {
+    MapOutput known = shuffles.getOrDefault(shuffleId, Map.of()).get(mapId);
+    if (known != null) {
+      return known;
+    }
+    // Block migration puts files here behind our back.
+    FileOutput found = fileOutput(shuffleId, mapId, null);
+    if (!Files.exists(files.index(shuffleId, mapId))) {
+      throw new IOException("there is no such map output");
+    }
+    return shuffle(shuffleId).computeIfAbsent(mapId, unused -> found);
+  }
+
+  private void putFile(int shuffleId, long mapId, BlockTable table) {
+    FileOutput output = fileOutput(shuffleId, mapId, table);
+    List<FileOutput> evicted = new ArrayList<>();
+    synchronized (cachedTables) {
+      cachedTables.put(output, table.heapBytes());
+      cachedTableBytes += table.heapBytes();
+      while (cachedTableBytes > tableLimit) {
+        FileOutput oldest = cachedTables.keySet().iterator().next();
+        uncache(oldest);
+        evicted.add(oldest);
+      }
+    }
+    put(shuffleId, mapId, output);
+    evicted.forEach(FileOutput::evictTable);
+  }
+
+  private void put(int shuffleId, long mapId, MapOutput output) {
+    discard(shuffle(shuffleId).put(mapId, output));
+  }
+
+  private void discard(@Nullable MapOutput output) {
+    if (output instanceof FileOutput file) {
+      uncache(file);
+    }
+    if (output != null) {
+      output.remove();
+    }
+  }
+
+  private void uncache(FileOutput output) {
+    synchronized (cachedTables) {
+      cachedTableBytes -= Objects.requireNonNullElse(cachedTables.remove(output), 0L);
+    }
+  }
+
+  private FileOutput fileOutput(int shuffleId, long mapId, @Nullable BlockTable table) {
+    return new FileOutput(
+        scope.registrations(), files.data(shuffleId, mapId), files.index(shuffleId, mapId), table);
+  }
+
+  private Map<Long, MapOutput> shuffle(int shuffleId) {
+    return shuffles.computeIfAbsent(shuffleId, unused -> new ConcurrentHashMap<>());
+  }
+}

@@ -1,0 +1,14 @@
+package io.railyard.shuffle;
+
+import java.nio.file.Path;
+
+/**
+ * Where an engine keeps the files of a map output. Requests name ids, and only this makes paths.
+ */
+public interface OutputFiles {
+  /** The blocks, in partition order. */
+  Path data(int shuffleId, long mapId);
+
+  /** One big-endian 64-bit offset for each partition, and one for the end. */
+  Path index(int shuffleId, long mapId);
+}

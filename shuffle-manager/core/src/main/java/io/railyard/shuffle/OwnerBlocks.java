@@ -1,0 +1,60 @@
+package io.railyard.shuffle;
+
+import static java.util.Objects.requireNonNull;
+
+import io.railyard.transport.WorkerAddress;
+import org.jspecify.annotations.Nullable;
+
+/** The non-empty blocks that a reader expects from one owner: map after map, partitions rising. */
+public final class OwnerBlocks {
+  private final String name;
+  private final @Nullable WorkerAddress address;
+  private final long[] mapIds;
+  private final int[] partitions;
+  private final long[] estimates;
+  private int size;
+
+  /** {@code address} is null for this process. */
+  public OwnerBlocks(String name, @Nullable WorkerAddress address, int capacity) {
+    this.name = name;
+    this.address = address;
+    mapIds = new long[capacity];
+    partitions = new int[capacity];
+    estimates = new long[capacity];
+  }
+
+  /** The estimate only sizes buffers. The owner knows the length. */
+  public void add(long mapId, int partition, long estimate) {
+    mapIds[size] = mapId;
+    partitions[size] = partition;
+    estimates[size++] = estimate;
+  }
+
+  public boolean isLocal() {
+    return address == null;
+  }
+
+  String name() {
+    return name;
+  }
+
+  WorkerAddress address() {
+    return requireNonNull(address);
+  }
+
+  int size() {
+    return size;
+  }
+
+  long mapId(int block) {
+    return mapIds[block];
+  }
+
+  int partition(int block) {
+    return partitions[block];
+  }
+
+  long estimate(int block) {
+    return estimates[block];
+  }
+}

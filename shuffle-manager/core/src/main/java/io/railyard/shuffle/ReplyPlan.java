@@ -1,0 +1,137 @@
+package io.railyard.shuffle;
+
+import io.railyard.transport.memory.Slice;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The pieces that answer one request, and the runs of map outputs that hold them. */
+final class ReplyPlan {
+  /** Consecutive bytes of one output, covering {@code pieces} from {@code firstPiece} on. */
+  record Run(
+      int map,
+      MapOutput output,
+      long position,
+      int length,
+      int firstPiece,
+      int pieces,
+      boolean summed) {}
+
+  /** A map output cannot be served. */
+  static final class LostException extends IOException {
+    private static final long serialVersionUID = 1;
+    private final int map;
+
+    LostException(int map, IOException cause) {
+      super(cause.getClass() == IOException.class ? cause.getMessage() : cause.toString(), cause);
+      this.map = map;
+    }
+
+    FetchReply reply() {
+      return new FetchReply.Lost(map, String.valueOf(getMessage()));
+    }
+  }
+
+  private final FetchRequest request;
+  private final List<Run> runs = new ArrayList<>();
+  private final List<FetchReply.Piece> pieces = new ArrayList<>();
+  private int room;
+  private boolean complete = true;
+
+  ReplyPlan(MapOutputs outputs, FetchRequest request, int maxBytes) throws LostException {
+    this.request = request;
+    this.room = Math.min(maxBytes, request.maxBytes());
+    for (int map = 0; map < request.mapIds().length && complete; map++) {
+      try {
+        add(map, outputs.get(request.shuffleId(), request.mapIds()[map]));
+      } catch (IOException e) {
+        throw new LostException(map, e);
+      }
+    }
+  }
+
+  private void add(int map, MapOutput output) throws IOException {
+    int partition = map == 0 ? request.resumePartition() : request.start();
+    long offset = map == 0 ? request.resumeOffset() : 0;
+    BlockTable table = output.table(partition, request.end());
+    if (offset > 0 && offset >= table.length(partition)) {
+      throw new IOException("the block has only " + table.length(partition) + " bytes");
+    }
+    long position = table.offset(partition) + offset;
+    int firstPiece = pieces.size();
+    int before = room;
+    for (; partition < request.end() && complete; partition++, offset = 0) {
+      long length = table.length(partition);
+      for (; offset < length && complete; offset += BlockTable.PIECE) {
+        int size = (int) Math.min(BlockTable.PIECE, length - offset);
+        complete = size <= room && pieces.size() < FetchReply.MAX_PIECES;
+        if (complete) {
+          room -= size;
+          int crc = table.hasSums() ? table.sum(partition, offset) : 0;
+          pieces.add(new FetchReply.Piece(map, partition, length, crc));
+        }
+      }
+    }
+    if (room < before) {
+      runs.add(
+          new Run(
+              map,
+              output,
+              position,
+              before - room,
+              firstPiece,
+              pieces.size() - firstPiece,
+              table.hasSums()));
+    }
+  }
+
+  List<Run> runs() {
+    return runs;
+  }
+
+  List<Slice> slices(Run run) throws LostException {
+    try {
+      return run.output().slices(run.position(), run.length());
+    } catch (IOException e) {
+      throw new LostException(run.map(), e);
+    }
+  }
+
+  /** Copies a run to {@code at} in the target, and makes its checksums if it has none. */
+  void copy(Run run, ByteBuffer target, int at) throws LostException {
+    List<Slice> slices = slices(run);
+    try {
+      int next = at;
+      for (Slice slice : slices) {
+        slice.copyTo(0, target.slice(next, (int) slice.length()));
+        next += (int) slice.length();
+      }
+    } catch (IOException e) {
+      throw new LostException(run.map(), e);
+    } finally {
+      slices.forEach(Slice::close);
+    }
+    if (!run.summed()) {
+      sum(run, target, at);
+    }
+  }
+
+  private void sum(Run run, ByteBuffer bytes, int from) {
+    int at = from;
+    long offset = run.map() == 0 ? request.resumeOffset() : 0;
+    for (int i = run.firstPiece(); i < run.firstPiece() + run.pieces(); i++) {
+      FetchReply.Piece piece = pieces.get(i);
+      int size = (int) Math.min(BlockTable.PIECE, piece.blockLength() - offset);
+      int crc = BlockTable.checksum(bytes, at, size);
+      pieces.set(i, new FetchReply.Piece(piece.map(), piece.partition(), piece.blockLength(), crc));
+      at += size;
+      offset = (offset + size) % piece.blockLength();
+    }
+  }
+
+  /** Call it once every run without checksums has been copied. */
+  FetchReply reply() {
+    return new FetchReply.Blocks(complete, runs.stream().allMatch(Run::summed), pieces);
+  }
+}

@@ -1,0 +1,61 @@
+package io.railyard.shuffle;
+
+import static io.railyard.transport.param.Parameter.Level.TUNER;
+import static io.railyard.transport.param.Parameter.Level.USER;
+
+import io.railyard.transport.TransportParameters;
+import io.railyard.transport.param.Parameter;
+import io.railyard.transport.param.Registry;
+import io.railyard.transport.param.ValueType;
+
+/** The settings that every engine's shuffle has. */
+public final class ShuffleParameters {
+  /** Where map outputs are kept. */
+  public enum Store {
+    FILE,
+    MEMORY
+  }
+
+  public static final Parameter<Store> STORE =
+      new Parameter<>(
+          "store",
+          ValueType.choice(Store.class),
+          "file",
+          USER,
+          "Where map outputs are kept: file, or memory, which overflows to files.");
+  public static final Parameter<Boolean> FALLBACK =
+      new Parameter<>(
+          "fallback",
+          ValueType.flag(),
+          "true",
+          USER,
+          "Whether the engine's own fetcher gets the blocks that no allowed lane reaches. With"
+              + " false such a block is an error.");
+  static final Parameter<Long> CHUNK =
+      new Parameter<>(
+          "chunk",
+          ValueType.size(BlockTable.PIECE, 64 << 20),
+          "1m",
+          TUNER,
+          "The most bytes that one request fetches. A small memory cap lowers it.");
+  static final Parameter<Long> PREFETCH =
+      new Parameter<>(
+          "prefetch",
+          ValueType.size(0, 1L << 30),
+          "8m",
+          TUNER,
+          "The most bytes that one reader fetches ahead, while the memory cap has room.");
+  static final Parameter<Long> INDEX_CACHE =
+      new Parameter<>(
+          "index.cache",
+          ValueType.size(0, 64L << 30),
+          "32m",
+          TUNER,
+          "Heap for the offsets and checksums of map outputs, 16 bytes a block. The oldest move to"
+              + " disk. The memory store may use as much again.");
+
+  public static final Registry REGISTRY =
+      TransportParameters.REGISTRY.with(STORE, FALLBACK, CHUNK, PREFETCH, INDEX_CACHE);
+
+  private ShuffleParameters() {}
+}

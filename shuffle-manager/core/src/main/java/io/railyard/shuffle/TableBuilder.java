@@ -1,0 +1,54 @@
+package io.railyard.shuffle;
+
+import java.util.stream.IntStream;
+import java.util.zip.CRC32C;
+
+/** Works out the table of a map output as its bytes go by, block after block. */
+final class TableBuilder {
+  private final long[] lengths;
+  private final CRC32C crc = new CRC32C();
+  private final IntStream.Builder sums = IntStream.builder();
+  private long blockLength;
+  private int nextPartition;
+
+  TableBuilder(int partitions) {
+    lengths = new long[partitions];
+  }
+
+  void update(byte[] bytes, int offset, int length) {
+    for (int done = 0, step; done < length; done += step) {
+      step = Math.min(length - done, BlockTable.PIECE - (int) (blockLength % BlockTable.PIECE));
+      crc.update(bytes, offset + done, step);
+      blockLength += step;
+      if (blockLength % BlockTable.PIECE == 0) {
+        endPiece();
+      }
+    }
+  }
+
+  /** The bytes since the last call are this partition's. Those that were skipped are empty. */
+  void endBlock(int partition) {
+    if (partition < nextPartition) {
+      throw new IllegalStateException("partition " + partition + " is out of order");
+    }
+    if (blockLength % BlockTable.PIECE != 0) {
+      endPiece();
+    }
+    lengths[partition] = blockLength;
+    blockLength = 0;
+    nextPartition = partition + 1;
+  }
+
+  long[] lengths() {
+    return lengths.clone();
+  }
+
+  BlockTable build() {
+    return BlockTable.of(lengths, sums.build().toArray());
+  }
+
+  private void endPiece() {
+    sums.add((int) crc.getValue());
+    crc.reset();
+  }
+}

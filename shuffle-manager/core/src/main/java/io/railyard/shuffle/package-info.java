@@ -1,0 +1,8 @@
+/**
+ * Internal. Map outputs and how they move: the stores, the block server and the block fetcher. It
+ * uses the transport's API and no engine's types.
+ */
+@NullMarked
+package io.railyard.shuffle;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,52 @@
+package io.railyard.spark;
+
+import static java.util.Objects.requireNonNull;
+
+import io.railyard.transport.TransportParameters;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.spark.SparkContext;
+import org.apache.spark.util.LongAccumulator;
+
+/** The named accumulators that show which lane carried what, and why Spark carried the rest. */
+record Counters(Map<String, LongAccumulator> accumulators) {
+  static final String SPARK_LANE = "spark";
+
+  /** Why an owner's blocks were left to Spark's own fetcher. */
+  enum Fallback {
+    /** The owner is not in the directory. */
+    UNKNOWN,
+    UNREACHABLE,
+    NO_LANE,
+    ENCRYPTED;
+
+    String counter() {
+      return "railyard.fallbacks." + name().toLowerCase(Locale.ROOT);
+    }
+  }
+
+  static Counters register(SparkContext context) {
+    Map<String, LongAccumulator> accumulators = new HashMap<>();
+    Stream.concat(
+            Stream.concat(TransportParameters.laneNames().stream(), Stream.of(SPARK_LANE))
+                .map(Counters::bytes),
+            Arrays.stream(Fallback.values()).map(Fallback::counter))
+        .forEach(name -> accumulators.put(name, context.longAccumulator(name)));
+    return new Counters(accumulators);
+  }
+
+  void carried(String lane, long bytes) {
+    requireNonNull(accumulators.get(bytes(lane))).add(bytes);
+  }
+
+  void fellBack(Fallback reason) {
+    requireNonNull(accumulators.get(reason.counter())).add(1);
+  }
+
+  private static String bytes(String lane) {
+    return "railyard.bytes." + lane;
+  }
+}

@@ -1,0 +1,147 @@
+package io.railyard.spark;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.railyard.shuffle.BlockFetcher;
+import io.railyard.shuffle.BlockServer;
+import io.railyard.shuffle.MapOutputs;
+import io.railyard.shuffle.OutputFiles;
+import io.railyard.shuffle.ShuffleParameters;
+import io.railyard.transport.Scope;
+import io.railyard.transport.Usage;
+import io.railyard.transport.Worker;
+import io.railyard.transport.WorkerAddress;
+import io.railyard.transport.util.LogOnce;
+import java.io.IOException;
+import java.nio.file.Path;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.rpc.RpcEndpointRef;
+import org.apache.spark.storage.BlockId;
+import org.apache.spark.storage.ShuffleDataBlockId;
+import org.apache.spark.storage.ShuffleIndexBlockId;
+import org.apache.spark.util.RpcUtils;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.Option;
+import scala.reflect.ClassTag$;
+
+/** What an executor adds at its first writer or reader: its worker, stores, server and fetcher. */
+final class ExecutorSide implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(ExecutorSide.class);
+
+  private final SparkEnv env;
+  private final SparkSettings settings;
+  private final ShuffleCodec codec;
+  private final PeerDirectory directory;
+  private final Worker worker;
+  private final Scope scope;
+  private final MapOutputs outputs;
+  private final BlockFetcher fetcher;
+  private final LogOnce logged = new LogOnce();
+
+  ExecutorSide(SparkEnv env, SparkSettings settings) throws IOException {
+    this.env = env;
+    this.settings = settings;
+    codec = new ShuffleCodec(env.conf(), env.serializerManager());
+    RpcEndpointRef driver = RpcUtils.makeDriverRef(DriverSide.ENDPOINT, env.conf(), env.rpcEnv());
+    directory =
+        new PeerDirectory(
+            request -> driver.<byte[]>askSync(request, ClassTag$.MODULE$.apply(byte[].class)),
+            System::nanoTime);
+    if (settings.store() == ShuffleParameters.Store.MEMORY) {
+      // Spark's fetcher would look for a neighbour's files instead of asking it for the block.
+      env.blockManager().hostLocalDirManager_$eq(Option.empty());
+    }
+    worker = new Worker(settings.values());
+    boolean started = false;
+    try {
+      scope = worker.openScope("spark", secret());
+      outputs = new MapOutputs(scope, settings.values(), new SparkFiles(env), settings.store());
+      BlockServer server = BlockServer.start(scope, settings.values(), outputs);
+      fetcher = new BlockFetcher(scope, settings.values(), server, settings.retryPolicy());
+      if (!settings.encrypted() && !env.executorId().equals("driver")) {
+        listen();
+      }
+      started = true;
+    } finally {
+      if (!started) {
+        worker.close();
+      }
+    }
+  }
+
+  private byte[] secret() {
+    return env.securityManager().isAuthenticationEnabled()
+        ? ("railyard " + env.securityManager().getSecretKey()).getBytes(UTF_8)
+        : directory.secret();
+  }
+
+  private void listen() throws IOException {
+    WorkerAddress address;
+    try {
+      address = worker.listen(env.blockManager().blockManagerId().host()).address();
+    } catch (IOException | IllegalArgumentException e) {
+      if (!settings.fallback()) {
+        throw e;
+      }
+      LOG.warn("Peers will fetch from this executor with Spark's own fetcher: {}", e.getMessage());
+      return;
+    }
+    directory.join(env.executorId(), address);
+    LOG.info("Railyard is listening at {}", address);
+  }
+
+  SparkEnv env() {
+    return env;
+  }
+
+  SparkSettings settings() {
+    return settings;
+  }
+
+  ShuffleCodec codec() {
+    return codec;
+  }
+
+  PeerDirectory directory() {
+    return directory;
+  }
+
+  MapOutputs outputs() {
+    return outputs;
+  }
+
+  BlockFetcher fetcher() {
+    return fetcher;
+  }
+
+  LogOnce logged() {
+    return logged;
+  }
+
+  Usage usage() {
+    return scope.usage();
+  }
+
+  @Override
+  public void close() {
+    outputs.close();
+    worker.close();
+  }
+
+  private record SparkFiles(SparkEnv env) implements OutputFiles {
+    @Override
+    public Path data(int shuffleId, long mapId) {
+      return file(new ShuffleDataBlockId(shuffleId, mapId, 0));
+    }
+
+    @Override
+    public Path index(int shuffleId, long mapId) {
+      return file(new ShuffleIndexBlockId(shuffleId, mapId, 0));
+    }
+
+    private Path file(BlockId block) {
+      return env.blockManager().diskBlockManager().getFile(block).toPath();
+    }
+  }
+}

@@ -1,0 +1,50 @@
+package io.railyard.spark;
+
+import io.railyard.shuffle.OwnerBlocks;
+import io.railyard.transport.WorkerAddress;
+import org.apache.spark.shuffle.FetchFailedException;
+import org.apache.spark.storage.BlockId;
+import org.apache.spark.storage.BlockManagerId;
+import org.apache.spark.storage.ShuffleBlockId;
+import org.jspecify.annotations.Nullable;
+import scala.Tuple3;
+import scala.collection.Seq;
+
+/** One owner's entry from the map output tracker: each block's id, estimated size and map index. */
+record ListedBlocks(BlockManagerId owner, Seq<Tuple3<BlockId, Object, Object>> blocks) {
+
+  /** {@code address} is null for this executor. */
+  OwnerBlocks expected(@Nullable WorkerAddress address) {
+    OwnerBlocks expected = new OwnerBlocks(name(), address, blocks.size());
+    for (var each = blocks.iterator(); each.hasNext(); ) {
+      Tuple3<BlockId, Object, Object> block = each.next();
+      ShuffleBlockId id = (ShuffleBlockId) block._1();
+      expected.add(id.mapId(), id.reduceId(), (Long) block._2());
+    }
+    return expected;
+  }
+
+  @SuppressWarnings("unchecked")
+  ListedBlocks from(int first) {
+    return new ListedBlocks(owner, (Seq<Tuple3<BlockId, Object, Object>>) blocks.drop(first));
+  }
+
+  String name() {
+    return "executor " + owner.executorId() + " on " + owner.host();
+  }
+
+  /** Making the exception already fails the task, so this never returns one. */
+  RuntimeException fail(int block, String message, @Nullable Throwable cause) {
+    Tuple3<BlockId, Object, Object> listed = blocks.apply(block);
+    ShuffleBlockId id = (ShuffleBlockId) listed._1();
+    return Unchecked.raise(
+        new FetchFailedException(
+            owner,
+            id.shuffleId(),
+            id.mapId(),
+            (Integer) listed._3(),
+            id.reduceId(),
+            message,
+            cause));
+  }
+}

@@ -1,0 +1,135 @@
+package io.railyard.spark;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.function.BooleanSupplier;
+import net.jpountz.lz4.LZ4Exception;
+import net.jpountz.lz4.LZ4Factory;
+import net.jpountz.lz4.LZ4SafeDecompressor;
+
+/**
+ * Reads any number of Spark's LZ4 streams, joined. It decompresses straight into the caller's array
+ * when a frame fits there, and unlike the library's reader it never takes a cut stream for an end.
+ */
+final class Lz4Input extends InputStream {
+  private static final LZ4SafeDecompressor DECOMPRESSOR =
+      LZ4Factory.fastestInstance().safeDecompressor();
+
+  private final InputStream in;
+  private final BooleanSupplier verified;
+  private final byte[] headerBytes = new byte[Lz4Frames.HEADER];
+  private final ByteBuffer header = ByteBuffer.wrap(headerBytes).order(ByteOrder.LITTLE_ENDIAN);
+  private byte[] stored = new byte[0];
+  private byte[] plain = new byte[0];
+  private int position;
+  private int limit;
+  private boolean inStream;
+
+  /** A frame's hash is skipped while {@code verified} says that a stronger check has passed. */
+  Lz4Input(InputStream in, BooleanSupplier verified) {
+    this.in = in;
+    this.verified = verified;
+  }
+
+  @Override
+  public int read() throws IOException {
+    byte[] one = new byte[1];
+    return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
+  }
+
+  @Override
+  public int read(byte[] target, int offset, int length) throws IOException {
+    if (position == limit && length > 0) {
+      int size = nextFrame();
+      if (size < 0) {
+        return -1;
+      }
+      if (size <= length) {
+        decode(target, offset, size);
+        return size;
+      }
+      plain = plain.length < size ? new byte[size] : plain;
+      decode(plain, 0, size);
+      position = 0;
+      limit = size;
+    }
+    int count = Math.min(length, limit - position);
+    System.arraycopy(plain, position, target, offset, count);
+    position += count;
+    return count;
+  }
+
+  @Override
+  public void close() throws IOException {
+    in.close();
+  }
+
+  /** Reads up to the header of a frame that has bytes; returns their number, or -1 at the end. */
+  private int nextFrame() throws IOException {
+    while (true) {
+      int count = in.readNBytes(headerBytes, 0, headerBytes.length);
+      if (count == 0 && !inStream) {
+        return -1;
+      }
+      if (count < headerBytes.length) {
+        throw cut();
+      }
+      int size = header.getInt(13);
+      boolean lengthsAgree =
+          method() == Lz4Frames.RAW
+              ? storedSize() == size
+              : method() == Lz4Frames.COMPRESSED && storedSize() > 0 && storedSize() < size;
+      if (header.getLong(0) != Lz4Frames.MAGIC
+          || size < 0
+          || size > 1 << (Lz4Frames.LEVEL_BASE + (header.get(8) & 0x0F))
+          || !lengthsAgree) {
+        throw new IOException("an LZ4 frame has a corrupt header");
+      }
+      inStream = size > 0;
+      if (inStream) {
+        return size;
+      }
+    }
+  }
+
+  private void decode(byte[] target, int offset, int size) throws IOException {
+    boolean checked = verified.getAsBoolean();
+    if (method() == Lz4Frames.RAW) {
+      readFully(target, offset, size);
+    } else {
+      int count = storedSize();
+      stored = stored.length < count ? new byte[size] : stored;
+      readFully(stored, 0, count);
+      try {
+        if (DECOMPRESSOR.decompress(stored, 0, count, target, offset, size) != size) {
+          throw new IOException("an LZ4 frame is shorter than its header says");
+        }
+      } catch (LZ4Exception e) {
+        throw new IOException("an LZ4 frame is corrupt", e);
+      }
+    }
+    if (!checked && Lz4Frames.hash(target, offset, size) != header.getInt(17)) {
+      throw new IOException("an LZ4 frame does not match its hash");
+    }
+  }
+
+  private int method() {
+    return header.get(8) & 0xF0;
+  }
+
+  private int storedSize() {
+    return header.getInt(9);
+  }
+
+  private void readFully(byte[] target, int offset, int length) throws IOException {
+    if (in.readNBytes(target, offset, length) < length) {
+      throw cut();
+    }
+  }
+
+  private static IOException cut() {
+    return new IOException("an LZ4 stream is cut short");
+  }
+}

@@ -1,0 +1,90 @@
+package io.railyard.spark;
+
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import net.jpountz.lz4.LZ4Compressor;
+import net.jpountz.lz4.LZ4Factory;
+
+/**
+ * Writes the same bytes as Spark's LZ4 codec, with one set of buffers for any number of streams.
+ */
+final class Lz4Output extends OutputStream {
+  private static final LZ4Compressor COMPRESSOR = LZ4Factory.fastestInstance().fastCompressor();
+
+  private final byte[] plain;
+  private final ByteBuffer frame;
+  private final int level;
+  private OutputStream out = OutputStream.nullOutputStream();
+  private int filled;
+
+  Lz4Output(int blockSize) {
+    if (blockSize < 64 || blockSize > 32 << 20) {
+      throw new IllegalArgumentException(
+          "spark.io.compression.lz4.blockSize must be from 64 bytes to 32m");
+    }
+    plain = new byte[blockSize];
+    frame =
+        ByteBuffer.wrap(new byte[Lz4Frames.HEADER + COMPRESSOR.maxCompressedLength(blockSize)])
+            .order(ByteOrder.LITTLE_ENDIAN);
+    level = Math.max(0, 32 - Integer.numberOfLeadingZeros(blockSize - 1) - Lz4Frames.LEVEL_BASE);
+  }
+
+  /** Starts a stream, which {@link #close} ends. */
+  OutputStream begin(OutputStream target) {
+    out = target;
+    filled = 0;
+    return this;
+  }
+
+  @Override
+  public void write(int value) throws IOException {
+    write(new byte[] {(byte) value}, 0, 1);
+  }
+
+  @Override
+  public void write(byte[] bytes, int offset, int length) throws IOException {
+    for (int done = 0, step; done < length; done += step) {
+      step = Math.min(length - done, plain.length - filled);
+      System.arraycopy(bytes, offset + done, plain, filled, step);
+      filled += step;
+      if (filled == plain.length) {
+        compress();
+      }
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    if (filled > 0) {
+      compress();
+    }
+    emit(Lz4Frames.RAW, 0, 0);
+  }
+
+  @SuppressWarnings("ByteBufferBackingArray") // It wraps a whole array.
+  private void compress() throws IOException {
+    int hash = Lz4Frames.hash(plain, 0, filled);
+    int stored = COMPRESSOR.compress(plain, 0, filled, frame.array(), Lz4Frames.HEADER);
+    if (stored < filled) {
+      emit(Lz4Frames.COMPRESSED, stored, hash);
+    } else {
+      frame.put(Lz4Frames.HEADER, plain, 0, filled);
+      emit(Lz4Frames.RAW, filled, hash);
+    }
+    filled = 0;
+  }
+
+  @SuppressWarnings("ByteBufferBackingArray") // It wraps a whole array.
+  private void emit(int method, int stored, int hash) throws IOException {
+    frame
+        .clear()
+        .putLong(Lz4Frames.MAGIC)
+        .put((byte) (method | level))
+        .putInt(stored)
+        .putInt(filled)
+        .putInt(hash);
+    out.write(frame.array(), 0, Lz4Frames.HEADER + stored);
+  }
+}

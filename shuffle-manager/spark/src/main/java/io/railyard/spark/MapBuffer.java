@@ -1,0 +1,118 @@
+package io.railyard.spark;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.function.Supplier;
+import org.apache.spark.TaskContext;
+import org.apache.spark.memory.MemoryConsumer;
+import org.apache.spark.memory.MemoryMode;
+import org.jspecify.annotations.Nullable;
+
+/** One map task's unwritten bytes: pages that the task memory manager grants, and their spills. */
+final class MapBuffer extends MemoryConsumer implements AutoCloseable {
+  /**
+   * Kept even when nothing is granted, as Spark's own sorters do, so that spills are never tiny.
+   */
+  private static final long FLOOR = 4L << 20;
+
+  private final Thread writer = Thread.currentThread();
+  private final TaskContext context;
+  private final ShuffleCodec codec;
+  private final ShuffleCodec.Encoder encoder;
+  private final int partitions;
+  private final PartitionBuffers buffers;
+  private final Supplier<File> temporaryFile;
+  private @Nullable SpillFile spills;
+  private volatile boolean spillWanted;
+  private long peak;
+
+  MapBuffer(TaskContext context, ShuffleCodec codec, int partitions, Supplier<File> temporaryFile) {
+    super(context.taskMemoryManager(), PartitionBuffers.PAGE, MemoryMode.ON_HEAP);
+    this.context = context;
+    this.codec = codec;
+    this.partitions = partitions;
+    this.temporaryFile = temporaryFile;
+    this.encoder = codec.newEncoder();
+    this.buffers = new PartitionBuffers(partitions, this::beforePage);
+  }
+
+  PartitionBuffers buffers() {
+    return buffers;
+  }
+
+  private void beforePage(boolean full) throws IOException {
+    if (full || spillWanted) {
+      spillAll();
+    }
+    long missing = buffers.size() + PartitionBuffers.PAGE - getUsed();
+    if (missing > 0 && acquireMemory(missing) < missing && buffers.size() >= FLOOR) {
+      spillAll();
+    }
+    peak = Math.max(peak, buffers.size() + PartitionBuffers.PAGE);
+  }
+
+  /** Another thread's request is honoured at the next page: the pages are not shared. */
+  @Override
+  public long spill(long size, MemoryConsumer trigger) throws IOException {
+    if (!Thread.currentThread().equals(writer)) {
+      spillWanted = true;
+      return 0;
+    }
+    return trigger == this && buffers.size() < FLOOR ? 0 : spillAll();
+  }
+
+  private long spillAll() throws IOException {
+    spillWanted = false;
+    if (buffers.size() > 0) {
+      if (spills == null) {
+        spills = new SpillFile(temporaryFile.get(), codec);
+      }
+      context.taskMetrics().incDiskBytesSpilled(spills.write(buffers, partitions, encoder));
+      context.taskMetrics().incMemoryBytesSpilled(buffers.size());
+    }
+    return release();
+  }
+
+  private long release() {
+    buffers.clear();
+    long held = getUsed();
+    freeMemory(held);
+    return held;
+  }
+
+  /** Writes one partition's block, which is nothing if it has no records. Partitions ascend. */
+  void writeBlock(int partition, OutputStream out) throws IOException {
+    SpillFile spilled = spills != null && spills.has(partition) ? spills : null;
+    if (spilled != null && codec.concatenates()) {
+      spilled.copy(partition, out, false);
+      spilled = null;
+    }
+    if (spilled != null || !buffers.isEmpty(partition)) {
+      try (OutputStream block = encoder.begin(out)) {
+        if (spilled != null) {
+          spilled.copy(partition, block, true);
+        }
+        buffers.writeTo(partition, block);
+      }
+    }
+  }
+
+  /** Call it after the last block. */
+  void verify() throws IOException {
+    if (spills != null) {
+      spills.verify();
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    context.taskMetrics().incPeakExecutionMemory(peak);
+    release();
+    try (encoder) {
+      if (spills != null) {
+        spills.close();
+      }
+    }
+  }
+}

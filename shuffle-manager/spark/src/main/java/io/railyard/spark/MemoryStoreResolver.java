@@ -1,0 +1,109 @@
+package io.railyard.spark;
+
+import io.railyard.shuffle.StoredBlock;
+import java.io.File;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.network.buffer.FileSegmentManagedBuffer;
+import org.apache.spark.network.buffer.ManagedBuffer;
+import org.apache.spark.network.buffer.NioManagedBuffer;
+import org.apache.spark.network.util.MapConfigProvider;
+import org.apache.spark.network.util.TransportConf;
+import org.apache.spark.shuffle.IndexShuffleBlockResolver;
+import org.apache.spark.storage.BlockId;
+import org.apache.spark.storage.ShuffleBlockBatchId;
+import org.apache.spark.storage.ShuffleBlockId;
+import org.jspecify.annotations.Nullable;
+import scala.Option;
+
+/** Serves the memory store to Spark's own client, for peers that no lane reaches. */
+final class MemoryStoreResolver extends IndexShuffleBlockResolver {
+  /** A larger block is served from a file made for it, so that it never sits on the heap. */
+  private static final int MAX_ON_HEAP = 4 << 20;
+
+  private static final TransportConf FILE_CONF =
+      new TransportConf("shuffle", MapConfigProvider.EMPTY);
+
+  private record Output(int shuffleId, long mapId) {}
+
+  private final Supplier<@Nullable ExecutorSide> executor;
+  private final Map<Output, Map<BlockId, File>> copies = new ConcurrentHashMap<>();
+
+  private MemoryStoreResolver(SparkConf conf, Supplier<@Nullable ExecutorSide> executor) {
+    super(conf);
+    this.executor = executor;
+  }
+
+  static IndexShuffleBlockResolver create(
+      SparkConf conf, Supplier<@Nullable ExecutorSide> executor) {
+    return new MemoryStoreResolver(conf, executor);
+  }
+
+  @Override
+  public ManagedBuffer getBlockData(BlockId block, Option<String[]> directories) {
+    ShuffleBlockBatchId range =
+        block instanceof ShuffleBlockId one
+            ? new ShuffleBlockBatchId(
+                one.shuffleId(), one.mapId(), one.reduceId(), one.reduceId() + 1)
+            : block instanceof ShuffleBlockBatchId batch ? batch : null;
+    ExecutorSide side = executor.get();
+    if (range == null || side == null) {
+      return super.getBlockData(block, directories);
+    }
+    try {
+      StoredBlock stored =
+          side.outputs()
+              .stored(range.shuffleId(), range.mapId(), range.startReduceId(), range.endReduceId());
+      if (stored == null) {
+        return super.getBlockData(block, directories);
+      }
+      if (stored.length() > MAX_ON_HEAP) {
+        File file =
+            copies
+                .computeIfAbsent(
+                    new Output(range.shuffleId(), range.mapId()),
+                    unused -> new ConcurrentHashMap<>())
+                .computeIfAbsent(block, unused -> copyToFile(stored, side.env()));
+        return new FileSegmentManagedBuffer(FILE_CONF, file, 0, stored.length());
+      }
+      ByteBuffer bytes = ByteBuffer.allocate((int) stored.length());
+      stored.copyTo(0, bytes);
+      return new NioManagedBuffer(bytes.flip());
+    } catch (IOException e) {
+      throw new UncheckedIOException("cannot serve " + block, e);
+    }
+  }
+
+  @Override
+  public void removeDataByMap(int shuffleId, long mapId) {
+    Map<BlockId, File> files = copies.remove(new Output(shuffleId, mapId));
+    if (files != null) {
+      files.values().forEach(File::delete);
+    }
+    super.removeDataByMap(shuffleId, mapId);
+  }
+
+  private static File copyToFile(StoredBlock stored, SparkEnv env) {
+    File file = env.blockManager().diskBlockManager().createTempShuffleBlock()._2();
+    byte[] buffer = new byte[64 << 10];
+    try (OutputStream out = new FileOutputStream(file)) {
+      for (long at = 0; at < stored.length(); at += buffer.length) {
+        int count = (int) Math.min(buffer.length, stored.length() - at);
+        stored.copyTo(at, ByteBuffer.wrap(buffer, 0, count));
+        out.write(buffer, 0, count);
+      }
+      return file;
+    } catch (IOException e) {
+      file.delete();
+      throw new UncheckedIOException(e);
+    }
+  }
+}

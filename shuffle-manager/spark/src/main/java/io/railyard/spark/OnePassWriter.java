@@ -1,0 +1,160 @@
+package io.railyard.spark;
+
+import static java.util.Objects.requireNonNull;
+
+import io.railyard.shuffle.MapOutputSink;
+import java.io.File;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.Arrays;
+import java.util.zip.CheckedOutputStream;
+import java.util.zip.Checksum;
+import org.apache.spark.Partitioner;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkConf;
+import org.apache.spark.TaskContext;
+import org.apache.spark.internal.config.package$;
+import org.apache.spark.network.shuffle.checksum.ShuffleChecksumHelper;
+import org.apache.spark.scheduler.MapStatus;
+import org.apache.spark.shuffle.IndexShuffleBlockResolver;
+import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
+import org.apache.spark.shuffle.ShuffleWriter;
+import org.apache.spark.storage.BlockManager;
+import org.jspecify.annotations.Nullable;
+import scala.Option;
+import scala.Product2;
+import scala.collection.Iterator;
+
+/**
+ * Appends each record to its partition as it comes, then encodes the partitions into one output.
+ */
+final class OnePassWriter<K, V> extends ShuffleWriter<K, V> {
+  private static final int RECORDS_PER_REPORT = 1024;
+
+  private final ExecutorSide side;
+  private final IndexShuffleBlockResolver resolver;
+  private final ShuffleDependency<K, V, ?> dependency;
+  private final long mapId;
+  private final TaskContext context;
+  private final ShuffleWriteMetricsReporter metrics;
+  private final SparkCompat.@Nullable RowChecksums rowChecksums;
+  private long[] lengths = new long[0];
+  private @Nullable MapStatus status;
+
+  OnePassWriter(
+      ExecutorSide side,
+      IndexShuffleBlockResolver resolver,
+      ShuffleDependency<K, V, ?> dependency,
+      long mapId,
+      TaskContext context,
+      ShuffleWriteMetricsReporter metrics) {
+    this.side = side;
+    this.resolver = resolver;
+    this.dependency = dependency;
+    this.mapId = mapId;
+    this.context = context;
+    this.metrics = metrics;
+    this.rowChecksums = SparkCompat.rowChecksums(dependency);
+  }
+
+  static boolean suits(ShuffleDependency<?, ?, ?> dependency) {
+    return !dependency.mapSideCombine()
+        && dependency.serializer().supportsRelocationOfSerializedObjects();
+  }
+
+  @Override
+  public void write(Iterator<Product2<K, V>> records) throws IOException {
+    BlockManager blocks = side.env().blockManager();
+    int partitions = dependency.partitioner().numPartitions();
+    try (MapBuffer buffer =
+        new MapBuffer(
+            context,
+            side.codec(),
+            partitions,
+            () -> blocks.diskBlockManager().createTempShuffleBlock()._2())) {
+      try (Appender appender = Appender.of(dependency.serializer(), buffer.buffers())) {
+        insert(records, appender);
+      }
+      commit(buffer, partitions);
+    }
+    status =
+        SparkCompat.mapStatus(
+            blocks.shuffleServerId(),
+            lengths,
+            mapId,
+            rowChecksums == null ? 0 : rowChecksums.value());
+  }
+
+  private void insert(Iterator<Product2<K, V>> records, Appender appender) throws IOException {
+    Partitioner partitioner = dependency.partitioner();
+    int unreported = 0;
+    while (records.hasNext()) {
+      Product2<K, V> record = records.next();
+      K key = record._1();
+      V value = record._2();
+      int partition = partitioner.getPartition(key);
+      if (partition < 0) {
+        throw new IllegalArgumentException(partitioner + " gave the partition " + partition);
+      }
+      appender.append(partition, key, value);
+      if (rowChecksums != null) {
+        rowChecksums.update(partition, key, value);
+      }
+      if (++unreported == RECORDS_PER_REPORT) {
+        metrics.incRecordsWritten(unreported);
+        unreported = 0;
+      }
+    }
+    metrics.incRecordsWritten(unreported);
+  }
+
+  private void commit(MapBuffer buffer, int partitions) throws IOException {
+    int shuffleId = dependency.shuffleId();
+    SparkConf conf = side.env().conf();
+    // Spark's own checksum file, which it reads to diagnose a corrupt block.
+    Checksum checksum =
+        conf.getBoolean("spark.shuffle.checksum.enabled", true)
+            ? ShuffleChecksumHelper.createPartitionChecksums(
+                1, conf.get(package$.MODULE$.SHUFFLE_CHECKSUM_ALGORITHM()))[0]
+            : null;
+    long[] checksums = new long[checksum == null ? 0 : partitions];
+    File temporary = resolver.createTempFile(resolver.getDataFile(shuffleId, mapId));
+    try (MapOutputSink sink = side.outputs().newSink(partitions, temporary.toPath())) {
+      OutputStream out = checksum == null ? sink : new CheckedOutputStream(sink, checksum);
+      for (int partition = 0; partition < partitions; partition++) {
+        context.killTaskIfInterrupted();
+        buffer.writeBlock(partition, out);
+        sink.endBlock(partition);
+        if (checksum != null) {
+          checksums[partition] = checksum.getValue();
+          checksum.reset();
+        }
+      }
+      buffer.verify();
+      lengths = sink.lengths();
+      long committing = System.nanoTime();
+      metrics.incWriteTime(sink.writeNanos());
+      side.outputs()
+          .commit(
+              shuffleId,
+              mapId,
+              sink,
+              () ->
+                  resolver.writeMetadataFileAndCommit(
+                      shuffleId, mapId, lengths, checksums, temporary));
+      metrics.incWriteTime(System.nanoTime() - committing);
+      metrics.incBytesWritten(Arrays.stream(lengths).sum());
+    }
+  }
+
+  /** {@link #write} has already freed everything, whether it succeeded or not. */
+  @Override
+  public Option<MapStatus> stop(boolean success) {
+    return Option.apply(success ? requireNonNull(status, "stop(true) before write") : null);
+  }
+
+  @Override
+  public long[] getPartitionLengths() {
+    return lengths;
+  }
+}

@@ -1,0 +1,50 @@
+package io.railyard.spark;
+
+import java.util.Map;
+import java.util.function.Supplier;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.shuffle.BaseShuffleHandle;
+import org.apache.spark.shuffle.ShuffleHandle;
+import org.apache.spark.util.LongAccumulator;
+import scala.Tuple2;
+
+/**
+ * Wraps the handle that Spark made, and carries the accumulators: one attaches to a task only by
+ * being deserialized inside it.
+ *
+ * <p>A session with a class loader of its own may load a second copy of this class, so it is only
+ * ever opened through a JDK interface. Passing it on to Spark unopened would be worse than an
+ * error: Spark would pick a writer that keeps references to SQL's one reused row.
+ */
+final class RailyardHandle<K, V, C> extends BaseShuffleHandle<K, V, C>
+    implements Supplier<Tuple2<ShuffleHandle, Map<String, LongAccumulator>>> {
+  private static final long serialVersionUID = 1;
+
+  private final Tuple2<ShuffleHandle, Map<String, LongAccumulator>> contents;
+
+  RailyardHandle(ShuffleHandle stock, ShuffleDependency<K, V, C> dependency, Counters counters) {
+    super(stock.shuffleId(), dependency);
+    contents = new Tuple2<>(stock, counters.accumulators());
+  }
+
+  @Override
+  public Tuple2<ShuffleHandle, Map<String, LongAccumulator>> get() {
+    return contents;
+  }
+
+  /** Spark's own handle: the argument itself, unless it is ours. */
+  @SuppressWarnings("unchecked")
+  static <K, V, C> BaseShuffleHandle<K, V, C> stock(ShuffleHandle handle) {
+    return (BaseShuffleHandle<K, V, C>)
+        (handle instanceof Supplier<?> ? open(handle)._1() : handle);
+  }
+
+  static Counters counters(ShuffleHandle ours) {
+    return new Counters(open(ours)._2());
+  }
+
+  @SuppressWarnings("unchecked")
+  private static Tuple2<ShuffleHandle, Map<String, LongAccumulator>> open(ShuffleHandle ours) {
+    return ((Supplier<Tuple2<ShuffleHandle, Map<String, LongAccumulator>>>) ours).get();
+  }
+}

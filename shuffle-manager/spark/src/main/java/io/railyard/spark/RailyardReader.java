@@ -1,0 +1,73 @@
+package io.railyard.spark;
+
+import org.apache.spark.Aggregator;
+import org.apache.spark.InterruptibleIterator;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.shuffle.ShuffleReader;
+import org.apache.spark.util.TaskCompletionListener;
+import org.jspecify.annotations.Nullable;
+import scala.Option;
+import scala.Product2;
+import scala.collection.Iterator;
+
+/** Reads a range of partitions. Aggregation and ordering are Spark's own classes. */
+final class RailyardReader<K, C> implements ShuffleReader<K, C> {
+  private final ShuffleCodec codec;
+  private final ShuffleDependency<K, Object, C> dependency;
+  private final TaskFetch fetch;
+  private final TaskContext context;
+  private final ShuffleReadMetricsReporter metrics;
+
+  RailyardReader(
+      ShuffleCodec codec,
+      ShuffleDependency<K, Object, C> dependency,
+      TaskFetch fetch,
+      TaskContext context,
+      ShuffleReadMetricsReporter metrics) {
+    this.codec = codec;
+    this.dependency = dependency;
+    this.fetch = fetch;
+    this.context = context;
+    this.metrics = metrics;
+  }
+
+  @Override
+  public Iterator<Product2<K, C>> read() {
+    Records records = new Records(codec, dependency.serializer(), fetch, context, metrics);
+    context.addTaskCompletionListener((TaskCompletionListener) ended -> records.abandon());
+    Aggregator<K, Object, C> aggregator =
+        dependency.aggregator().isDefined() ? dependency.aggregator().get() : null;
+    Iterator<?> result;
+    if (dependency.keyOrdering().isDefined()) {
+      result = sorted(records, aggregator);
+    } else if (aggregator == null) {
+      return cast(records);
+    } else if (dependency.mapSideCombine()) {
+      result = aggregator.combineCombinersByKey(cast(records), context);
+    } else {
+      result = aggregator.combineValuesByKey(cast(records), context);
+    }
+    return new InterruptibleIterator<>(context, cast(result));
+  }
+
+  @SuppressWarnings("unchecked") // After a map-side combine, the values are combiners already.
+  private Iterator<?> sorted(Records records, @Nullable Aggregator<K, Object, C> aggregator) {
+    Aggregator<K, Object, C> merger =
+        aggregator != null && dependency.mapSideCombine()
+            ? new Aggregator<>(
+                first -> (C) first,
+                (merged, next) -> aggregator.mergeCombiners().apply(merged, (C) next),
+                aggregator.mergeCombiners())
+            : aggregator;
+    return SparkCompat.sorter(
+            context, Option.apply(merger), dependency.keyOrdering(), dependency.serializer())
+        .insertAllAndUpdateMetrics(cast(records));
+  }
+
+  @SuppressWarnings("unchecked")
+  private static <T> Iterator<T> cast(Iterator<?> iterator) {
+    return (Iterator<T>) iterator;
+  }
+}

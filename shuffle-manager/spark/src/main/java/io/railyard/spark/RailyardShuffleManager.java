@@ -1,0 +1,161 @@
+package io.railyard.spark;
+
+import io.railyard.shuffle.ShuffleParameters;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.BaseShuffleHandle;
+import org.apache.spark.shuffle.IndexShuffleBlockResolver;
+import org.apache.spark.shuffle.ShuffleHandle;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.shuffle.ShuffleReader;
+import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
+import org.apache.spark.shuffle.ShuffleWriter;
+import org.apache.spark.shuffle.sort.SortShuffleManager;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The class to name in {@code spark.shuffle.manager}. */
+public final class RailyardShuffleManager extends SortShuffleManager {
+  private static final Logger LOG = LoggerFactory.getLogger(RailyardShuffleManager.class);
+
+  private final SparkSettings settings;
+  private final @Nullable IndexShuffleBlockResolver memoryResolver;
+  private @Nullable DriverSide driver;
+  private volatile @Nullable ExecutorSide executor;
+  private boolean cannotJoin;
+  private boolean stopped;
+
+  /**
+   * Only checks the settings, because Spark is half built at this point.
+   *
+   * @throws IllegalArgumentException naming a setting that is wrong
+   */
+  public RailyardShuffleManager(SparkConf conf, boolean isDriver) {
+    super(conf);
+    settings = new SparkSettings(conf);
+    if (isDriver) {
+      settings.notices().forEach(LOG::warn);
+    }
+    memoryResolver =
+        settings.store() == ShuffleParameters.Store.MEMORY
+            ? MemoryStoreResolver.create(conf, () -> executor)
+            : null;
+  }
+
+  @Override
+  public IndexShuffleBlockResolver shuffleBlockResolver() {
+    return memoryResolver != null ? memoryResolver : super.shuffleBlockResolver();
+  }
+
+  @Override
+  public <K, V, C> ShuffleHandle registerShuffle(
+      int shuffleId, ShuffleDependency<K, V, C> dependency) {
+    ShuffleHandle stock = super.registerShuffle(shuffleId, dependency);
+    return settings.isActive()
+        ? new RailyardHandle<>(
+            stock, dependency, driver(dependency.rdd().sparkContext()).counters())
+        : stock;
+  }
+
+  @Override
+  public <K, V> ShuffleWriter<K, V> getWriter(
+      ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
+    BaseShuffleHandle<K, V, ?> stock = RailyardHandle.stock(handle);
+    ExecutorSide side = stock == handle ? null : join();
+    if (side == null) {
+      return super.getWriter(stock, mapId, context, metrics);
+    }
+    if (settings.ownWriter() && OnePassWriter.suits(stock.dependency())) {
+      return new OnePassWriter<>(
+          side, shuffleBlockResolver(), stock.dependency(), mapId, context, metrics);
+    }
+    return new AdoptingWriter<>(
+        super.getWriter(stock, mapId, context, metrics), side.outputs(), stock.shuffleId(), mapId);
+  }
+
+  @Override
+  public <K, C> ShuffleReader<K, C> getReader(
+      ShuffleHandle handle,
+      int startMapIndex,
+      int endMapIndex,
+      int startPartition,
+      int endPartition,
+      TaskContext context,
+      ShuffleReadMetricsReporter metrics) {
+    BaseShuffleHandle<K, Object, C> stock = RailyardHandle.stock(handle);
+    ExecutorSide side = stock == handle ? null : join();
+    if (side == null) {
+      return super.getReader(
+          stock, startMapIndex, endMapIndex, startPartition, endPartition, context, metrics);
+    }
+    TaskFetch fetch =
+        new TaskFetch(
+            side,
+            stock.shuffleId(),
+            startPartition,
+            endPartition,
+            RailyardHandle.counters(handle),
+            context,
+            metrics);
+    fetch.plan(startMapIndex, endMapIndex);
+    return new RailyardReader<>(side.codec(), stock.dependency(), fetch, context, metrics);
+  }
+
+  @Override
+  public boolean unregisterShuffle(int shuffleId) {
+    ExecutorSide side = executor;
+    if (side != null) {
+      // Spark removes only the outputs of writers that it made.
+      side.outputs()
+          .remove(shuffleId)
+          .forEach(map -> shuffleBlockResolver().removeDataByMap(shuffleId, map));
+    }
+    return super.unregisterShuffle(shuffleId);
+  }
+
+  @Override
+  public void stop() {
+    synchronized (this) {
+      stopped = true;
+    }
+    ExecutorSide side = executor;
+    if (side != null) {
+      side.close();
+    }
+    super.stop();
+  }
+
+  private synchronized DriverSide driver(SparkContext context) {
+    if (driver == null) {
+      driver = new DriverSide(context);
+    }
+    return driver;
+  }
+
+  /** Returns null if this executor cannot run the transport and may do without. */
+  private @Nullable ExecutorSide join() {
+    ExecutorSide joined = executor;
+    return joined != null ? joined : joinOnce();
+  }
+
+  private synchronized @Nullable ExecutorSide joinOnce() {
+    if (executor == null && !cannotJoin && !stopped) {
+      try {
+        executor = new ExecutorSide(SparkEnv.get(), settings);
+      } catch (IOException e) {
+        if (!settings.fallback()) {
+          throw new UncheckedIOException("Railyard cannot start: " + e.getMessage(), e);
+        }
+        LOG.warn("Railyard cannot start, so this executor uses Spark's own shuffle", e);
+        cannotJoin = true;
+      }
+    }
+    return executor;
+  }
+}

@@ -1,0 +1,122 @@
+package io.railyard.spark;
+
+import static java.util.Objects.requireNonNull;
+
+import io.railyard.shuffle.BlockStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.NoSuchElementException;
+import org.apache.spark.TaskContext;
+import org.apache.spark.serializer.Serializer;
+import org.apache.spark.serializer.SerializerInstance;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.storage.BlockId;
+import org.jspecify.annotations.Nullable;
+import scala.Tuple2;
+import scala.collection.AbstractIterator;
+import scala.collection.Iterator;
+
+/** Every record of one reader: those that the transport carries, then any left to Spark. */
+final class Records extends AbstractIterator<Tuple2<Object, Object>> {
+  private final ShuffleCodec codec;
+  private final Serializer serializer;
+  private final TaskFetch fetch;
+  private final TaskContext context;
+  private final ShuffleReadMetricsReporter metrics;
+  private final BlockStream blocks;
+  private final boolean oneStream;
+  private @Nullable SerializerInstance deserializer;
+  private @Nullable Iterator<Tuple2<Object, Object>> current;
+  private @Nullable DecodedBlocks decoded;
+  private @Nullable Iterator<Tuple2<BlockId, InputStream>> rest;
+  private boolean oursEnded;
+  private boolean ended;
+
+  Records(
+      ShuffleCodec codec,
+      Serializer serializer,
+      TaskFetch fetch,
+      TaskContext context,
+      ShuffleReadMetricsReporter metrics) {
+    this.codec = codec;
+    this.serializer = serializer;
+    this.fetch = fetch;
+    this.context = context;
+    this.metrics = metrics;
+    oneStream = codec.concatenates() && serializer.supportsRelocationOfSerializedObjects();
+    blocks = fetch.open();
+  }
+
+  @Override
+  public boolean hasNext() {
+    context.killTaskIfInterrupted();
+    while (current == null || !current.hasNext()) {
+      current = ended ? null : nextSource();
+      if (current == null) {
+        if (!ended) {
+          ended = true;
+          context.taskMetrics().mergeShuffleReadMetrics();
+        }
+        return false;
+      }
+    }
+    return true;
+  }
+
+  @Override
+  public Tuple2<Object, Object> next() {
+    if ((current == null || !current.hasNext()) && !hasNext()) {
+      throw new NoSuchElementException();
+    }
+    metrics.incRecordsRead(1);
+    return requireNonNull(current).next();
+  }
+
+  private @Nullable Iterator<Tuple2<Object, Object>> nextSource() {
+    if (!oursEnded) {
+      Iterator<Tuple2<Object, Object>> ours = nextOfOurs();
+      if (ours != null) {
+        return ours;
+      }
+      oursEnded = true;
+      blocks.close();
+      rest = fetch.fetchRest();
+    }
+    return rest != null && rest.hasNext() ? deserialize(rest.next()._2()) : null;
+  }
+
+  private @Nullable Iterator<Tuple2<Object, Object>> nextOfOurs() {
+    DecodedBlocks previous = decoded;
+    if (previous != null) {
+      previous.close();
+    }
+    try {
+      if (oneStream && previous != null && blocks.advance()) {
+        throw previous.undecodable(new IOException("the deserializer stopped before the end"));
+      }
+      if (!(oneStream ? blocks.advance() : blocks.nextBlock())) {
+        return null;
+      }
+    } catch (IOException e) {
+      throw fetch.fail(e);
+    }
+    DecodedBlocks in = new DecodedBlocks(blocks, codec, fetch);
+    decoded = in;
+    SparkCompat.RowFormat rows = oneStream ? SparkCompat.rowFormat(serializer) : null;
+    return rows != null ? new RowIterator(in, rows.fields(), in::undecodable) : deserialize(in);
+  }
+
+  private Iterator<Tuple2<Object, Object>> deserialize(InputStream in) {
+    if (deserializer == null) {
+      deserializer = serializer.newInstance();
+    }
+    return deserializer.deserializeStream(in).asKeyValueIterator();
+  }
+
+  /** Frees a decoder's native memory when the task ends before its input does. */
+  void abandon() {
+    if (decoded != null) {
+      decoded.close();
+    }
+  }
+}

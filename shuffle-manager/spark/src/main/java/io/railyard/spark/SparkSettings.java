@@ -1,0 +1,191 @@
+package io.railyard.spark;
+
+import static io.railyard.transport.param.Parameter.Level.TUNER;
+import static io.railyard.transport.param.Parameter.Level.USER;
+
+import io.railyard.shuffle.RetryPolicy;
+import io.railyard.shuffle.ShuffleParameters;
+import io.railyard.transport.TransportParameters;
+import io.railyard.transport.param.Parameter;
+import io.railyard.transport.param.Registry;
+import io.railyard.transport.param.Settings;
+import io.railyard.transport.param.ValueType;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import org.apache.spark.SparkConf;
+import scala.Tuple2;
+
+/** Railyard's settings in a {@link SparkConf}, and what Spark's own settings mean for them. */
+final class SparkSettings {
+  static final String PREFIX = "spark.shuffle.railyard.";
+  private static final String DEFAULT_DATA_IO =
+      "org.apache.spark.shuffle.sort.io.LocalDiskShuffleDataIO";
+
+  private static final Parameter<Boolean> ENABLED =
+      new Parameter<>(
+          "enabled",
+          ValueType.flag(),
+          "true",
+          USER,
+          "With false, the shuffle is exactly stock Spark's.");
+  private static final Parameter<Boolean> WRITER =
+      new Parameter<>(
+          "writer",
+          ValueType.flag(),
+          "true",
+          TUNER,
+          "With false, Spark's writers write every shuffle. Railyard still fetches it.");
+  static final Registry REGISTRY = ShuffleParameters.REGISTRY.with(ENABLED, WRITER);
+
+  private final SparkConf conf;
+  private final List<String> notices = new ArrayList<>();
+  private final boolean active;
+  private final boolean encrypted;
+  private final boolean fallback;
+  private final boolean ownWriter;
+  private final boolean shuffleService;
+  private final ShuffleParameters.Store store;
+  private final Settings values;
+
+  SparkSettings(SparkConf conf) {
+    this.conf = conf;
+    Settings typed =
+        REGISTRY.resolve(
+            PREFIX, Arrays.stream(conf.getAll()).collect(Collectors.toMap(Tuple2::_1, Tuple2::_2)));
+    notices.addAll(typed.warnings());
+    shuffleService = on("spark.shuffle.service.enabled");
+    active = typed.get(ENABLED) && !standsAside();
+    fallback = typed.get(ShuffleParameters.FALLBACK);
+    // The old protocol reuses map ids, so a commit may keep another attempt's bytes.
+    ownWriter = typed.get(WRITER) && !on("spark.shuffle.useOldFetchProtocol");
+    encrypted = active && isEncrypted(typed);
+    store = active ? chooseStore(typed) : ShuffleParameters.Store.FILE;
+    values = withSparkDefaults(typed);
+    TransportParameters.check(values);
+  }
+
+  private boolean standsAside() {
+    String key = "spark.shuffle.sort.io.plugin.class";
+    Optional<String> cause =
+        conf.get(key, DEFAULT_DATA_IO).strip().equals(DEFAULT_DATA_IO)
+            ? firstOn("spark.shuffle.push.enabled")
+            : Optional.of(key);
+    cause.ifPresent(
+        name -> notices.add("Railyard leaves shuffles to Spark because " + name + " is set"));
+    return cause.isPresent();
+  }
+
+  private boolean isEncrypted(Settings typed) {
+    Optional<String> cause =
+        firstOn(
+            "spark.network.crypto.enabled",
+            "spark.authenticate.enableSaslEncryption",
+            "spark.network.sasl.serverAlwaysEncrypt",
+            "spark.ssl.rpc.enabled");
+    if (cause.isEmpty()) {
+      return false;
+    }
+    String why = cause.get() + " is on and Railyard's transport does not encrypt";
+    if (!fallback) {
+      throw new IllegalArgumentException(
+          typed.key(ShuffleParameters.FALLBACK) + " cannot be false: " + why);
+    }
+    notices.add("Spark's own fetcher carries all remote blocks, because " + why);
+    return true;
+  }
+
+  private ShuffleParameters.Store chooseStore(Settings typed) {
+    ShuffleParameters.Store wanted = typed.get(ShuffleParameters.STORE);
+    if (wanted == ShuffleParameters.Store.FILE) {
+      return wanted;
+    }
+    Optional<String> cause =
+        firstOn("spark.shuffle.service.enabled", "spark.storage.decommission.shuffleBlocks.enabled")
+            .map(name -> name + " needs them there")
+            .or(SparkCompat::whyNoMemoryStore);
+    cause.ifPresent(
+        why -> notices.add("Railyard keeps map outputs in files, not in memory: " + why));
+    return cause.isPresent() ? ShuffleParameters.Store.FILE : wanted;
+  }
+
+  private Settings withSparkDefaults(Settings typed) {
+    long timeout =
+        conf.getTimeAsSeconds(
+            "spark.shuffle.io.connectionTimeout", conf.get("spark.network.timeout", "120s"));
+    long year = Duration.ofDays(365).toSeconds();
+    Settings settings =
+        typed
+            .withDefault(TransportParameters.MEMORY, Math.max(8, overheadMiB() / 4) + "m")
+            .withDefault(
+                TransportParameters.TIMEOUT, (timeout > 0 ? Math.min(timeout, year) : year) + "s");
+    if (store == ShuffleParameters.Store.FILE) {
+      settings = settings.withDefault(TransportParameters.STORE_PERCENT, "0");
+    }
+    return shuffleService
+        ? settings.withDefault(TransportParameters.CONNECT_TIMEOUT, "5s")
+        : settings;
+  }
+
+  private long overheadMiB() {
+    if (conf.contains("spark.executor.memoryOverhead")) {
+      return conf.getSizeAsMb("spark.executor.memoryOverhead");
+    }
+    double share =
+        conf.getSizeAsMb("spark.executor.memory", "1g")
+            * conf.getDouble("spark.executor.memoryOverheadFactor", 0.1);
+    return Math.max((long) share, conf.getSizeAsMb("spark.executor.minMemoryOverhead", "384m"));
+  }
+
+  private Optional<String> firstOn(String... keys) {
+    return Arrays.stream(keys).filter(this::on).findFirst();
+  }
+
+  private boolean on(String key) {
+    return conf.get(key, "false").strip().equalsIgnoreCase("true");
+  }
+
+  RetryPolicy retryPolicy() {
+    return new RetryPolicy(
+        Math.max(0, Integer.parseInt(conf.get("spark.shuffle.io.maxRetries", "3").strip())),
+        Duration.ofSeconds(conf.getTimeAsSeconds("spark.shuffle.io.retryWait", "5s")),
+        fallback || shuffleService);
+  }
+
+  Settings values() {
+    return values;
+  }
+
+  /** What the driver should say once, at start-up. */
+  List<String> notices() {
+    return notices;
+  }
+
+  boolean isActive() {
+    return active;
+  }
+
+  /** Whether Spark encrypts its network, which keeps the transport off it. */
+  boolean encrypted() {
+    return encrypted;
+  }
+
+  boolean fallback() {
+    return fallback;
+  }
+
+  boolean ownWriter() {
+    return ownWriter;
+  }
+
+  boolean shuffleService() {
+    return shuffleService;
+  }
+
+  ShuffleParameters.Store store() {
+    return store;
+  }
+}

@@ -1,0 +1,178 @@
+package io.railyard.spark;
+
+import static java.util.Objects.requireNonNull;
+
+import io.railyard.shuffle.BlockStream;
+import io.railyard.shuffle.FetchException;
+import io.railyard.shuffle.FetchObserver;
+import io.railyard.shuffle.OwnerBlocks;
+import io.railyard.shuffle.ShuffleParameters;
+import io.railyard.transport.TransportException;
+import io.railyard.transport.WorkerAddress;
+import io.railyard.transport.util.Futures;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.storage.BlockId;
+import org.apache.spark.util.TaskCompletionListener;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.Tuple2;
+import scala.collection.Iterator;
+
+/** One reader's fetch: who gets asked by which means, what is counted, and how it fails. */
+final class TaskFetch implements FetchObserver {
+  private static final Logger LOG = LoggerFactory.getLogger(TaskFetch.class);
+
+  /** The owner's id for blocks that decommissioning moved to its fallback storage. */
+  private static final String FALLBACK_STORAGE = "fallback";
+
+  private final ExecutorSide side;
+  private final int shuffleId;
+  private final int start;
+  private final int end;
+  private final Counters counters;
+  private final TaskContext context;
+  private final ShuffleReadMetricsReporter metrics;
+  private final Map<OwnerBlocks, ListedBlocks> ours = new LinkedHashMap<>();
+  private final List<ListedBlocks> sparks = new ArrayList<>();
+  private long waitedNanos;
+
+  TaskFetch(
+      ExecutorSide side,
+      int shuffleId,
+      int start,
+      int end,
+      Counters counters,
+      TaskContext context,
+      ShuffleReadMetricsReporter metrics) {
+    this.side = side;
+    this.shuffleId = shuffleId;
+    this.start = start;
+    this.end = end;
+    this.counters = counters;
+    this.context = context;
+    this.metrics = metrics;
+  }
+
+  /** Finds the blocks of the maps in a range, and their owners. */
+  void plan(int startMap, int endMap) {
+    var owners =
+        side.env()
+            .mapOutputTracker()
+            .getMapSizesByExecutorId(shuffleId, startMap, endMap, start, end);
+    while (owners.hasNext()) {
+      var entry = owners.next();
+      ListedBlocks listed = new ListedBlocks(entry._1(), entry._2());
+      String executorId = listed.owner().executorId();
+      if (executorId.equals(side.env().executorId())) {
+        ours.put(listed.expected(null), listed);
+      } else if (side.settings().encrypted()) {
+        handOver(listed, Counters.Fallback.ENCRYPTED, "Spark's network encryption is on", null);
+      } else {
+        WorkerAddress address = side.directory().locate(executorId);
+        if (address != null) {
+          ours.put(listed.expected(address), listed);
+        } else {
+          handOver(
+              listed, Counters.Fallback.UNKNOWN, "it has left, or never joined Railyard", null);
+        }
+      }
+    }
+  }
+
+  /** Starts fetching. The stream is closed when the task ends, however it ends. */
+  BlockStream open() {
+    BlockStream blocks =
+        side.fetcher().open(shuffleId, start, end, List.copyOf(ours.keySet()), this);
+    context.addTaskCompletionListener((TaskCompletionListener) ended -> blocks.close());
+    return blocks;
+  }
+
+  /** The blocks that were left to Spark, or null if none was. Call it when the stream has ended. */
+  @Nullable Iterator<Tuple2<BlockId, InputStream>> fetchRest() {
+    return sparks.isEmpty()
+        ? null
+        : StockFetch.start(
+            side.env(),
+            sparks,
+            context,
+            metrics,
+            bytes -> counters.carried(Counters.SPARK_LANE, bytes));
+  }
+
+  /** Throws what Spark expects for a failure of the stream. */
+  RuntimeException fail(IOException error) {
+    context.killTaskIfInterrupted();
+    if (error instanceof FetchException lost) {
+      return listed(lost.owner()).fail(lost.block(), Futures.describe(lost), lost);
+    }
+    throw new UncheckedIOException(error);
+  }
+
+  @Override
+  public void delivered(OwnerBlocks owner, String lane, int bytes, int blocks) {
+    counters.carried(lane, bytes);
+    if (owner.isLocal()) {
+      metrics.incLocalBytesRead(bytes);
+      metrics.incLocalBlocksFetched(blocks);
+    } else {
+      metrics.incRemoteBytesRead(bytes);
+      metrics.incRemoteBlocksFetched(blocks);
+    }
+  }
+
+  @Override
+  public void waited(long nanos) {
+    waitedNanos += nanos;
+    metrics.incFetchWaitTime(waitedNanos / 1_000_000);
+    waitedNanos %= 1_000_000;
+  }
+
+  @Override
+  public void checkCancelled() {
+    context.killTaskIfInterrupted();
+  }
+
+  @Override
+  public void unreachable(OwnerBlocks owner, int firstBlock, TransportException cause) {
+    boolean noLane = cause.reason() == TransportException.Reason.NO_LANE;
+    handOver(
+        listed(owner).from(firstBlock),
+        noLane ? Counters.Fallback.NO_LANE : Counters.Fallback.UNREACHABLE,
+        Futures.describe(cause),
+        cause);
+  }
+
+  private void handOver(
+      ListedBlocks listed, Counters.Fallback reason, String why, @Nullable Throwable cause) {
+    SparkSettings settings = side.settings();
+    if (!settings.fallback() && !listed.owner().executorId().equals(FALLBACK_STORAGE)) {
+      String message =
+          "Railyard cannot fetch from %s, and %s is false: %s"
+              .formatted(listed.name(), settings.values().key(ShuffleParameters.FALLBACK), why);
+      if (reason == Counters.Fallback.NO_LANE) {
+        throw new IllegalStateException(message, cause);
+      }
+      if (!settings.shuffleService()) {
+        throw listed.fail(0, message, cause);
+      }
+    }
+    if (reason != Counters.Fallback.ENCRYPTED && side.logged().first(listed.name() + reason)) {
+      LOG.warn("Spark's own fetcher takes the blocks of {}: {}", listed.name(), why);
+    }
+    counters.fellBack(reason);
+    sparks.add(listed);
+  }
+
+  private ListedBlocks listed(OwnerBlocks owner) {
+    return requireNonNull(ours.get(owner));
+  }
+}

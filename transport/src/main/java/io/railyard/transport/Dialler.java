@@ -1,0 +1,193 @@
+package io.railyard.transport;
+
+import io.railyard.transport.util.Deadline;
+import io.railyard.transport.util.Futures;
+import io.railyard.transport.wire.Connection;
+import io.railyard.transport.wire.Frame;
+import io.railyard.transport.wire.Handshake;
+import io.railyard.transport.wire.Network;
+import io.railyard.transport.wire.ProtocolException;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+
+/** Opens one scope's outgoing sessions, and keeps the most recently used. Thread-safe. */
+final class Dialler {
+  private final Scope scope;
+  private final int capacity;
+  private final Map<WorkerAddress, Entry> entries = new LinkedHashMap<>(16, 0.75f, true);
+
+  Dialler(Scope scope, int capacity) {
+    this.scope = scope;
+    this.capacity = capacity;
+  }
+
+  private static final class Entry {
+    final CompletableFuture<Requester> requester = new CompletableFuture<>();
+    int holds;
+
+    boolean isDead() {
+      return requester.isCompletedExceptionally()
+          || (requester.isDone() && !requester.join().session().control().isOpen());
+    }
+  }
+
+  /** Keeps a session from being evicted. Closing twice is harmless. */
+  final class Hold implements AutoCloseable {
+    private final Entry entry;
+    private final AtomicBoolean closed = new AtomicBoolean();
+
+    private Hold(Entry entry) {
+      this.entry = entry;
+    }
+
+    CompletableFuture<Requester> requester() {
+      return entry.requester;
+    }
+
+    @Override
+    public void close() {
+      if (closed.compareAndSet(false, true)) {
+        release(entry);
+      }
+    }
+  }
+
+  Hold hold(WorkerAddress address) {
+    Entry entry;
+    boolean fresh;
+    synchronized (this) {
+      Entry known = entries.get(address);
+      entry = known == null || known.isDead() ? new Entry() : known;
+      fresh = entry != known;
+      entries.put(address, entry);
+      entry.holds++;
+    }
+    if (fresh) {
+      open(address, entry);
+    }
+    return new Hold(entry);
+  }
+
+  private void release(Entry released) {
+    Entry evicted = null;
+    synchronized (this) {
+      released.holds--;
+      Iterator<Entry> oldestFirst = entries.values().iterator();
+      while (evicted == null && entries.size() > capacity && oldestFirst.hasNext()) {
+        Entry entry = oldestFirst.next();
+        if (entry.holds == 0) {
+          oldestFirst.remove();
+          evicted = entry;
+        }
+      }
+    }
+    if (evicted != null) {
+      Futures.when(
+          evicted.requester,
+          requester -> requester.session().close(new IOException("the endpoint was evicted")),
+          error -> {});
+    }
+  }
+
+  private synchronized void forget(WorkerAddress address, Entry entry) {
+    entries.remove(address, entry);
+  }
+
+  private void open(WorkerAddress address, Entry entry) {
+    CompletableFuture<Requester> result = entry.requester;
+    Futures.when(
+        result,
+        requester ->
+            Futures.always(requester.session().control().closed(), () -> forget(address, entry)),
+        error -> forget(address, entry));
+    connect(
+        address,
+        0,
+        result,
+        connection -> {
+          connection.receiveWith(
+              frame -> {
+                if (frame instanceof Frame.WireUp theirs) {
+                  wire(
+                      new Session(
+                          scope, connection, theirs.session(), address.id(), address, theirs),
+                      result);
+                } else {
+                  throw ProtocolException.unexpected(frame);
+                }
+              });
+          connection.send(scope.wireUp(0));
+        });
+  }
+
+  private static void wire(Session session, CompletableFuture<Requester> result) {
+    Requester requester = new Requester(session);
+    session.start(requester);
+    Futures.when(
+        session.routes().announce(),
+        route -> result.complete(requester),
+        result::completeExceptionally);
+  }
+
+  CompletableFuture<?> dialData(WorkerAddress address, Session session) {
+    CompletableFuture<Boolean> result = new CompletableFuture<>();
+    connect(
+        address,
+        session.id(),
+        result,
+        connection -> {
+          try {
+            session.attach(connection);
+            result.complete(true);
+          } catch (ProtocolException e) {
+            connection.close(e);
+          }
+        });
+    return result;
+  }
+
+  /** Fails {@code result} unless it ends in time, and closes the connection if it fails. */
+  private void connect(
+      WorkerAddress address,
+      long session,
+      CompletableFuture<?> result,
+      Consumer<Connection> authenticated) {
+    Consumer<Throwable> fail =
+        error ->
+            result.completeExceptionally(
+                TransportException.of(
+                    TransportException.Reason.UNREACHABLE, "cannot connect to " + address, error));
+    Deadline deadline = Deadline.after(scope.tuning().connectTimeout());
+    String setting = scope.tuning().settings().key(TransportParameters.CONNECT_TIMEOUT);
+    Network network = scope.network();
+    Frame.Hello hello =
+        new Frame.Hello(
+            scope.name(), scope.worker().id(), address.id(), session, Handshake.nonce());
+    Consumer<Connection> connected =
+        connection -> {
+          Futures.when(connection.closed(), fail, fail);
+          Futures.when(result, done -> {}, error -> connection.close(new IOException(error)));
+          Handshake.dial(connection, hello, scope.secret(), () -> authenticated.accept(connection));
+        };
+    Futures.when(
+        Futures.on(
+            scope.worker().pools().resolvers(),
+            () -> {
+              scope.checkOpen();
+              return new InetSocketAddress(InetAddress.getByName(address.host()), address.port());
+            }),
+        resolved -> network.dial(resolved, deadline, connected, fail),
+        fail);
+    network.at(
+        deadline,
+        result,
+        () -> fail.accept(new IOException("no answer within " + deadline + " (" + setting + ")")));
+  }
+}

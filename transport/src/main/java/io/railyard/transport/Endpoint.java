@@ -1,0 +1,72 @@
+package io.railyard.transport;
+
+import io.railyard.transport.util.Deadline;
+import io.railyard.transport.util.Futures;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * A handle on one peer. It holds nothing: connections are opened on demand, shared by all handles
+ * on that peer, and reopened after they break or are evicted. Thread-safe.
+ */
+public final class Endpoint {
+  /**
+   * How payloads from the peer are read now.
+   *
+   * @param readsFiles whether the peer may send slices of files
+   * @param passedOver the reason for each lane that would have been preferred
+   */
+  public record Route(String lane, boolean readsFiles, Map<String, String> passedOver) {}
+
+  private final Scope scope;
+  private final WorkerAddress address;
+
+  Endpoint(Scope scope, WorkerAddress address) {
+    this.scope = scope;
+    this.address = address;
+  }
+
+  /** Connects if need be, and tells which lane passed its trial read. */
+  public CompletableFuture<Route> route() {
+    Dialler.Hold hold = scope.dialler().hold(address);
+    return hold.requester()
+        .thenCompose(requester -> requester.session().routes().describe())
+        .whenComplete((route, error) -> hold.close())
+        .copy();
+  }
+
+  /** Sends a request, with the {@code timeout} setting as its deadline. */
+  public CompletableFuture<Message> request(int type, Payload payload) {
+    return request(type, payload, scope.tuning().timeout());
+  }
+
+  /**
+   * Sends a request. It ends exactly once, within the timeout, with the reply or a {@link
+   * TransportException}. Cancelling the future gives the reply up.
+   */
+  public CompletableFuture<Message> request(int type, Payload payload, Duration timeout) {
+    Deadline deadline = Deadline.after(timeout);
+    Dialler.Hold hold = scope.dialler().hold(address);
+    CompletableFuture<Message> reply = new CompletableFuture<>();
+    Futures.when(reply, message -> {}, error -> hold.close());
+    scope.network().at(deadline, reply, () -> reply.completeExceptionally(late(deadline)));
+    Futures.when(
+        hold.requester(),
+        requester -> requester.send(type, payload, reply, hold::close),
+        error -> {
+          payload.discard();
+          reply.completeExceptionally(error);
+        });
+    return reply;
+  }
+
+  private TransportException late(Deadline deadline) {
+    return new TransportException(
+        TransportException.Reason.TIMEOUT,
+        "%s did not answer within %s (%s)"
+            .formatted(
+                address, deadline, scope.tuning().settings().key(TransportParameters.TIMEOUT)),
+        null);
+  }
+}

@@ -1,0 +1,90 @@
+package io.railyard.transport;
+
+import io.railyard.transport.lane.Lane;
+import io.railyard.transport.lane.LaneId;
+import io.railyard.transport.lane.Link;
+import io.railyard.transport.lane.Peer;
+import io.railyard.transport.lane.cma.CmaLane;
+import io.railyard.transport.lane.self.SelfLane;
+import io.railyard.transport.lane.shm.ShmLane;
+import io.railyard.transport.lane.tcp.TcpLane;
+import io.railyard.transport.param.Settings;
+import io.railyard.transport.util.Futures;
+import java.io.IOException;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Executor;
+import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The lanes of one scope, and why each of the others is missing. */
+final class Lanes implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Lanes.class);
+
+  private final Map<LaneId, Lane> open = new EnumMap<>(LaneId.class);
+  private final Map<LaneId, String> missing = new EnumMap<>(LaneId.class);
+
+  Lanes(Worker worker) {
+    Settings settings = worker.tuning().settings();
+    Set<LaneId> allowed = settings.get(TransportParameters.LANES);
+    for (LaneId id : LaneId.values()) {
+      if (!allowed.contains(id)) {
+        missing.put(id, "not allowed by " + settings.key(TransportParameters.LANES));
+        continue;
+      }
+      try {
+        open.put(id, create(id, worker));
+      } catch (IOException e) {
+        missing.put(id, Futures.describe(e));
+        LOG.info("The {} lane is off: {}", id, missing.get(id));
+      }
+    }
+  }
+
+  private static Lane create(LaneId id, Worker worker) throws IOException {
+    Tuning tuning = worker.tuning();
+    Settings settings = tuning.settings();
+    Executor copiers = worker.pools()::copy;
+    return switch (id) {
+      case SELF -> new SelfLane(copiers);
+      case SHM -> new ShmLane(copiers, settings.get(TransportParameters.REGISTRATIONS));
+      case CMA -> new CmaLane(copiers, settings.get(TransportParameters.CMA_PTRACER));
+      case TCP ->
+          new TcpLane(
+              new TcpLane.Options(
+                  worker.network(),
+                  settings.get(TransportParameters.CONNECTIONS),
+                  tuning.connectTimeout(),
+                  tuning.leaseTimeout()));
+    };
+  }
+
+  List<Lane> all() {
+    return List.copyOf(open.values());
+  }
+
+  Map<String, byte[]> addresses() {
+    return open.values().stream().collect(Collectors.toMap(l -> l.id().toString(), Lane::address));
+  }
+
+  /** Links to a peer, or says why that lane does not reach it. */
+  Link link(LaneId id, Peer peer, Map<String, byte[]> peerAddresses) throws IOException {
+    Lane lane = open.get(id);
+    if (lane == null) {
+      throw new IOException(missing.get(id));
+    }
+    byte[] address = peerAddresses.get(id.toString());
+    if (address == null) {
+      throw new IOException("the peer does not offer it");
+    }
+    return lane.link(peer, address);
+  }
+
+  @Override
+  public void close() {
+    open.values().forEach(Lane::close);
+  }
+}

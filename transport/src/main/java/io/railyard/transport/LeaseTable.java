@@ -1,0 +1,74 @@
+package io.railyard.transport;
+
+import io.railyard.transport.memory.Region;
+import io.railyard.transport.memory.Registrar;
+import io.railyard.transport.memory.Slice;
+import io.railyard.transport.wire.Frame;
+import java.io.IOException;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.security.SecureRandom;
+import java.util.BitSet;
+
+/**
+ * The words that peers read to learn whether a lease still holds. Word 0 is the nonce for trial
+ * reads. Each other word holds the id of a live lease, or 0; ids are never reused. Thread-safe.
+ */
+final class LeaseTable implements AutoCloseable {
+  static final int BYTES = 128 << 10;
+
+  private static final VarHandle WORD =
+      MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
+
+  private final Slice memory;
+  private final ByteBuffer words;
+  private final Frame.Word nonce;
+  private final BitSet taken = new BitSet();
+  private long lastId;
+  private boolean closed;
+
+  LeaseTable(Registrar registrar) throws IOException {
+    memory = registrar.allocate(BYTES, Region.Access.READ);
+    words = memory.bytes();
+    nonce = new Frame.Word(memory.region().remote(), 0, new SecureRandom().nextLong());
+    WORD.setVolatile(words, 0, nonce.value());
+  }
+
+  Frame.Word nonce() {
+    return nonce;
+  }
+
+  synchronized Frame.Word begin() throws IOException {
+    int slot = taken.nextClearBit(1);
+    if (closed || slot == BYTES / Long.BYTES) {
+      throw new IOException(
+          closed ? "the scope is closed" : "all " + (slot - 1) + " leases are out");
+    }
+    taken.set(slot);
+    WORD.setVolatile(words, slot * Long.BYTES, ++lastId);
+    return new Frame.Word(nonce.region(), (long) slot * Long.BYTES, lastId);
+  }
+
+  /** Voids reads of the lease. Only after this may its bytes change. */
+  synchronized void end(Frame.Word generation) {
+    if (!closed) {
+      WORD.setVolatile(words, (int) generation.offset(), 0L);
+      VarHandle.fullFence();
+      taken.clear((int) generation.offset() / Long.BYTES);
+    }
+  }
+
+  synchronized int open() {
+    return taken.cardinality();
+  }
+
+  @Override
+  public synchronized void close() {
+    taken.stream().forEach(slot -> WORD.setVolatile(words, slot * Long.BYTES, 0L));
+    taken.clear();
+    closed = true;
+    memory.close();
+  }
+}

@@ -1,0 +1,106 @@
+package io.railyard.transport;
+
+import io.railyard.transport.memory.MemoryType;
+import io.railyard.transport.memory.Slice;
+import io.railyard.transport.util.Deadline;
+import io.railyard.transport.util.Futures;
+import io.railyard.transport.wire.Frame;
+import io.railyard.transport.wire.ProtocolException;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** What one session's peer may read at this moment. Thread-safe. */
+final class Leases {
+  private record Lease(Frame.Word generation, Payload payload, CompletableFuture<Boolean> ended) {}
+
+  private final Scope scope;
+  private final Map<Long, Lease> open = new HashMap<>();
+  private boolean closed;
+
+  Leases(Scope scope) {
+    this.scope = scope;
+  }
+
+  /** Takes the payload over, unless it throws. {@code ended} runs when the lease has ended. */
+  Frame.Rendezvous begin(Payload payload, Runnable ended) throws IOException {
+    Lease lease;
+    synchronized (this) {
+      if (closed) {
+        throw new IOException("the connection is closed");
+      }
+      lease = new Lease(scope.leases().begin(), payload, new CompletableFuture<>());
+      open.put(lease.generation().value(), lease);
+    }
+    Futures.always(lease.ended(), ended);
+    scope
+        .network()
+        .at(
+            Deadline.after(scope.tuning().leaseTimeout()),
+            lease.ended(),
+            () -> end(lease.generation().value()));
+    return new Frame.Rendezvous(
+        lease.generation(),
+        payload.slices().stream()
+            .map(s -> new Frame.Range(s.region().remote(), s.offset(), (int) s.length()))
+            .toList());
+  }
+
+  /** An id that is unknown here, because it expired or is another peer's, changes nothing. */
+  void end(long id) {
+    Lease lease;
+    synchronized (this) {
+      lease = open.remove(id);
+    }
+    if (lease != null) {
+      scope.leases().end(lease.generation());
+      lease.payload().discard();
+      lease.ended().complete(true);
+    }
+  }
+
+  /** See {@link Peer#borrow}. */
+  synchronized @Nullable List<Slice> borrow(long id, List<Frame.Extent> extents)
+      throws ProtocolException {
+    Lease lease = open.get(id);
+    if (lease == null) {
+      return null;
+    }
+    Iterator<Slice> leased = lease.payload().slices().iterator();
+    List<Slice> borrowed = new ArrayList<>();
+    while (borrowed.size() < extents.size() && leased.hasNext()) {
+      Frame.Extent extent = extents.get(borrowed.size());
+      Slice slice = leased.next();
+      if (covers(slice, extent)) {
+        borrowed.add(slice.share(extent.offset() - slice.offset(), extent.length()));
+      }
+    }
+    if (borrowed.size() < extents.size()) {
+      borrowed.forEach(Slice::close);
+      throw new ProtocolException("it asked for bytes outside its lease");
+    }
+    return borrowed;
+  }
+
+  private static boolean covers(Slice slice, Frame.Extent extent) {
+    return slice.region().id() == extent.region()
+        && slice.type() == MemoryType.HOST
+        && extent.length() >= 0
+        && extent.offset() >= slice.offset()
+        && extent.offset() - slice.offset() <= slice.length() - extent.length();
+  }
+
+  void close() {
+    List<Long> ids;
+    synchronized (this) {
+      closed = true;
+      ids = List.copyOf(open.keySet());
+    }
+    ids.forEach(this::end);
+  }
+}

@@ -1,0 +1,107 @@
+package io.railyard.transport;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import io.railyard.transport.lane.LaneId;
+import io.railyard.transport.memory.Slice;
+import io.railyard.transport.util.Futures;
+import io.railyard.transport.wire.Frame;
+import java.nio.ByteBuffer;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+
+/**
+ * A request or reply that has arrived. A large payload is still with its owner, under a lease that
+ * expires in seconds: read it promptly, once, or close the message. Thread-safe.
+ */
+public final class Message implements AutoCloseable {
+  private final Session session;
+  private final byte[] header;
+  private final Frame.Body body;
+  private final Runnable whenClosed;
+  private final long length;
+  private final AtomicBoolean taken = new AtomicBoolean();
+
+  Message(Session session, byte[] header, Frame.Body body, Runnable whenClosed) {
+    this.session = session;
+    this.header = header;
+    this.body = body;
+    this.whenClosed = whenClosed;
+    this.length =
+        body instanceof Frame.Rendezvous leased
+            ? leased.ranges().stream().mapToLong(Frame.Range::length).sum()
+            : ((Frame.Eager) body).bytes().length;
+  }
+
+  public ByteBuffer header() {
+    return ByteBuffer.wrap(header).asReadOnlyBuffer();
+  }
+
+  /** The payload's length. */
+  public long length() {
+    return length;
+  }
+
+  /**
+   * Reads the payload into the start of {@code target} and closes the message. The target may be
+   * closed at any time: its memory is not reused until the read has ended.
+   *
+   * @return the name of the lane that carried the bytes, or a {@link TransportException}
+   */
+  public CompletableFuture<String> readInto(Slice target) {
+    Slice held = target.share();
+    try {
+      CompletableFuture<String> read = read(held.bytes(), transfer -> transfer.into(held));
+      Futures.always(read, held::close);
+      return read.copy();
+    } catch (RuntimeException e) {
+      held.close();
+      throw e;
+    }
+  }
+
+  /**
+   * The same for unregistered memory, from the buffer's position on, at the cost of one more copy.
+   * Leave the buffer alone until the future ends; its position does not move.
+   */
+  public CompletableFuture<String> readInto(ByteBuffer target) {
+    ByteBuffer view = target.slice();
+    return read(view, transfer -> transfer.into(view)).copy();
+  }
+
+  private CompletableFuture<String> read(
+      ByteBuffer view, Function<Transfer, CompletableFuture<LaneId>> rendezvous) {
+    if (view.remaining() < length) {
+      throw new IllegalArgumentException(
+          "a payload of " + length + " bytes does not fit in " + view.remaining());
+    }
+    if (!taken.compareAndSet(false, true)) {
+      throw new IllegalStateException("the message was already read or closed");
+    }
+    CompletableFuture<LaneId> carried;
+    if (body instanceof Frame.Rendezvous leased) {
+      carried = rendezvous.apply(new Transfer(session, leased));
+    } else {
+      view.put(((Frame.Eager) body).bytes());
+      session.scope().traffic().carried(LaneId.TCP, "control", length);
+      carried = completedFuture(LaneId.TCP);
+    }
+    return carried.whenComplete((lane, error) -> release()).thenApply(LaneId::toString);
+  }
+
+  /** Gives the payload up, unless a read has begun. */
+  @Override
+  public void close() {
+    if (taken.compareAndSet(false, true)) {
+      release();
+    }
+  }
+
+  private void release() {
+    if (body instanceof Frame.Rendezvous leased) {
+      session.send(new Frame.Release(leased.generation().value()));
+    }
+    whenClosed.run();
+  }
+}

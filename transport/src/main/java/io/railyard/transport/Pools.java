@@ -1,0 +1,70 @@
+package io.railyard.transport;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import java.util.List;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** A worker's threads besides its event loops. They are daemons, and end when idle. */
+final class Pools implements AutoCloseable {
+  private final ThreadLocal<Boolean> copying = ThreadLocal.withInitial(() -> false);
+  private final ExecutorService servers;
+  private final ExecutorService copiers;
+  private final ExecutorService resolvers;
+
+  Pools(int threads) {
+    servers = pool("railyard-serve-", threads, () -> {});
+    copiers = pool("railyard-copy-", threads, () -> copying.set(true));
+    resolvers = pool("railyard-resolve-", threads, () -> {});
+  }
+
+  /** Runs handlers. Nothing that a read needs runs here, so a busy server still reads. */
+  Executor servers() {
+    return servers;
+  }
+
+  /** Runs a lane's blocking step; at once if this is already such a thread. */
+  void copy(Runnable task) {
+    if (copying.get()) {
+      task.run();
+    } else {
+      copiers.execute(task);
+    }
+  }
+
+  /** Looks up host names, which can take seconds. */
+  Executor resolvers() {
+    return resolvers;
+  }
+
+  /** Work that is already queued still runs, since each piece of it ends a future. */
+  @Override
+  public void close() {
+    List.of(servers, copiers, resolvers).forEach(ExecutorService::shutdown);
+  }
+
+  private static ExecutorService pool(String prefix, int threads, Runnable start) {
+    AtomicInteger count = new AtomicInteger();
+    ThreadFactory factory =
+        work -> {
+          Runnable body =
+              () -> {
+                start.run();
+                work.run();
+              };
+          // No inherited thread locals: they would keep the creating task's context alive.
+          Thread thread = new Thread(null, body, prefix + count.incrementAndGet(), 0, false);
+          thread.setDaemon(true);
+          return thread;
+        };
+    ThreadPoolExecutor pool =
+        new ThreadPoolExecutor(threads, threads, 60, SECONDS, new LinkedBlockingQueue<>(), factory);
+    pool.allowCoreThreadTimeOut(true);
+    return pool;
+  }
+}

@@ -1,0 +1,122 @@
+package io.railyard.transport;
+
+import io.railyard.transport.util.Futures;
+import io.railyard.transport.util.Permits;
+import io.railyard.transport.wire.Connection;
+import io.railyard.transport.wire.Frame;
+import io.railyard.transport.wire.ProtocolException;
+import java.io.IOException;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** The dialling side of a session: sends requests and matches their replies. Thread-safe. */
+final class Requester implements Connection.Receiver {
+  static final int MAX_IN_FLIGHT = 1024;
+
+  private record Pending(CompletableFuture<Message> reply, Runnable whenClosed) {}
+
+  private final Session session;
+  private final Map<Long, Pending> pending = new ConcurrentHashMap<>();
+  private final AtomicLong lastId = new AtomicLong();
+  private final Permits inFlight = new Permits(MAX_IN_FLIGHT);
+  private final Permits leaseQuota;
+
+  Requester(Session session) {
+    this.session = session;
+    this.leaseQuota = new Permits(session.scope().tuning().leaseQuota());
+    Futures.when(
+        session.control().closed(),
+        cause ->
+            pending.values().forEach(each -> each.reply().completeExceptionally(broken(cause))),
+        error -> {});
+  }
+
+  Session session() {
+    return session;
+  }
+
+  /** {@code whenClosed} runs when the reply, if one is delivered, has been read or closed. */
+  void send(int type, Payload payload, CompletableFuture<Message> reply, Runnable whenClosed) {
+    long id = lastId.incrementAndGet();
+    long asked = System.nanoTime();
+    pending.put(id, new Pending(reply, whenClosed));
+    Futures.when(
+        reply,
+        message -> pending.remove(id),
+        error -> {
+          pending.remove(id);
+          // A connection that died silently would otherwise swallow every retry too.
+          if (error instanceof TransportException known
+              && known.reason() == TransportException.Reason.TIMEOUT
+              && !session.control().receivedSince(asked)
+              && System.nanoTime() - asked >= session.scope().tuning().timeout().toNanos() / 2) {
+            session.close(new IOException("it has gone silent"));
+          }
+        });
+    if (!session.control().isOpen()) {
+      Futures.when(
+          session.control().closed(), cause -> reply.completeExceptionally(broken(cause)), e -> {});
+    }
+    inFlight.acquire(
+        () -> {
+          Futures.always(reply, inFlight::release);
+          if (session.isEager(payload)) {
+            transmit(id, type, payload, reply, () -> {});
+          } else {
+            leaseQuota.acquire(() -> transmit(id, type, payload, reply, leaseQuota::release));
+          }
+        });
+  }
+
+  private void transmit(
+      long id, int type, Payload payload, CompletableFuture<Message> reply, Runnable done) {
+    if (reply.isDone()) {
+      payload.discard();
+      done.run();
+      return;
+    }
+    try {
+      session.send(payload, body -> new Frame.Request(id, type, payload.header(), body), done);
+    } catch (IOException e) {
+      reply.completeExceptionally(broken(e));
+    }
+  }
+
+  @Override
+  public void onFrame(Frame frame) throws IOException {
+    if (frame instanceof Frame.Reply reply) {
+      Pending asker = pending.get(reply.id());
+      Message message =
+          new Message(
+              session, reply.header(), reply.body(), asker == null ? () -> {} : asker.whenClosed());
+      if (asker == null || !asker.reply().complete(message)) {
+        message.close();
+      }
+    } else if (frame instanceof Frame.Failure failure) {
+      Pending asker = pending.get(failure.id());
+      if (asker != null) {
+        asker
+            .reply()
+            .completeExceptionally(
+                new TransportException(
+                    TransportException.Reason.REJECTED,
+                    session.name() + " could not answer: " + failure.reason(),
+                    null));
+      }
+    } else if (frame instanceof Frame.MoreConnections && session.routes().stream() != null) {
+      // The asker has a deadline of its own, and reports the failure if none arrives.
+      var unused = session.routes().stream().rails(true);
+    } else {
+      throw ProtocolException.unexpected(frame);
+    }
+  }
+
+  private TransportException broken(Throwable cause) {
+    return new TransportException(
+        TransportException.Reason.BROKEN,
+        "the connection to " + session.name() + " broke: " + Futures.describe(cause),
+        cause);
+  }
+}

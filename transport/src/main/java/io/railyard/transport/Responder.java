@@ -1,0 +1,91 @@
+package io.railyard.transport;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
+import io.railyard.transport.util.Futures;
+import io.railyard.transport.util.Permits;
+import io.railyard.transport.wire.Connection;
+import io.railyard.transport.wire.Frame;
+import io.railyard.transport.wire.ProtocolException;
+import java.io.IOException;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The accepting side of a session: runs handlers. A request is admitted only while the peer is
+ * under its lease quota, so a peer that stops reading stops only its own requests.
+ */
+final class Responder implements Connection.Receiver {
+  private static final Logger LOG = LoggerFactory.getLogger(Responder.class);
+  private static final int MAX_WAITING = 4 * Requester.MAX_IN_FLIGHT;
+
+  private final Session session;
+  private final Permits quota;
+
+  Responder(Session session) {
+    this.session = session;
+    this.quota = new Permits(session.scope().tuning().leaseQuota());
+  }
+
+  @Override
+  public void onFrame(Frame frame) throws ProtocolException {
+    if (!(frame instanceof Frame.Request request)) {
+      throw ProtocolException.unexpected(frame);
+    } else if (quota.waiting() >= MAX_WAITING) {
+      throw new ProtocolException("more than " + MAX_WAITING + " of its requests are waiting");
+    } else {
+      quota.acquire(() -> admit(request));
+    }
+  }
+
+  private void admit(Frame.Request request) {
+    if (!session.control().isOpen()) {
+      quota.release();
+      return;
+    }
+    Message message = new Message(session, request.header(), request.body(), () -> {});
+    Futures.when(
+        completedFuture(message)
+            .thenComposeAsync(
+                admitted -> handle(request.type(), admitted),
+                session.scope().worker().pools().servers())
+            .thenApply(Objects::requireNonNull)
+            .whenComplete((payload, error) -> message.close()),
+        payload -> reply(request.id(), payload),
+        error -> {
+          if (!(error instanceof IOException || error instanceof RejectedExecutionException)) {
+            LOG.warn(
+                "The handler for type {} failed for {}", request.type(), session.name(), error);
+          }
+          session.control().send(failure(request.id(), error), List.of(), quota::release);
+        });
+  }
+
+  private CompletableFuture<Payload> handle(int type, Message message) {
+    Handler handler = session.scope().handler(type);
+    try {
+      return handler != null
+          ? handler.handle(message)
+          : failedFuture(new IOException("it has no handler for requests of type " + type));
+    } catch (IOException e) {
+      return failedFuture(e);
+    }
+  }
+
+  private void reply(long id, Payload payload) {
+    try {
+      session.send(payload, body -> new Frame.Reply(id, payload.header(), body), quota::release);
+    } catch (IOException e) {
+      session.send(failure(id, e));
+    }
+  }
+
+  private static Frame failure(long id, Throwable error) {
+    return new Frame.Failure(id, Futures.describe(error));
+  }
+}

@@ -1,0 +1,173 @@
+package io.railyard.transport;
+
+import io.railyard.transport.lane.Lane;
+import io.railyard.transport.memory.Arena;
+import io.railyard.transport.memory.Registrar;
+import io.railyard.transport.memory.RegistrationCache;
+import io.railyard.transport.param.Settings;
+import io.railyard.transport.wire.Frame;
+import io.railyard.transport.wire.Network;
+import java.io.IOException;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A protection scope: a secret, the memory that peers who know it may be given to read, and the
+ * handlers that they may call. No key of one scope opens memory of another. Thread-safe.
+ */
+public final class Scope implements AutoCloseable {
+  private final Worker worker;
+  private final String name;
+  private final byte[] secret;
+  private final Set<Session> sessions = ConcurrentHashMap.newKeySet();
+  private final Map<Long, Session> accepted = new ConcurrentHashMap<>();
+  private final Map<Integer, Handler> handlers = new ConcurrentHashMap<>();
+  private final Traffic traffic = new Traffic();
+  private final AtomicBoolean closed = new AtomicBoolean();
+  private final Lanes lanes;
+  private final LeaseTable leases;
+  private final Arena arena;
+  private final RegistrationCache registrations;
+  private final Dialler dialler;
+
+  Scope(Worker worker, String name, byte[] secret) throws IOException {
+    this.worker = worker;
+    this.name = name;
+    this.secret = secret;
+    Settings settings = worker.tuning().settings();
+    lanes = new Lanes(worker);
+    Registrar registrar =
+        new Registrar(lanes.all(), region -> sessions.forEach(session -> session.ended(region)));
+    try {
+      leases = new LeaseTable(registrar);
+    } catch (IOException e) {
+      lanes.close();
+      throw e;
+    }
+    arena = new Arena(worker.memory(), registrar);
+    registrations =
+        new RegistrationCache(registrar, settings.get(TransportParameters.REGISTRATIONS));
+    dialler = new Dialler(this, settings.get(TransportParameters.ENDPOINTS));
+  }
+
+  public Arena arena() {
+    return arena;
+  }
+
+  public RegistrationCache registrations() {
+    return registrations;
+  }
+
+  /** Sets the handler for one type of request. */
+  public void handle(int type, Handler handler) {
+    if (handlers.putIfAbsent(type, handler) != null) {
+      throw new IllegalStateException("requests of type " + type + " already have a handler");
+    }
+  }
+
+  /** A handle on the scope of the same name in another worker. Nothing is opened yet. */
+  public Endpoint endpoint(WorkerAddress address) {
+    return new Endpoint(this, address);
+  }
+
+  public Usage usage() {
+    return new Usage(
+        traffic.bytesByRail(),
+        traffic.failovers(),
+        sessions.stream().mapToInt(Session::connections).sum(),
+        leases.open(),
+        worker.memory().used(),
+        worker.memory().reserved(),
+        registrations.size(),
+        lanes.all().stream().mapToInt(Lane::attachments).sum());
+  }
+
+  @Override
+  public void close() {
+    if (closed.compareAndSet(false, true)) {
+      worker.remove(this);
+      sessions.forEach(session -> session.close(closedError()));
+      registrations.close();
+      arena.close();
+      leases.close();
+      lanes.close();
+    }
+  }
+
+  void add(Session session) {
+    sessions.add(session);
+    if (!session.isDialler()) {
+      accepted.put(session.id(), session);
+    }
+    if (closed.get()) {
+      session.close(closedError());
+    }
+  }
+
+  void remove(Session session) {
+    sessions.remove(session);
+    accepted.remove(session.id(), session);
+  }
+
+  @Nullable Session accepted(long id) {
+    return accepted.get(id);
+  }
+
+  @Nullable Handler handler(int type) {
+    return handlers.get(type);
+  }
+
+  /** This side's first frame on an authenticated control connection. */
+  Frame.WireUp wireUp(long session) {
+    return new Frame.WireUp(session, lanes.addresses(), leases.nonce());
+  }
+
+  void checkOpen() throws IOException {
+    if (closed.get()) {
+      throw closedError();
+    }
+  }
+
+  private static IOException closedError() {
+    return new IOException("the scope is closed");
+  }
+
+  String name() {
+    return name;
+  }
+
+  byte[] secret() {
+    return secret;
+  }
+
+  Worker worker() {
+    return worker;
+  }
+
+  Tuning tuning() {
+    return worker.tuning();
+  }
+
+  Network network() {
+    return worker.network();
+  }
+
+  Lanes lanes() {
+    return lanes;
+  }
+
+  LeaseTable leases() {
+    return leases;
+  }
+
+  Dialler dialler() {
+    return dialler;
+  }
+
+  Traffic traffic() {
+    return traffic;
+  }
+}

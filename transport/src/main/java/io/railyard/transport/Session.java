@@ -1,0 +1,177 @@
+package io.railyard.transport;
+
+import static java.util.Objects.requireNonNull;
+
+import io.railyard.transport.lane.Peer;
+import io.railyard.transport.lane.StreamLink;
+import io.railyard.transport.memory.MemoryType;
+import io.railyard.transport.memory.Slice;
+import io.railyard.transport.util.Futures;
+import io.railyard.transport.wire.Connection;
+import io.railyard.transport.wire.Frame;
+import io.railyard.transport.wire.ProtocolException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One authenticated control connection, with the links and leases that hang on it. The side that
+ * dialled sends the requests and the other answers, so two workers that connect to each other at
+ * once simply have two sessions, and only the dialler ever decides that one is idle. Thread-safe.
+ */
+final class Session implements Peer {
+  private final Scope scope;
+  private final Connection control;
+  private final long id;
+  private final UUID peerId;
+  private final @Nullable WorkerAddress dialled;
+  private final Leases leases;
+  private final Routes routes;
+  private final Set<Long> exposed = ConcurrentHashMap.newKeySet();
+
+  /** {@code dialled} is null on the accepting side. */
+  Session(
+      Scope scope,
+      Connection control,
+      long id,
+      UUID peerId,
+      @Nullable WorkerAddress dialled,
+      Frame.WireUp theirs) {
+    this.scope = scope;
+    this.control = control;
+    this.id = id;
+    this.peerId = peerId;
+    this.dialled = dialled;
+    this.leases = new Leases(scope);
+    this.routes = new Routes(scope, this, theirs);
+  }
+
+  /** Event loop only. {@code role} gets the frames that only one side of a session receives. */
+  void start(Connection.Receiver role) {
+    control.receiveWith(
+        frame -> {
+          if (frame instanceof Frame.Release release) {
+            leases.end(release.lease());
+          } else if (frame instanceof Frame.Forget forget) {
+            routes.forget(forget.region());
+          } else {
+            role.onFrame(frame);
+          }
+        });
+    scope.add(this);
+    Futures.always(
+        control.closed(),
+        () -> {
+          scope.remove(this);
+          leases.close();
+          routes.close();
+        });
+  }
+
+  /** Whether a payload travels inside its message. */
+  boolean isEager(Payload payload) {
+    return payload.length() == 0
+        || (payload.length() <= scope.tuning().eagerThreshold()
+            && routes.stream() != null
+            && payload.slices().stream().allMatch(slice -> slice.type() == MemoryType.HOST));
+  }
+
+  /**
+   * Sends a payload in the frame that {@code wrap} makes, and takes it over even if this throws.
+   * {@code done} runs once, when the payload ties up nothing any more.
+   */
+  void send(Payload payload, Function<Frame.Body, Frame> wrap, Runnable done) throws IOException {
+    if (isEager(payload)) {
+      ByteBuffer bytes = ByteBuffer.allocate((int) payload.length());
+      payload.slices().stream().filter(s -> s.length() > 0).forEach(s -> bytes.put(s.bytes()));
+      payload.discard();
+      control.send(wrap.apply(new Frame.Eager(bytes.array())), List.of(), done);
+      return;
+    }
+    payload.slices().forEach(slice -> exposed.add(slice.region().id()));
+    try {
+      send(wrap.apply(leases.begin(payload, done)));
+    } catch (IOException e) {
+      payload.discard();
+      done.run();
+      throw e;
+    }
+  }
+
+  /** Tells the peer that a region is gone, if the peer ever heard of it. */
+  void ended(long region) {
+    if (exposed.remove(region)) {
+      control.sendLater(new Frame.Forget(region));
+    }
+  }
+
+  /** Event loop only: hands an authenticated data connection to the tcp lane. */
+  void attach(Connection data) throws ProtocolException {
+    StreamLink link = routes.stream();
+    if (link == null) {
+      throw new ProtocolException("a data connection, although the tcp lane is not allowed");
+    }
+    link.attach(data);
+  }
+
+  @Override
+  public String name() {
+    return dialled != null ? dialled.toString() : control.toString();
+  }
+
+  @Override
+  public boolean isDialler() {
+    return dialled != null;
+  }
+
+  @Override
+  public void send(Frame frame) {
+    control.send(frame);
+  }
+
+  @Override
+  public CompletableFuture<?> dialData() {
+    return scope.dialler().dialData(requireNonNull(dialled), this);
+  }
+
+  @Override
+  public @Nullable List<Slice> borrow(long lease, List<Frame.Extent> extents)
+      throws ProtocolException {
+    return leases.borrow(lease, extents);
+  }
+
+  int connections() {
+    StreamLink link = routes.stream();
+    return 1 + (link == null ? 0 : link.connections());
+  }
+
+  void close(Throwable cause) {
+    control.close(cause);
+  }
+
+  Scope scope() {
+    return scope;
+  }
+
+  Connection control() {
+    return control;
+  }
+
+  long id() {
+    return id;
+  }
+
+  UUID peerId() {
+    return peerId;
+  }
+
+  Routes routes() {
+    return routes;
+  }
+}

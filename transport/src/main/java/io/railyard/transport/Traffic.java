@@ -1,0 +1,48 @@
+package io.railyard.transport;
+
+import io.railyard.transport.lane.LaneId;
+import io.railyard.transport.util.LogOnce;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.LongAdder;
+
+/** One scope's counters. Thread-safe. */
+final class Traffic {
+  private final Map<LaneId, Map<String, LongAdder>> bytes = new ConcurrentHashMap<>();
+  private final LongAdder failovers = new LongAdder();
+  private final LogOnce logged = new LogOnce();
+
+  void carried(LaneId lane, String rail, long count) {
+    if (count > 0) {
+      bytes
+          .computeIfAbsent(lane, unused -> new ConcurrentHashMap<>())
+          .computeIfAbsent(rail, unused -> new LongAdder())
+          .add(count);
+    }
+  }
+
+  void failedOver() {
+    failovers.increment();
+  }
+
+  long failovers() {
+    return failovers.sum();
+  }
+
+  LogOnce logged() {
+    return logged;
+  }
+
+  Map<String, Map<String, Long>> bytesByRail() {
+    Map<String, Map<String, Long>> snapshot = new TreeMap<>();
+    bytes.forEach(
+        (lane, rails) ->
+            rails.forEach(
+                (rail, count) ->
+                    snapshot
+                        .computeIfAbsent(lane.toString(), unused -> new TreeMap<>())
+                        .put(rail, count.sum())));
+    return snapshot;
+  }
+}

@@ -1,0 +1,231 @@
+package io.railyard.transport;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
+import io.railyard.transport.TransportException.Reason;
+import io.railyard.transport.lane.Copy;
+import io.railyard.transport.lane.LaneId;
+import io.railyard.transport.lane.Rail;
+import io.railyard.transport.lane.SourceException;
+import io.railyard.transport.memory.Slice;
+import io.railyard.transport.util.Deadline;
+import io.railyard.transport.util.Futures;
+import io.railyard.transport.wire.Frame;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Reads one leased payload: striped over a lane's rails, checked against the lease's generation
+ * word, and moved to another rail, then another lane, if one fails.
+ */
+final class Transfer {
+  private static final Logger LOG = LoggerFactory.getLogger(Transfer.class);
+
+  private final Session session;
+  private final Scope scope;
+  private final Frame.Word generation;
+  private final List<Frame.Range> ranges;
+  private final Deadline deadline;
+  private final Set<LaneId> failedLanes = ConcurrentHashMap.newKeySet();
+
+  Transfer(Session session, Frame.Rendezvous leased) {
+    this.session = session;
+    this.scope = session.scope();
+    this.generation = leased.generation();
+    this.ranges = leased.ranges();
+    this.deadline = Deadline.after(scope.tuning().timeout());
+  }
+
+  CompletableFuture<LaneId> into(Slice target) {
+    return read(copies(target, 0, target.length()), null);
+  }
+
+  /** Goes through transit memory, a slab at a time. */
+  CompletableFuture<LaneId> into(ByteBuffer target) {
+    long length = ranges.stream().mapToLong(Frame.Range::length).sum();
+    CompletableFuture<Slice> room =
+        scope.arena().allocateTransit((int) Math.min(length, scope.arena().maxAllocation()));
+    scope.network().at(deadline, room, () -> room.completeExceptionally(late(null)));
+    return room.exceptionallyCompose(error -> failedFuture(broken(error)))
+        .thenCompose(
+            transit -> {
+              CompletableFuture<LaneId> done = completedFuture(LaneId.TCP);
+              for (long at = 0; at < length; at += transit.length()) {
+                int from = (int) at;
+                int count = (int) Math.min(transit.length(), length - at);
+                done =
+                    done.thenCompose(previous -> read(copies(transit, from, count), null))
+                        .thenApply(
+                            lane -> {
+                              target.put(from, transit.bytes(), 0, count);
+                              return lane;
+                            });
+              }
+              return done.whenComplete((lane, error) -> transit.close());
+            });
+  }
+
+  /** Copies that put up to {@code count} bytes, starting {@code from}, at the target's start. */
+  private List<Copy> copies(Slice target, long from, long count) {
+    List<Copy> all = new ArrayList<>(ranges.size());
+    long at = target.offset() - from;
+    for (Frame.Range range : ranges) {
+      all.add(new Copy(range.region(), range.offset(), target.region(), at, range.length()));
+      at += range.length();
+    }
+    return Stripes.window(all, from, from + count);
+  }
+
+  private CompletableFuture<LaneId> read(List<Copy> copies, @Nullable Throwable earlier) {
+    return session
+        .routes()
+        .select(
+            lane ->
+                !failedLanes.contains(lane.id)
+                    && copies.stream().allMatch(copy -> lane.link.reaches(copy.source())))
+        .exceptionallyCompose(none -> failedFuture(broken(earlier != null ? earlier : none)))
+        .thenCompose(
+            lane ->
+                over(lane, copies)
+                    .thenApply(done -> lane.id)
+                    .exceptionallyCompose(error -> recover(lane, copies, Futures.cause(error))));
+  }
+
+  private CompletableFuture<?> over(Routes.Candidate lane, List<Copy> copies) {
+    return lane.link
+        .rails(Stripes.length(copies) >= 2 * Stripes.MIN_STRIPE)
+        .thenCompose(
+            open -> {
+              List<Rail> rails = new ArrayList<>(open);
+              Collections.rotate(rails, ThreadLocalRandom.current().nextInt(rails.size()));
+              List<List<Copy>> stripes =
+                  Stripes.split(copies, rails.stream().mapToDouble(Rail::bandwidth).toArray());
+              List<CompletableFuture<Rail>> reads =
+                  IntStream.range(0, stripes.size())
+                      .mapToObj(i -> onSomeRail(lane, rails, i, 0, readOf(stripes.get(i))))
+                      .toList();
+              return Futures.all(reads)
+                  .handle((done, error) -> Optional.ofNullable(error))
+                  .thenCompose(failure -> checked(lane, rails, failure.orElse(null)))
+                  .thenRun(() -> count(lane.id, reads, stripes));
+            });
+  }
+
+  private Function<Rail, CompletableFuture<Rail>> readOf(List<Copy> stripe) {
+    return rail -> rail.read(generation.value(), stripe, deadline).thenApply(done -> rail);
+  }
+
+  private void count(LaneId lane, List<CompletableFuture<Rail>> reads, List<List<Copy>> stripes) {
+    for (int i = 0; i < stripes.size(); i++) {
+      scope.traffic().carried(lane, reads.get(i).join().name(), Stripes.length(stripes.get(i)));
+    }
+  }
+
+  /** Tries each rail once, starting at {@code first}. */
+  private <T> CompletableFuture<T> onSomeRail(
+      Routes.Candidate lane,
+      List<Rail> rails,
+      int first,
+      int tried,
+      Function<Rail, CompletableFuture<T>> operation) {
+    Rail rail = rails.get((first + tried) % rails.size());
+    return operation
+        .apply(rail)
+        .exceptionallyCompose(
+            error -> {
+              if (tried + 1 == rails.size() || isFinal(Futures.cause(error))) {
+                return failedFuture(error);
+              }
+              failedOver(lane.id + " connection " + rail.name(), error);
+              return onSomeRail(lane, rails, first, tried + 1, operation);
+            });
+  }
+
+  /**
+   * Reads the generation word once the data has arrived. It is read after a failure too, since
+   * memory that went with its lease is no reason to distrust the lane.
+   */
+  private CompletableFuture<Boolean> checked(
+      Routes.Candidate lane, List<Rail> rails, @Nullable Throwable failure) {
+    CompletableFuture<Boolean> outcome =
+        failure == null ? completedFuture(true) : failedFuture(failure);
+    if (!lane.link.oneSided() || deadline.passed()) {
+      return lane.link.oneSided() ? failedFuture(late(failure)) : outcome;
+    }
+    return onSomeRail(
+            lane,
+            rails,
+            0,
+            0,
+            rail -> rail.readWord(generation.region(), generation.offset(), deadline))
+        .exceptionallyCompose(error -> failedFuture(failure != null ? failure : error))
+        .thenCompose(
+            word ->
+                word == generation.value()
+                    ? outcome
+                    : failedFuture(new SourceException("the lease has ended", failure)));
+  }
+
+  private CompletableFuture<LaneId> recover(
+      Routes.Candidate lane, List<Copy> copies, Throwable error) {
+    if (error instanceof SourceException) {
+      // The owner's notice that a region has ended may have come before this read attached it.
+      copies.forEach(copy -> lane.link.forget(copy.source().id()));
+      return failedFuture(
+          TransportException.of(Reason.VOID, "a read from " + session.name() + " is void", error));
+    }
+    if (isFinal(error)) {
+      return failedFuture(deadline.passed() ? late(error) : broken(error));
+    }
+    failedLanes.add(lane.id);
+    lane.failed(error);
+    failedOver(lane.id + " lane", error);
+    return read(copies, error);
+  }
+
+  private boolean isFinal(Throwable error) {
+    return error instanceof SourceException || deadline.passed() || !session.control().isOpen();
+  }
+
+  private void failedOver(String what, Throwable error) {
+    scope.traffic().failedOver();
+    String why = Futures.describe(error);
+    if (scope.traffic().logged().first(what + why)) {
+      LOG.warn("The {} to {} failed, so the read moves on: {}", what, session.name(), why);
+    }
+  }
+
+  private TransportException broken(Throwable error) {
+    Throwable cause = Futures.cause(error);
+    return cause instanceof TransportException known && known.reason() == Reason.TIMEOUT
+        ? known
+        : new TransportException(
+            Reason.BROKEN,
+            "cannot read from " + session.name() + ": " + Futures.describe(cause),
+            cause);
+  }
+
+  private TransportException late(@Nullable Throwable cause) {
+    return new TransportException(
+        Reason.TIMEOUT,
+        "a read from %s did not end within %s (%s)"
+            .formatted(
+                session.name(),
+                deadline,
+                scope.tuning().settings().key(TransportParameters.TIMEOUT)),
+        cause);
+  }
+}

@@ -1,0 +1,44 @@
+package io.railyard.transport;
+
+import io.railyard.transport.param.Settings;
+import io.railyard.transport.param.ValueType;
+import io.railyard.transport.wire.Network;
+import java.time.Duration;
+
+/** The settings that are read on hot paths, parsed once. */
+record Tuning(
+    Settings settings,
+    Duration timeout,
+    Duration connectTimeout,
+    Duration leaseTimeout,
+    Duration laneRetry,
+    int leaseQuota,
+    long eagerThreshold,
+    long slabBytes) {
+
+  private static final long MIN_SLAB_BYTES = 4L << 20;
+
+  static Tuning of(Settings settings) {
+    long fixed =
+        (long) settings.get(TransportParameters.NETWORK_THREADS) * Network.BYTES_PER_THREAD
+            + LeaseTable.BYTES;
+    long slabBytes = settings.get(TransportParameters.MEMORY) - fixed;
+    if (slabBytes < MIN_SLAB_BYTES) {
+      throw new IllegalArgumentException(
+          "%s must be at least %s for this many %s"
+              .formatted(
+                  settings.key(TransportParameters.MEMORY),
+                  ValueType.formatSize(fixed + MIN_SLAB_BYTES),
+                  settings.key(TransportParameters.NETWORK_THREADS)));
+    }
+    return new Tuning(
+        settings,
+        settings.get(TransportParameters.TIMEOUT),
+        settings.get(TransportParameters.CONNECT_TIMEOUT),
+        settings.get(TransportParameters.LEASE_TIMEOUT),
+        settings.get(TransportParameters.LANE_RETRY),
+        settings.get(TransportParameters.LEASE_QUOTA),
+        settings.get(TransportParameters.EAGER_THRESHOLD),
+        slabBytes);
+  }
+}

@@ -1,0 +1,73 @@
+package io.railyard.transport.lane;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import io.railyard.transport.memory.RemoteRegion;
+import io.railyard.transport.util.Deadline;
+import io.railyard.transport.util.Futures;
+import java.io.IOException;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+
+/** A link whose reads are plain blocking copies by this process. It is its own single rail. */
+public abstract class CopyingLink implements Link, Rail {
+  private static final VarHandle WORD =
+      MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
+
+  private final LaneId id;
+  private final Executor copiers;
+
+  protected CopyingLink(LaneId id, Executor copiers) {
+    this.id = id;
+    this.copiers = copiers;
+  }
+
+  protected abstract void copy(List<Copy> copies) throws IOException;
+
+  protected abstract long word(RemoteRegion region, long offset) throws IOException;
+
+  protected static long volatileWord(ByteBuffer memory, long offset) {
+    return (long) WORD.getVolatile(memory, Math.toIntExact(offset));
+  }
+
+  @Override
+  public final String name() {
+    return "0";
+  }
+
+  @Override
+  public final CompletableFuture<List<Rail>> rails(boolean bulk) {
+    return completedFuture(List.of(this));
+  }
+
+  @Override
+  public final boolean reaches(RemoteRegion region) {
+    return region.key().has(id.bit());
+  }
+
+  @Override
+  public final CompletableFuture<?> read(long lease, List<Copy> copies, Deadline deadline) {
+    return Futures.on(
+        copiers,
+        () -> {
+          copy(copies);
+          return copies;
+        });
+  }
+
+  @Override
+  public final CompletableFuture<Long> readWord(
+      RemoteRegion region, long offset, Deadline deadline) {
+    return Futures.on(
+        copiers,
+        () -> {
+          VarHandle.fullFence();
+          return word(region, offset);
+        });
+  }
+}

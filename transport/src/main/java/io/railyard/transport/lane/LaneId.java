@@ -1,0 +1,28 @@
+package io.railyard.transport.lane;
+
+import java.util.Locale;
+
+/** The lanes, most preferred first. */
+public enum LaneId {
+  SELF(0),
+  SHM(1),
+  CMA(2),
+  TCP(7);
+
+  private final int bit;
+
+  LaneId(int bit) {
+    this.bit = bit;
+  }
+
+  /** The lane's bit in a packed remote key. */
+  public int bit() {
+    return bit;
+  }
+
+  /** The name in settings, metrics and on the wire. */
+  @Override
+  public String toString() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+}

@@ -1,0 +1,34 @@
+package io.railyard.transport.lane;
+
+import io.railyard.transport.memory.RemoteRegion;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** One lane to one peer. Thread-safe, and no method blocks. */
+public interface Link extends AutoCloseable {
+  /**
+   * The connections that can read now. Those that are missing or broken are opened first.
+   *
+   * @param bulk whether all connections are worth opening; otherwise one will do
+   */
+  CompletableFuture<List<Rail>> rails(boolean bulk);
+
+  /** Whether this link can read that region. */
+  boolean reaches(RemoteRegion region);
+
+  /** Whether the owner takes no part in a read, so that only its generation word can vouch. */
+  default boolean oneSided() {
+    return true;
+  }
+
+  default boolean readsFiles() {
+    return false;
+  }
+
+  /** Lets go of whatever is cached for a region of the peer's. */
+  default void forget(long region) {}
+
+  /** Fails the reads under way. */
+  @Override
+  default void close() {}
+}

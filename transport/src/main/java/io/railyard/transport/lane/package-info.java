@@ -1,0 +1,9 @@
+/**
+ * Internal. What a lane must offer: a {@link io.railyard.transport.lane.Lane} per scope, a {@link
+ * io.railyard.transport.lane.Link} per peer, and a {@link io.railyard.transport.lane.Rail} per
+ * connection. Leases, striping and failover are above this interface, so no lane repeats them.
+ */
+@NullMarked
+package io.railyard.transport.lane;
+
+import org.jspecify.annotations.NullMarked;

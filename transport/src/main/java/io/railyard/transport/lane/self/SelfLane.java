@@ -1,0 +1,127 @@
+package io.railyard.transport.lane.self;
+
+import io.railyard.transport.lane.Copy;
+import io.railyard.transport.lane.CopyingLink;
+import io.railyard.transport.lane.Lane;
+import io.railyard.transport.lane.LaneId;
+import io.railyard.transport.lane.Link;
+import io.railyard.transport.lane.Peer;
+import io.railyard.transport.lane.SourceException;
+import io.railyard.transport.memory.MemoryDomain;
+import io.railyard.transport.memory.Region;
+import io.railyard.transport.memory.RemoteRegion;
+import io.railyard.transport.util.Futures;
+import io.railyard.transport.wire.Handshake;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+
+/** Reaches the scope that it belongs to. */
+public final class SelfLane implements Lane {
+  private final byte[] address = Handshake.nonce();
+  private final Map<Long, Entry> regions = new ConcurrentHashMap<>();
+  private final Executor copiers;
+
+  public SelfLane(Executor copiers) {
+    this.copiers = copiers;
+  }
+
+  @Override
+  public LaneId id() {
+    return LaneId.SELF;
+  }
+
+  @Override
+  public byte[] address() {
+    return address.clone();
+  }
+
+  @Override
+  public MemoryDomain.Registration register(Region region) {
+    Entry entry = new Entry(region);
+    regions.put(region.id(), entry);
+    return entry;
+  }
+
+  @Override
+  public Link link(Peer peer, byte[] peerAddress) throws IOException {
+    if (!Arrays.equals(address, peerAddress)) {
+      throw new IOException("the peer is another worker");
+    }
+    return new SelfLink();
+  }
+
+  private Entry entry(RemoteRegion region) throws SourceException {
+    Entry entry = regions.get(region.id());
+    if (entry == null) {
+      throw ended();
+    }
+    return entry;
+  }
+
+  private static SourceException ended() {
+    return new SourceException("the region has ended", null);
+  }
+
+  /** Its lock keeps a region mapped during a copy whose lease may have expired. */
+  private final class Entry implements MemoryDomain.Registration {
+    private final Region region;
+    private boolean closed;
+
+    Entry(Region region) {
+      this.region = region;
+    }
+
+    synchronized void copyTo(long offset, ByteBuffer target) throws SourceException {
+      if (closed) {
+        throw ended();
+      }
+      try {
+        region.copyTo(offset, target);
+      } catch (IOException e) {
+        throw new SourceException(Futures.describe(e), e);
+      }
+    }
+
+    @Override
+    public byte[] key() {
+      return new byte[0];
+    }
+
+    @Override
+    public synchronized void close() {
+      closed = true;
+      regions.remove(region.id());
+    }
+  }
+
+  private final class SelfLink extends CopyingLink {
+    SelfLink() {
+      super(LaneId.SELF, copiers);
+    }
+
+    @Override
+    public boolean readsFiles() {
+      return true;
+    }
+
+    @Override
+    protected void copy(List<Copy> copies) throws IOException {
+      for (Copy copy : copies) {
+        entry(copy.source()).copyTo(copy.sourceOffset(), copy.targetBytes());
+      }
+    }
+
+    @Override
+    protected long word(RemoteRegion region, long offset) throws IOException {
+      ByteBuffer word = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.nativeOrder());
+      entry(region).copyTo(offset, word);
+      return word.getLong(0);
+    }
+  }
+}

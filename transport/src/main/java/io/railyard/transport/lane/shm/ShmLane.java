@@ -1,0 +1,183 @@
+package io.railyard.transport.lane.shm;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.railyard.transport.lane.Copy;
+import io.railyard.transport.lane.CopyingLink;
+import io.railyard.transport.lane.Lane;
+import io.railyard.transport.lane.LaneId;
+import io.railyard.transport.lane.Link;
+import io.railyard.transport.lane.Peer;
+import io.railyard.transport.lane.SourceException;
+import io.railyard.transport.memory.Backing;
+import io.railyard.transport.memory.MemoryDomain;
+import io.railyard.transport.memory.MemoryType;
+import io.railyard.transport.memory.Region;
+import io.railyard.transport.memory.RemoteRegion;
+import io.railyard.transport.os.Libc;
+import io.railyard.transport.os.ProcessId;
+import io.railyard.transport.os.SharedFile;
+import io.railyard.transport.util.Futures;
+import io.railyard.transport.util.SharedCache;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reaches processes of the same host and pid namespace. A segment's key is its descriptor; a file's
+ * key is its identity, a NUL and its path.
+ */
+public final class ShmLane implements Lane {
+  private record Key(ShmLink link, long region) {}
+
+  private final Libc libc = Libc.get();
+  private final ProcessId self = ProcessId.current();
+  private final Executor copiers;
+  private final SharedCache<Key, Libc.Mapping> segments;
+  private final SharedCache<Key, SharedFile> files;
+
+  /** {@code capacity} bounds the segments, and the files, that stay attached for all peers. */
+  public ShmLane(Executor copiers, int capacity) throws IOException {
+    this.copiers = copiers;
+    segments = new SharedCache<>(capacity, Libc.Mapping::close);
+    files = new SharedCache<>(capacity, SharedFile::close);
+  }
+
+  @Override
+  public LaneId id() {
+    return LaneId.SHM;
+  }
+
+  @Override
+  public byte[] address() {
+    return self.encode();
+  }
+
+  @Override
+  public MemoryDomain.@Nullable Registration register(Region region) {
+    if (region.backing() instanceof Backing.Disk disk) {
+      return () -> (disk.file().identity() + '\0' + disk.file().path()).getBytes(UTF_8);
+    }
+    if (region.backing() instanceof Backing.Host host && host.segment() != null) {
+      int descriptor = host.segment().descriptor();
+      return () -> ByteBuffer.allocate(Integer.BYTES).putInt(descriptor).array();
+    }
+    return null;
+  }
+
+  @Override
+  public Link link(Peer peer, byte[] address) throws IOException {
+    return new ShmLink(self.neighbour(address));
+  }
+
+  @Override
+  public int attachments() {
+    return segments.size() + files.size();
+  }
+
+  @Override
+  public void close() {
+    segments.close();
+    files.close();
+  }
+
+  private final class ShmLink extends CopyingLink {
+    private final ProcessId owner;
+    private volatile boolean closed;
+
+    ShmLink(ProcessId owner) {
+      super(LaneId.SHM, copiers);
+      this.owner = owner;
+    }
+
+    @Override
+    public boolean readsFiles() {
+      return true;
+    }
+
+    @Override
+    protected void copy(List<Copy> copies) throws IOException {
+      for (Copy copy : copies) {
+        if (copy.source().key().type() == MemoryType.FILE) {
+          copyFile(copy);
+        } else {
+          try (SharedCache.Use<Libc.Mapping> segment = segment(copy.source())) {
+            copy.targetBytes()
+                .put(
+                    0,
+                    segment.value().bytes(),
+                    Math.toIntExact(copy.sourceOffset()),
+                    copy.length());
+          }
+        }
+      }
+    }
+
+    @Override
+    protected long word(RemoteRegion region, long offset) throws IOException {
+      try (SharedCache.Use<Libc.Mapping> segment = segment(region)) {
+        return volatileWord(segment.value().bytes(), offset);
+      }
+    }
+
+    private SharedCache.Use<Libc.Mapping> segment(RemoteRegion region) throws IOException {
+      return segments.acquire(
+          new Key(this, region.id()),
+          () -> {
+            checkOpen();
+            Path link = owner.proc("fd/" + region.key().key(bit()).getInt());
+            // Opening whatever else may sit at that number, a pipe or a device, could block.
+            if (!Files.readSymbolicLink(link).toString().equals(Libc.SEGMENT_LINK)) {
+              throw new IOException(link + " is not a Railyard segment");
+            }
+            return libc.attachSegment(link, Math.toIntExact(region.length()));
+          });
+    }
+
+    private void copyFile(Copy copy) throws SourceException {
+      RemoteRegion region = copy.source();
+      try (SharedCache.Use<SharedFile> file =
+          files.acquire(new Key(this, region.id()), () -> openFile(region))) {
+        file.value().read(copy.sourceOffset(), copy.targetBytes());
+      } catch (IOException | InvalidPathException e) {
+        throw new SourceException("cannot read the peer's file: " + Futures.describe(e), e);
+      }
+    }
+
+    private SharedFile openFile(RemoteRegion region) throws IOException {
+      checkOpen();
+      String key = UTF_8.decode(region.key().key(bit())).toString();
+      int split = key.indexOf('\0');
+      SharedFile file = SharedFile.open(owner.proc("root" + key.substring(split + 1)));
+      if (!key.startsWith(file.identity() + '\0')) {
+        file.close();
+        throw new IOException(file.path() + " is no longer the file that was leased");
+      }
+      return file;
+    }
+
+    private void checkOpen() throws IOException {
+      if (closed) {
+        throw new IOException("the link is closed");
+      }
+    }
+
+    @Override
+    public void forget(long region) {
+      segments.invalidate(new Key(this, region));
+      files.invalidate(new Key(this, region));
+    }
+
+    @Override
+    public void close() {
+      closed = true;
+      segments.invalidateIf(key -> key.link() == this);
+      files.invalidateIf(key -> key.link() == this);
+    }
+  }
+}

@@ -1,0 +1,82 @@
+package io.railyard.transport.memory;
+
+import io.railyard.transport.os.Libc;
+import io.railyard.transport.os.NativeMemory;
+import io.railyard.transport.os.SharedFile;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** Internal. What a region is made of. */
+public sealed interface Backing {
+  MemoryType type();
+
+  long length();
+
+  void free();
+
+  /**
+   * Host memory.
+   *
+   * @param address 0 where native calls are unavailable
+   * @param segment the mapping, if the memory is a shared segment
+   */
+  record Host(long address, ByteBuffer bytes, Libc.@Nullable Mapping segment) implements Backing {
+    /** A shared segment; or, where native calls are unavailable, an ordinary direct buffer. */
+    public static Host allocate(int length) throws IOException {
+      Libc libc;
+      try {
+        libc = Libc.get();
+      } catch (IOException reportedByTheLanes) {
+        return new Host(0, ByteBuffer.allocateDirect(length), null);
+      }
+      Libc.Mapping segment = libc.createSegment(length);
+      return new Host(segment.address(), segment.bytes(), segment);
+    }
+
+    static Host of(ByteBuffer direct) {
+      ByteBuffer whole = direct.duplicate().clear();
+      try {
+        Libc.get();
+        return new Host(NativeMemory.addressOf(whole), whole, null);
+      } catch (IOException reportedByTheLanes) {
+        return new Host(0, whole, null);
+      }
+    }
+
+    @Override
+    public MemoryType type() {
+      return MemoryType.HOST;
+    }
+
+    @Override
+    public long length() {
+      return bytes.capacity();
+    }
+
+    @Override
+    public void free() {
+      if (segment != null) {
+        segment.close();
+      }
+    }
+  }
+
+  /** An open file. */
+  record Disk(SharedFile file) implements Backing {
+    @Override
+    public MemoryType type() {
+      return MemoryType.FILE;
+    }
+
+    @Override
+    public long length() {
+      return file.length();
+    }
+
+    @Override
+    public void free() {
+      file.close();
+    }
+  }
+}

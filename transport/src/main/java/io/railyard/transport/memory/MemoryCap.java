@@ -1,0 +1,64 @@
+package io.railyard.transport.memory;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Internal. Splits one worker's cap into budgets, which its scopes' arenas take slab by slab. */
+public final class MemoryCap {
+  /** The smallest cap: enough for two slabs of each kind. */
+  public static final long MINIMUM = 8L << 20;
+
+  private static final int MIN_SLAB = 512 << 10;
+  private static final int MAX_SLAB = 256 << 20;
+
+  private final int slabSize;
+  private final Map<Budget, SlabPool> pools = new EnumMap<>(Budget.class);
+  private final SlabPool transit;
+
+  /**
+   * Plans the budgets; nothing is allocated yet.
+   *
+   * @param bytes what is left of the cap for slabs
+   * @param storePercent the store's share; serving and receiving halve the rest
+   */
+  public MemoryCap(long bytes, int storePercent) {
+    slabSize = (int) Math.max(MIN_SLAB, Math.min(MAX_SLAB, Long.highestOneBit(bytes / 16)));
+    int slabs = (int) (bytes / slabSize);
+    int store = Math.max(0, Math.min(slabs * storePercent / 100, slabs - 4));
+    int serving = Math.max(1, (slabs - store) / 2);
+    int receiving = Math.max(1, slabs - store - serving - 1);
+    pools.put(Budget.SERVING, new SlabPool(slabSize, serving, Region.Access.READ, true));
+    pools.put(Budget.RECEIVING, new SlabPool(slabSize, receiving, Region.Access.LOCAL, true));
+    pools.put(Budget.STORE, new SlabPool(slabSize, store, Region.Access.READ, false));
+    transit = new SlabPool(slabSize, 1, Region.Access.LOCAL, true);
+  }
+
+  /** Bytes handed out and not yet returned. */
+  public long used() {
+    return all().mapToLong(SlabPool::used).sum();
+  }
+
+  /** Bytes taken from the host. */
+  public long reserved() {
+    return all().mapToLong(SlabPool::reserved).sum();
+  }
+
+  int slabSize() {
+    return slabSize;
+  }
+
+  SlabPool pool(Budget budget) {
+    return requireNonNull(pools.get(budget));
+  }
+
+  SlabPool transit() {
+    return transit;
+  }
+
+  Stream<SlabPool> all() {
+    return Stream.concat(pools.values().stream(), Stream.of(transit));
+  }
+}

@@ -1,0 +1,21 @@
+package io.railyard.transport.memory;
+
+import org.jspecify.annotations.Nullable;
+
+/** Internal. A lane's way to make regions readable, within one protection scope. */
+public interface MemoryDomain {
+  /** This domain's bit in a {@link RemoteKey}. */
+  int bit();
+
+  /** Returns null for a region that this domain cannot serve. */
+  @Nullable Registration register(Region region);
+
+  /** One region's standing in one domain. */
+  interface Registration extends AutoCloseable {
+    /** What a peer needs besides the region's address to read it. */
+    byte[] key();
+
+    @Override
+    default void close() {}
+  }
+}

@@ -1,0 +1,10 @@
+package io.railyard.transport.memory;
+
+/** Where a region's bytes live. The ordinal is on the wire. */
+public enum MemoryType {
+  HOST,
+  CUDA,
+  CUDA_MANAGED,
+  /** A file, which only lanes that reach the owner's file system can read in place. */
+  FILE
+}

@@ -1,0 +1,88 @@
+package io.railyard.transport.memory;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** Internal. Memory or a file, registered with the domains of one scope. Thread-safe. */
+public final class Region {
+  private static final AtomicLong IDS = new AtomicLong();
+
+  /** What peers may do to a region. */
+  public enum Access {
+    /** Nothing: it is only a target for this process's own reads. */
+    LOCAL,
+    READ
+  }
+
+  private final long id = IDS.incrementAndGet();
+  private final Backing backing;
+  private final Access access;
+  private final Map<Integer, MemoryDomain.Registration> registrations = new HashMap<>();
+  private final RemoteRegion remote;
+
+  Region(Backing backing, Access access, List<? extends MemoryDomain> domains) {
+    this.backing = backing;
+    this.access = access;
+    Map<Integer, byte[]> keys = new HashMap<>();
+    for (MemoryDomain domain : domains) {
+      MemoryDomain.Registration registration = domain.register(this);
+      if (registration != null) {
+        registrations.put(domain.bit(), registration);
+        keys.put(domain.bit(), registration.key());
+      }
+    }
+    remote = new RemoteRegion(id, address(), backing.length(), new RemoteKey(backing.type(), keys));
+  }
+
+  public long id() {
+    return id;
+  }
+
+  public Backing backing() {
+    return backing;
+  }
+
+  public Access access() {
+    return access;
+  }
+
+  public long address() {
+    return backing instanceof Backing.Host host ? host.address() : 0;
+  }
+
+  public MemoryDomain.@Nullable Registration registration(int bit) {
+    return registrations.get(bit);
+  }
+
+  /** The description that peers get. */
+  public RemoteRegion remote() {
+    return remote;
+  }
+
+  /** A view of host memory, valid while the caller holds a slice of the region. */
+  public ByteBuffer bytes(long offset, int length) {
+    if (backing instanceof Backing.Host host) {
+      return host.bytes().slice(Math.toIntExact(offset), length);
+    }
+    throw new IllegalStateException("a " + backing.type() + " region has no view in host memory");
+  }
+
+  /** Fills what remains of {@code target}, from disk if the region is a file. */
+  public void copyTo(long offset, ByteBuffer target) throws IOException {
+    if (backing instanceof Backing.Disk disk) {
+      disk.file().read(offset, target);
+    } else {
+      target.put(bytes(offset, target.remaining()));
+    }
+  }
+
+  void free() {
+    registrations.values().forEach(MemoryDomain.Registration::close);
+    backing.free();
+  }
+}

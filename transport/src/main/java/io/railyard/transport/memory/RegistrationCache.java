@@ -1,0 +1,75 @@
+package io.railyard.transport.memory;
+
+import io.railyard.transport.os.SharedFile;
+import io.railyard.transport.util.SharedCache;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Registers what lies outside the arena: files, and the caller's own direct buffers. It is bounded
+ * and reference-counted. Nothing watches the allocator or the file system, so the owner must
+ * invalidate what it frees, deletes or replaces. Thread-safe.
+ */
+public final class RegistrationCache {
+  /** Buffers compare by content; a registration belongs to one instance. */
+  private record Identity(ByteBuffer buffer) {
+    @Override
+    @SuppressWarnings("ReferenceEquality")
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Identity that && that.buffer == buffer;
+    }
+
+    @Override
+    public int hashCode() {
+      return System.identityHashCode(buffer);
+    }
+  }
+
+  private final Registrar scope;
+  private final SharedCache<Object, Region> regions;
+
+  /** Internal. */
+  public RegistrationCache(Registrar scope, int capacity) {
+    this.scope = scope;
+    this.regions = new SharedCache<>(capacity, scope::free);
+  }
+
+  /** The whole of a file, as long as it was when first acquired. May touch the disk. */
+  public Slice acquire(Path file) throws IOException {
+    return acquire(file, () -> new Backing.Disk(SharedFile.open(file.toAbsolutePath())));
+  }
+
+  /** The whole capacity of a direct buffer, which peers may then be given to read. */
+  public Slice acquire(ByteBuffer direct) throws IOException {
+    if (!direct.isDirect()) {
+      throw new IllegalArgumentException("only a direct buffer can be registered");
+    }
+    return acquire(new Identity(direct), () -> Backing.Host.of(direct));
+  }
+
+  private Slice acquire(Object key, SharedCache.Opener<Backing> backing) throws IOException {
+    SharedCache.Use<Region> use =
+        regions.acquire(key, () -> scope.register(backing.open(), Region.Access.READ));
+    return new Slice(use.value(), 0, use.value().backing().length(), use.holders());
+  }
+
+  /** Ends the registration, here and at every peer, once its slices are closed. */
+  public void invalidate(Path file) {
+    regions.invalidate(file);
+  }
+
+  public void invalidate(ByteBuffer direct) {
+    regions.invalidate(new Identity(direct));
+  }
+
+  public int size() {
+    return regions.size();
+  }
+
+  /** Internal. */
+  public void close() {
+    regions.close();
+  }
+}

@@ -1,0 +1,83 @@
+package io.railyard.transport.memory;
+
+import io.railyard.transport.util.RefCount;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/**
+ * A range of a region, and a hold on it: the bytes are neither reused nor unmapped until every
+ * slice of them is closed. Thread-safe; closing twice is harmless.
+ */
+public final class Slice implements AutoCloseable {
+  private final Region region;
+  private final long offset;
+  private final long length;
+  private final RefCount holders;
+  private final AtomicBoolean closed = new AtomicBoolean();
+
+  /** Takes over one of the holds that {@code holders} counts. */
+  Slice(Region region, long offset, long length, RefCount holders) {
+    this.region = region;
+    this.offset = offset;
+    this.length = length;
+    this.holders = holders;
+  }
+
+  /** Internal. */
+  public Region region() {
+    return region;
+  }
+
+  /** Internal. Where the slice starts in its region. */
+  public long offset() {
+    return offset;
+  }
+
+  public long length() {
+    return length;
+  }
+
+  public MemoryType type() {
+    return region.backing().type();
+  }
+
+  /** A new view of a slice of host memory. It must not be touched once the slice is closed. */
+  public ByteBuffer bytes() {
+    checkOpen();
+    return region.bytes(offset, Math.toIntExact(length));
+  }
+
+  /** Fills what remains of {@code target}, starting {@code from} bytes into this slice. */
+  public void copyTo(long from, ByteBuffer target) throws IOException {
+    checkOpen();
+    Objects.checkFromIndexSize(from, target.remaining(), length);
+    region.copyTo(offset + from, target);
+  }
+
+  /** A part of this slice with a hold of its own. */
+  public Slice share(long from, long count) {
+    checkOpen();
+    Objects.checkFromIndexSize(from, count, length);
+    holders.retain();
+    return new Slice(region, offset + from, count, holders);
+  }
+
+  public Slice share() {
+    return share(0, length);
+  }
+
+  @Override
+  public void close() {
+    if (closed.compareAndSet(false, true)) {
+      holders.release();
+    }
+  }
+
+  private void checkOpen() {
+    if (closed.get()) {
+      throw new IllegalStateException("the slice is closed");
+    }
+  }
+}

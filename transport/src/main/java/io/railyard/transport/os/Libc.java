@@ -1,0 +1,188 @@
+package io.railyard.transport.os;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.lang.ref.Reference;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The system calls that Java lacks. The constants are those of Linux on x86-64 and AArch64. */
+public final class Libc {
+  /** What {@code /proc/PID/fd} shows for a segment made by {@link #createSegment}. */
+  public static final String SEGMENT_LINK = "/memfd:railyard (deleted)";
+
+  private static final int EINTR = 4;
+  private static final int O_CLOEXEC = 0x80000;
+  private static final int MFD_CLOEXEC_AND_SEALING = 3;
+  private static final int F_ADD_SEALS = 1033;
+  private static final int F_GET_SEALS = 1034;
+  private static final int F_SEAL_SHRINK = 2;
+  private static final int PROT_READ = 1;
+  private static final int PROT_WRITE = 2;
+  private static final int MAP_SHARED = 1;
+  private static final int MADV_DONTFORK = 10;
+  private static final int SEEK_END = 2;
+  private static final int PR_SET_PTRACER = 0x59616d61;
+
+  private static @Nullable Libc loaded;
+  private static @Nullable String failure;
+
+  private final NativeFunction memfdCreate;
+  private final NativeFunction fallocate;
+  private final NativeFunction fchmod;
+  private final NativeFunction fcntl;
+  private final NativeFunction open;
+  private final NativeFunction close;
+  private final NativeFunction lseek;
+  private final NativeFunction mmap;
+  private final NativeFunction munmap;
+  private final NativeFunction madvise;
+  private final NativeFunction processVmReadv;
+  private final NativeFunction prctl;
+  private final NativeFunction strerror;
+
+  private Libc() throws IOException {
+    String platform = System.getProperty("os.name") + "/" + System.getProperty("os.arch");
+    if (!Set.of("Linux/amd64", "Linux/aarch64").contains(platform)) {
+      throw new IOException("native calls need Linux on x86-64 or AArch64, not " + platform);
+    }
+    NativeLibrary library = NativeLibrary.open("libc.so.6");
+    memfdCreate = library.function("memfd_create");
+    fallocate = library.function("fallocate");
+    fchmod = library.function("fchmod");
+    fcntl = library.function("fcntl");
+    open = library.function("open");
+    close = library.function("close");
+    lseek = library.function("lseek");
+    mmap = library.function("mmap");
+    munmap = library.function("munmap");
+    madvise = library.function("madvise");
+    processVmReadv = library.function("process_vm_readv");
+    prctl = library.function("prctl");
+    strerror = library.function("strerror");
+  }
+
+  /** Loads the library once; every later call repeats the first outcome. */
+  public static synchronized Libc get() throws IOException {
+    if (failure != null) {
+      throw new IOException(failure);
+    }
+    if (loaded == null) {
+      try {
+        loaded = new Libc();
+      } catch (IOException e) {
+        failure = e.getMessage();
+        throw e;
+      }
+    }
+    return loaded;
+  }
+
+  /** Memory that stays mapped until it is closed, once. */
+  public record Mapping(Libc libc, long address, ByteBuffer bytes, int descriptor)
+      implements AutoCloseable {
+    @Override
+    public void close() {
+      libc.munmap.call(address, bytes.capacity());
+      if (descriptor >= 0) {
+        libc.close.call(descriptor);
+      }
+    }
+  }
+
+  /**
+   * Makes shared memory that has no name and ends with its last user. Its pages are allocated now
+   * and its size is sealed, so no access to it, by any process, can raise SIGBUS.
+   */
+  public Mapping createSegment(int length) throws IOException {
+    int fd = (int) callWithText(memfdCreate, "railyard", MFD_CLOEXEC_AND_SEALING);
+    check(fd, "memfd_create");
+    try {
+      check((int) fchmod.call(fd, 0600), "fchmod");
+      int result;
+      do {
+        result = (int) fallocate.call(fd, 0, 0, length);
+      } while (result < 0 && NativeFunction.errno() == EINTR);
+      check(result, "fallocate of " + length + " bytes");
+      check((int) fcntl.call(fd, F_ADD_SEALS, F_SEAL_SHRINK), "sealing a segment");
+      long address = map(fd, length, PROT_READ | PROT_WRITE);
+      return new Mapping(this, address, NativeMemory.view(address, length), fd);
+    } catch (IOException e) {
+      close.call(fd);
+      throw e;
+    }
+  }
+
+  /** Maps another process's segment read-only, if it is sealed and as long as claimed. */
+  public Mapping attachSegment(Path link, int length) throws IOException {
+    int fd = (int) callWithText(open, link.toString(), O_CLOEXEC);
+    check(fd, "opening " + link);
+    try {
+      int seals = (int) fcntl.call(fd, F_GET_SEALS);
+      if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || lseek.call(fd, 0, SEEK_END) < length) {
+        throw new IOException(link + " is not a sealed segment of " + length + " bytes");
+      }
+      long address = map(fd, length, PROT_READ);
+      return new Mapping(this, address, NativeMemory.view(address, length).asReadOnlyBuffer(), -1);
+    } finally {
+      close.call(fd);
+    }
+  }
+
+  /**
+   * Copies from another process.
+   *
+   * @param vectors {@code count} local iovecs followed by {@code count} remote ones
+   * @return the bytes copied
+   */
+  public long readProcess(long pid, ByteBuffer vectors, int count) throws IOException {
+    long local = NativeMemory.addressOf(vectors);
+    try {
+      long copied = processVmReadv.call(pid, local, count, local + 16L * count, count, 0);
+      check(copied, "process_vm_readv");
+      return copied;
+    } finally {
+      Reference.reachabilityFence(vectors);
+    }
+  }
+
+  /** Lets any process of this user read this one under Yama. Without Yama it changes nothing. */
+  public void allowAnyTracer() {
+    prctl.call(PR_SET_PTRACER, -1);
+  }
+
+  public String describe(int errno) {
+    return NativeMemory.string(strerror.call(errno));
+  }
+
+  private long map(int fd, int length, int protection) throws IOException {
+    long address = mmap.call(0, length, protection, MAP_SHARED, fd, 0);
+    check(address, "mmap of " + length + " bytes");
+    // Executors fork Python workers, which have no business with shuffle memory.
+    madvise.call(address, length, MADV_DONTFORK);
+    return address;
+  }
+
+  private static long callWithText(NativeFunction function, String text, int flags) {
+    byte[] bytes = text.getBytes(UTF_8);
+    ByteBuffer terminated = ByteBuffer.allocateDirect(bytes.length + 1).put(bytes);
+    try {
+      return function.call(NativeMemory.addressOf(terminated), flags);
+    } finally {
+      Reference.reachabilityFence(terminated);
+    }
+  }
+
+  private void check(int result, String call) throws IOException {
+    check((long) result, call);
+  }
+
+  private void check(long result, String call) throws IOException {
+    if (result == -1) {
+      throw new IOException(call + " failed: " + describe(NativeFunction.errno()));
+    }
+  }
+}

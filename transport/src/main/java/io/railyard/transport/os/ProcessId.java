@@ -1,0 +1,71 @@
+package io.railyard.transport.os;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * Names a process well enough to rule out the wrong one. A match proves nothing by itself: a lane
+ * is still chosen only after a trial read.
+ *
+ * @param started clock ticks from boot to the start of the process, which tells a reused pid
+ */
+public record ProcessId(String bootId, String pidNamespace, long pid, long started) {
+  private static final Pattern ENCODED = Pattern.compile("(\\S+) (\\S+) (\\d{1,10}) (\\d{1,18})");
+  private static final int START_TIME_AFTER_NAME = 19;
+
+  public static ProcessId current() throws IOException {
+    long pid = ProcessHandle.current().pid();
+    return new ProcessId(
+        Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip(),
+        Files.readSymbolicLink(Path.of("/proc/self/ns/pid")).toString(),
+        pid,
+        startOf(pid));
+  }
+
+  public byte[] encode() {
+    return (bootId + " " + pidNamespace + " " + pid + " " + started).getBytes(UTF_8);
+  }
+
+  public static ProcessId decode(byte[] encoded) throws IOException {
+    Matcher match = ENCODED.matcher(new String(encoded, UTF_8));
+    if (!match.matches()) {
+      throw new IOException("the peer's process id is malformed");
+    }
+    return new ProcessId(
+        match.group(1),
+        match.group(2),
+        Long.parseLong(match.group(3)),
+        Long.parseLong(match.group(4)));
+  }
+
+  /** Decodes a peer's id, or says why its pid does not lead to it from this process. */
+  public ProcessId neighbour(byte[] encoded) throws IOException {
+    ProcessId peer = decode(encoded);
+    if (!peer.bootId.equals(bootId)) {
+      throw new IOException("the peer is on another host");
+    }
+    if (!peer.pidNamespace.equals(pidNamespace)) {
+      throw new IOException("the peer is in another pid namespace");
+    }
+    if (startOf(peer.pid) != peer.started) {
+      throw new IOException("pid " + peer.pid + " belongs to another process");
+    }
+    return peer;
+  }
+
+  public Path proc(String entry) {
+    return Path.of("/proc/" + pid, entry);
+  }
+
+  private static long startOf(long pid) throws IOException {
+    String stat = Files.readString(Path.of("/proc/" + pid + "/stat"), ISO_8859_1);
+    return Long.parseLong(
+        stat.substring(stat.lastIndexOf(')') + 2).split(" ", -1)[START_TIME_AFTER_NAME]);
+  }
+}

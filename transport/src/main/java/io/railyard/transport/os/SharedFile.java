@@ -1,0 +1,121 @@
+package io.railyard.transport.os;
+
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.AsynchronousFileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.AbstractExecutorService;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A file that many threads read by position. Unlike a {@code FileChannel} it stays open when one of
+ * them is interrupted, as a cancelled task is. Unlike a mapping it cannot raise SIGBUS.
+ */
+public final class SharedFile implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(SharedFile.class);
+  private static final ExecutorService CALLING_THREAD = new CallingThread();
+
+  private final Path path;
+  private final AsynchronousFileChannel channel;
+  private final String identity;
+  private final long length;
+
+  private SharedFile(Path path, AsynchronousFileChannel channel, BasicFileAttributes attributes) {
+    this.path = path;
+    this.channel = channel;
+    this.identity = String.valueOf(attributes.fileKey());
+    this.length = attributes.size();
+  }
+
+  public static SharedFile open(Path path) throws IOException {
+    BasicFileAttributes attributes = Files.readAttributes(path, BasicFileAttributes.class);
+    if (!attributes.isRegularFile()) {
+      throw new IOException(path + " is not a regular file");
+    }
+    return new SharedFile(
+        path,
+        AsynchronousFileChannel.open(path, Set.of(StandardOpenOption.READ), CALLING_THREAD),
+        attributes);
+  }
+
+  public Path path() {
+    return path;
+  }
+
+  /** The device and inode, which are the same by whichever path the file is reached. */
+  public String identity() {
+    return identity;
+  }
+
+  /** The length when the file was opened. */
+  public long length() {
+    return length;
+  }
+
+  /** Fills what remains of {@code target}. A file that is too short is an error, not an end. */
+  public void read(long position, ByteBuffer target) throws IOException {
+    long end = position + target.remaining();
+    try {
+      while (target.hasRemaining()) {
+        if (channel.read(target, end - target.remaining()).get() < 0) {
+          throw new IOException(path + " is truncated: it ends before byte " + end);
+        }
+      }
+    } catch (ExecutionException e) {
+      throw new IOException("cannot read " + path + ": " + e.getCause(), e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new InterruptedIOException("interrupted while reading " + path);
+    }
+  }
+
+  @Override
+  public void close() {
+    try {
+      channel.close();
+    } catch (IOException e) {
+      LOG.warn("Cannot close {}", path, e);
+    }
+  }
+
+  /** Makes the asynchronous channel's reads plain calls. */
+  private static final class CallingThread extends AbstractExecutorService {
+    @Override
+    public void execute(Runnable task) {
+      task.run();
+    }
+
+    @Override
+    public void shutdown() {}
+
+    @Override
+    public List<Runnable> shutdownNow() {
+      return List.of();
+    }
+
+    @Override
+    public boolean isShutdown() {
+      return false;
+    }
+
+    @Override
+    public boolean isTerminated() {
+      return false;
+    }
+
+    @Override
+    public boolean awaitTermination(long timeout, TimeUnit unit) {
+      return false;
+    }
+  }
+}

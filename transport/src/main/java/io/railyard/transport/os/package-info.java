@@ -1,0 +1,8 @@
+/**
+ * Internal. Calls into native libraries, and what Linux tells about processes. Libraries load on
+ * first use, and a failure to load is an {@code IOException} that keeps its cause.
+ */
+@NullMarked
+package io.railyard.transport.os;
+
+import org.jspecify.annotations.NullMarked;

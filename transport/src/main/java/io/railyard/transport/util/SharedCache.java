@@ -1,0 +1,109 @@
+package io.railyard.transport.util;
+
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A bounded cache of resources that are costly to open. One that is evicted or invalidated while in
+ * use stays open until its last user lets go. Thread-safe.
+ */
+public final class SharedCache<K, V> implements AutoCloseable {
+  /** Opens a resource. */
+  public interface Opener<V> {
+    V open() throws IOException;
+  }
+
+  /** One use of a resource, to be closed once. */
+  public record Use<V>(V value, RefCount holders) implements AutoCloseable {
+    @Override
+    public void close() {
+      holders.release();
+    }
+  }
+
+  private final int capacity;
+  private final Consumer<V> closer;
+  private final Map<K, Use<V>> entries = new LinkedHashMap<>(16, 0.75f, true);
+  private final Map<K, Object> opening = new HashMap<>();
+  private boolean closed;
+
+  public SharedCache(int capacity, Consumer<V> closer) {
+    this.capacity = capacity;
+    this.closer = closer;
+  }
+
+  /** The opener runs outside the cache's lock, so a slow disk delays no other key. */
+  public Use<V> acquire(K key, Opener<V> opener) throws IOException {
+    Object ticket;
+    synchronized (this) {
+      Use<V> cached = entries.get(key);
+      if (cached != null) {
+        cached.holders().retain();
+        return cached;
+      }
+      ticket = opening.computeIfAbsent(key, unused -> new Object());
+    }
+    Use<V> use = null;
+    try {
+      V value = opener.open();
+      use = new Use<>(value, new RefCount(() -> closer.accept(value)));
+      return use;
+    } finally {
+      Use<V> evicted = admit(key, ticket, use);
+      if (evicted != null) {
+        evicted.close();
+      }
+    }
+  }
+
+  /** Keeps what was opened, unless its key was invalidated or filled meanwhile. */
+  private synchronized @Nullable Use<V> admit(K key, Object ticket, @Nullable Use<V> use) {
+    if (!opening.remove(key, ticket) || use == null || closed) {
+      return null;
+    }
+    use.holders().retain();
+    entries.put(key, use);
+    return entries.size() > capacity ? entries.remove(entries.keySet().iterator().next()) : null;
+  }
+
+  public void invalidate(K key) {
+    Use<V> removed;
+    synchronized (this) {
+      opening.remove(key);
+      removed = entries.remove(key);
+    }
+    if (removed != null) {
+      removed.close();
+    }
+  }
+
+  public void invalidateIf(Predicate<K> condition) {
+    List<K> keys;
+    synchronized (this) {
+      keys =
+          Stream.concat(entries.keySet().stream(), opening.keySet().stream())
+              .filter(condition)
+              .toList();
+    }
+    keys.forEach(this::invalidate);
+  }
+
+  public synchronized int size() {
+    return entries.size();
+  }
+
+  @Override
+  public void close() {
+    synchronized (this) {
+      closed = true;
+    }
+    invalidateIf(key -> true);
+  }
+}

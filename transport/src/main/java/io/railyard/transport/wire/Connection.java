@@ -1,0 +1,203 @@
+package io.railyard.transport.wire;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.railyard.transport.util.Futures;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One TCP connection. Any thread may send or close; frames arrive on its event loop. */
+public final class Connection {
+  private static final Logger LOG = LoggerFactory.getLogger(Connection.class);
+  private static final int WRITE_STEP = 1 << 20;
+
+  /** Takes a connection's frames on its event loop. Throwing closes the connection. */
+  public interface Receiver {
+    void onFrame(Frame frame) throws IOException;
+  }
+
+  private final Channel channel;
+  private final FrameReader reader = new FrameReader();
+  private final CompletableFuture<Throwable> closed = new CompletableFuture<>();
+  private final AtomicReference<@Nullable Throwable> cause = new AtomicReference<>();
+  private Receiver receiver =
+      frame -> {
+        throw ProtocolException.unexpected(frame);
+      };
+  private boolean authenticated;
+  private volatile long lastReceived = System.nanoTime();
+  private volatile long lastSent = System.nanoTime();
+
+  Connection(Channel channel) {
+    this.channel = channel;
+  }
+
+  /** Starts reading. */
+  void install() {
+    channel.pipeline().addLast(new Inbound());
+    channel
+        .closeFuture()
+        .addListener(
+            done -> {
+              cause.compareAndSet(null, new IOException("the peer closed the connection"));
+              closed.complete(cause.get());
+            });
+  }
+
+  /** Event loop only. */
+  public void receiveWith(Receiver next) {
+    receiver = next;
+  }
+
+  /** Event loop only: the bytes that follow the current frame go into {@code targets}. */
+  public void receiveInto(List<ByteBuffer> targets, Runnable whenFilled) {
+    reader.divert(targets, whenFilled);
+  }
+
+  void markAuthenticated() {
+    authenticated = true;
+    reader.trust();
+  }
+
+  /** A frame that cannot be written closes the connection. */
+  public void send(Frame frame) {
+    send(frame, List.of(), () -> {});
+  }
+
+  /**
+   * Sends a frame and then unframed data, which is not copied. Call it on the event loop if there
+   * is data. {@code done} runs when the data is no longer needed, written or not.
+   */
+  public void send(Frame frame, List<ByteBuffer> data, Runnable done) {
+    ByteBuffer encoded = FrameCodec.encode(frame);
+    List<ByteBuffer> parts = new ArrayList<>(List.of(encoded));
+    for (ByteBuffer buffer : data) {
+      // In steps, so that a slow peer shows progress and only a stuck one looks stuck.
+      for (int at = buffer.position(), step; at < buffer.limit(); at += step) {
+        step = Math.min(WRITE_STEP, buffer.limit() - at);
+        parts.add(buffer.slice(at, step));
+      }
+    }
+    Runnable write =
+        () -> {
+          for (int i = 0; i < parts.size(); i++) {
+            boolean last = i == parts.size() - 1;
+            channel
+                .write(Unpooled.wrappedBuffer(parts.get(i)))
+                .addListener(
+                    written -> {
+                      lastSent = System.nanoTime();
+                      if (!written.isSuccess()) {
+                        close(written.cause());
+                      }
+                      if (last) {
+                        done.run();
+                      }
+                    });
+          }
+          channel.flush();
+        };
+    if (!onEventLoop(write)) {
+      done.run();
+    }
+  }
+
+  /** Like {@link #send}, but runs nothing on the calling thread, which may hold a lock. */
+  public void sendLater(Frame frame) {
+    enqueue(() -> send(frame));
+  }
+
+  /** Runs a task on the event loop; returns false if the loop has shut down. */
+  public boolean onEventLoop(Runnable task) {
+    if (channel.eventLoop().inEventLoop()) {
+      task.run();
+      return true;
+    }
+    return enqueue(task);
+  }
+
+  private boolean enqueue(Runnable task) {
+    try {
+      channel.eventLoop().execute(task);
+      return true;
+    } catch (RejectedExecutionException shutDown) {
+      return false;
+    }
+  }
+
+  /** Whether anything has arrived since that reading of {@link System#nanoTime}. */
+  public boolean receivedSince(long nanos) {
+    return lastReceived - nanos > 0;
+  }
+
+  /** Whether any write has finished since that reading of {@link System#nanoTime}. */
+  public boolean sentSince(long nanos) {
+    return lastSent - nanos > 0;
+  }
+
+  public boolean isOpen() {
+    return cause.get() == null;
+  }
+
+  /** Completes with the cause, on the event loop. No target is written to after that. */
+  public CompletableFuture<Throwable> closed() {
+    return closed;
+  }
+
+  public void close(Throwable why) {
+    if (cause.compareAndSet(null, why)) {
+      if (why instanceof ProtocolException) {
+        LOG.warn("Closing the connection with {}: {}", this, why.getMessage());
+      }
+      onEventLoop(() -> channel.close().addListener(done -> {}));
+    }
+  }
+
+  @Override
+  public String toString() {
+    return String.valueOf(channel.remoteAddress());
+  }
+
+  private final class Inbound extends ChannelInboundHandlerAdapter {
+    @Override
+    public void channelRead(ChannelHandlerContext context, Object message) throws IOException {
+      ByteBuf bytes = (ByteBuf) message;
+      try {
+        lastReceived = System.nanoTime();
+        if (isOpen()) {
+          reader.feed(bytes.nioBuffer(), this::deliver);
+        }
+      } finally {
+        bytes.release();
+      }
+    }
+
+    private void deliver(Frame frame) throws IOException {
+      if (!isOpen()) {
+        throw new IOException("closed");
+      }
+      receiver.onFrame(frame);
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable error) {
+      if (error instanceof ProtocolException && !authenticated) {
+        send(new Frame.Refusal(Futures.describe(error)));
+      } else if (!(error instanceof IOException)) {
+        LOG.error("Closing the connection with {} after a fault", Connection.this, error);
+      }
+      close(error);
+    }
+  }
+}

@@ -1,0 +1,152 @@
+package io.railyard.transport.wire;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.netty.bootstrap.Bootstrap;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.Unpooled;
+import io.netty.buffer.UnpooledByteBufAllocator;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.DefaultMaxMessagesRecvByteBufAllocator;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.nio.NioIoHandler;
+import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.channel.socket.nio.NioSocketChannel;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import io.railyard.transport.util.Deadline;
+import io.railyard.transport.util.Futures;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+
+/**
+ * A worker's event loops, sockets and timers. Netty pools nothing here: each loop reads into one
+ * buffer of its own, and bulk data is written straight from its region.
+ */
+public final class Network implements AutoCloseable {
+  private static final int RECEIVE_BUFFER = 256 << 10;
+
+  /** Off-heap bytes per loop: its receive buffer, and as much for the JDK to stage frames in. */
+  public static final int BYTES_PER_THREAD = 2 * RECEIVE_BUFFER;
+
+  private static final ByteBufAllocator HEAP = new UnpooledByteBufAllocator(false);
+  private static final ThreadLocal<ByteBuffer> LOOP_BUFFER =
+      ThreadLocal.withInitial(() -> ByteBuffer.allocateDirect(RECEIVE_BUFFER));
+
+  /** A listening socket. */
+  public record Bound(int port, Runnable closer) {}
+
+  private final EventLoopGroup loops;
+
+  public Network(int threads) {
+    loops =
+        new MultiThreadIoEventLoopGroup(
+            threads, new DefaultThreadFactory("railyard-network", true), NioIoHandler.newFactory());
+  }
+
+  /** {@code accepted} runs on the new connection's event loop, before any frame. */
+  public Bound listen(InetSocketAddress address, Consumer<Connection> accepted) throws IOException {
+    ChannelFuture bound =
+        new ServerBootstrap()
+            .group(loops)
+            .channel(NioServerSocketChannel.class)
+            .childHandler(initializer(accepted))
+            .bind(address)
+            .awaitUninterruptibly();
+    if (!bound.isSuccess()) {
+      throw new IOException(bound.cause().getMessage(), bound.cause());
+    }
+    Channel channel = bound.channel();
+    return new Bound(
+        ((InetSocketAddress) channel.localAddress()).getPort(),
+        () -> channel.close().awaitUninterruptibly(5, SECONDS));
+  }
+
+  /** One of the two actions runs, {@code connected} on the event loop and before any frame. */
+  public void dial(
+      InetSocketAddress resolved,
+      Deadline deadline,
+      Consumer<Connection> connected,
+      Consumer<Throwable> failed) {
+    AtomicReference<Connection> made = new AtomicReference<>();
+    Bootstrap bootstrap =
+        new Bootstrap()
+            .group(loops)
+            .channel(NioSocketChannel.class)
+            .option(
+                ChannelOption.CONNECT_TIMEOUT_MILLIS,
+                (int) Math.max(1, Math.min(1 << 30, deadline.remainingNanos() / 1_000_000)))
+            .handler(initializer(made::set));
+    bootstrap
+        .connect(resolved)
+        .addListener(
+            done -> {
+              if (done.isSuccess()) {
+                connected.accept(requireNonNull(made.get()));
+              } else {
+                failed.accept(done.cause());
+              }
+            });
+  }
+
+  /** Runs a short task at the deadline, unless {@code until} has ended by then. */
+  public void at(Deadline deadline, CompletableFuture<?> until, Runnable task) {
+    try {
+      Future<?> timer = loops.schedule(task, deadline.remainingNanos(), NANOSECONDS);
+      Futures.always(until, () -> timer.cancel(false));
+    } catch (RejectedExecutionException shutDown) {
+      task.run();
+    }
+  }
+
+  /** Closes every connection, and waits briefly for the loops to end. */
+  @Override
+  public void close() {
+    loops.shutdownGracefully(0, 5, SECONDS).awaitUninterruptibly(10, SECONDS);
+  }
+
+  private static ChannelInitializer<Channel> initializer(Consumer<Connection> action) {
+    return new ChannelInitializer<>() {
+      @Override
+      protected void initChannel(Channel channel) {
+        channel.config().setOption(ChannelOption.TCP_NODELAY, true);
+        channel.config().setOption(ChannelOption.SO_KEEPALIVE, true);
+        channel.config().setAllocator(HEAP).setRecvByteBufAllocator(new LoopBuffer());
+        Connection connection = new Connection(channel);
+        connection.install();
+        action.accept(connection);
+      }
+    };
+  }
+
+  /** Safe to share because a connection consumes each read before its loop makes the next. */
+  private static final class LoopBuffer extends DefaultMaxMessagesRecvByteBufAllocator {
+    @Override
+    public ExtendedHandle newHandle() {
+      return new MaxMessageHandle() {
+        @Override
+        public int guess() {
+          return RECEIVE_BUFFER;
+        }
+
+        @Override
+        public ByteBuf allocate(ByteBufAllocator unused) {
+          return Unpooled.wrappedBuffer(LOOP_BUFFER.get()).clear();
+        }
+      };
+    }
+  }
+}
