@@ -1,0 +1,247 @@
+package io.railyard.shuffle;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import io.railyard.transport.Payload;
+import io.railyard.transport.Scope;
+import io.railyard.transport.Worker;
+import io.railyard.transport.WorkerAddress;
+import io.railyard.transport.memory.Budget;
+import io.railyard.transport.memory.Slice;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiFunction;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Every fault ends in the right bytes or in a failure that names the block. */
+final class FetchFaultTest extends FetchFixture {
+  private static final int LARGE = 5 * PIECE + 17;
+
+  private final List<Worker> relays = new ArrayList<>();
+
+  private static void flip(Path file, long position) throws IOException {
+    try (RandomAccessFile bytes = new RandomAccessFile(file.toFile(), "rw")) {
+      bytes.seek(position);
+      int value = bytes.read();
+      bytes.seek(position);
+      bytes.write(value ^ 1);
+    }
+  }
+
+  private static FetchException failure(BlockStream stream) {
+    Throwable thrown = catchThrowable(() -> blocks(stream));
+    assertThat(thrown).isInstanceOf(FetchException.class);
+    return (FetchException) thrown;
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "shm,index.cache=32m",
+    "tcp,index.cache=32m",
+    "shm,index.cache=0",
+    "self,index.cache=32m"
+  })
+  void aFlippedBitOnDiskNeverComesOut(String lane, String setting) throws IOException {
+    Site owner = site(setting);
+    owner.write(1, 10, LARGE);
+    flip(owner.data(Site.SHUFFLE, 1), 10 + 4L * PIECE + 3);
+
+    ByteArrayOutputStream delivered = new ByteArrayOutputStream();
+    boolean local = lane.equals("self");
+    try (BlockStream stream =
+        open(
+            local ? owner : site("lanes=" + lane),
+            2,
+            listing(local ? null : owner, 1, 10, LARGE))) {
+      assertThatThrownBy(() -> stream.transferTo(delivered))
+          .isInstanceOf(FetchException.class)
+          .hasMessage(
+              "cannot fetch partition 1 of map 1 from owner: its checksum fails at byte "
+                  + 4 * PIECE
+                  + " of the block");
+    }
+    assertThat(delivered.size()).isLessThanOrEqualTo(10 + 4 * PIECE);
+  }
+
+  /** An owner that serves {@code real}'s outputs, and lets a test damage or drop each answer. */
+  private WorkerAddress relay(Site real, BiFunction<FetchRequest, ByteBuffer, Boolean> tamper)
+      throws IOException {
+    Worker worker = new Worker(real.settings);
+    relays.add(worker);
+    Scope scope = worker.openScope("shuffle", new byte[] {1});
+    scope.handle(
+        FetchRequest.TYPE,
+        message -> {
+          FetchRequest request = FetchRequest.decode(message.header());
+          try (Slice room = scope.arena().allocate(Budget.SERVING, request.maxBytes()).join()) {
+            ByteBuffer bytes = room.bytes();
+            FetchReply reply = real.server.copy(request, bytes);
+            return tamper.apply(request, bytes)
+                ? completedFuture(Payload.of(reply.encode(), room.share(0, bytes.position())))
+                : new CompletableFuture<>();
+          }
+        });
+    return worker.listen("127.0.0.1").address();
+  }
+
+  @AfterEach
+  void stopRelays() {
+    relays.forEach(Worker::close);
+  }
+
+  private OwnerBlocks through(BiFunction<FetchRequest, ByteBuffer, Boolean> tamper)
+      throws IOException {
+    Site real = site();
+    real.write(1, LARGE);
+    OwnerBlocks listed = new OwnerBlocks("owner", relay(real, tamper), 1);
+    listed.add(1, 0, LARGE);
+    return listed;
+  }
+
+  @Test
+  void aFlippedBitOnTheWireIsFetchedAgainFromTheFirstUndeliveredPiece() throws IOException {
+    List<Long> offsets = new CopyOnWriteArrayList<>();
+    OwnerBlocks listed =
+        through(
+            (request, bytes) -> {
+              offsets.add(request.resumeOffset() / PIECE);
+              bytes.put(9, (byte) (bytes.get(9) ^ (offsets.size() == 2 ? 1 : 0)));
+              return true;
+            });
+    assertThat(blocks(open(site(), 1, listed))).containsExactly(block(1, 0, LARGE));
+    assertThat(offsets).containsExactly(0L, 4L, 4L);
+  }
+
+  @Test
+  void anOwnerThatNeverAnswersFailsAfterTheRetries() throws IOException {
+    AtomicInteger asked = new AtomicInteger();
+    OwnerBlocks listed = through((request, bytes) -> asked.incrementAndGet() < 0);
+    Site reader = site("timeout=500ms");
+    reader.scope.endpoint(listed.address()).route().join();
+    assertThat(failure(open(reader, 1, listed)))
+        .hasMessageContaining("did not answer within 500 ms");
+    assertThat(asked).hasValue(3);
+    assertThat(tally.handedOver).isEmpty();
+  }
+
+  @Test
+  void aCancelledReaderStopsWaiting() throws IOException {
+    OwnerBlocks listed =
+        through(
+            (request, bytes) -> {
+              tally.cancelled = true;
+              return false;
+            });
+    assertThatThrownBy(() -> blocks(open(site("timeout=3s"), 1, listed)))
+        .isInstanceOf(CancellationException.class);
+  }
+
+  @Test
+  void anOwnerThatDiesInTheMiddleOfABlockIsAFailure() throws IOException {
+    Site owner = site();
+    owner.write(1, 10, LARGE);
+    try (BlockStream stream = open(site("prefetch=0"), 2, listing(owner, 1, 10, LARGE))) {
+      stream.skipNBytes(100);
+      owner.worker.close();
+      assertThat(catchThrowable(stream::readAllBytes))
+          .isInstanceOfSatisfying(FetchException.class, e -> assertThat(e.block()).isEqualTo(1));
+    }
+  }
+
+  @Test
+  void anOwnerThatIsGoneIsHandedOverAndTheOthersAreStillRead() throws IOException {
+    Site gone = site();
+    Site alive = site();
+    alive.write(2, 10);
+    gone.worker.close();
+    assertThat(blocks(open(site(), 1, listing(gone, 1, 10), listing(alive, 2, 10))))
+        .containsExactly(block(2, 0, 10));
+    assertThat(tally.handedOver).containsExactly("owner 0 UNREACHABLE");
+  }
+
+  @Test
+  void anOwnerThatNoLaneReachesIsHandedOver() throws IOException {
+    assertThat(blocks(open(site("lanes=shm"), 1, listing(site("lanes=tcp"), 1, 10)))).isEmpty();
+    assertThat(tally.handedOver).containsExactly("owner 0 NO_LANE");
+  }
+
+  @Test
+  void aMissingOutput() throws IOException {
+    Site owner = site();
+    owner.write(1, 10);
+    OwnerBlocks listed = new OwnerBlocks("owner", owner.address, 2);
+    listed.add(1, 0, 10);
+    listed.add(2, 0, 10);
+    assertThat(failure(open(site(), 1, listed)))
+        .returns(1, FetchException::block)
+        .hasMessageEndingWith("there is no such map output");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0,5,5", "5,0,5", "5,5,0", "0,0,0"})
+  void aListedBlockThatIsEmpty(int a, int b, int c) throws IOException {
+    Site owner = site();
+    owner.write(1, a, b, c);
+    assertThat(failure(open(site(), 3, listing(owner, 1, 5, 5, 5))))
+        .returns(List.of(a, b, c).indexOf(0), FetchException::block)
+        .hasMessageContaining("does not hold the blocks that were listed");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"shm,false", "shm,true", "tcp,false", "tcp,true"})
+  void aTruncatedFile(String lane, boolean alreadyOpen) throws IOException {
+    Site owner = site();
+    Site reader = site("lanes=" + lane);
+    owner.write(1, LARGE);
+    if (alreadyOpen) {
+      blocks(open(reader, 1, listing(owner, 1, LARGE)));
+    }
+    try (FileChannel file =
+        FileChannel.open(owner.data(Site.SHUFFLE, 1), StandardOpenOption.WRITE)) {
+      file.truncate(LARGE - 1);
+    }
+    assertThat(failure(open(reader, 1, listing(owner, 1, LARGE))))
+        .hasMessageContaining("is truncated");
+  }
+
+  @Test
+  void aDeletedFile() throws IOException {
+    Site owner = site();
+    owner.write(1, LARGE);
+    Files.delete(owner.data(Site.SHUFFLE, 1));
+    assertThat(failure(open(site(), 1, listing(owner, 1, LARGE))))
+        .hasMessageContaining("NoSuchFileException");
+  }
+
+  @Test
+  void aFlippedBitAnywhereInASavedTable() throws IOException {
+    Site owner = site("index.cache=0");
+    owner.write(1, PIECE + 1, 7);
+    Path sums = owner.index(Site.SHUFFLE, 1).resolveSibling("railyard_3_1.index.sums");
+    for (int position = 0; position < Files.size(sums); position++) {
+      flip(sums, position);
+      assertThat(failure(open(owner, 2, listing(null, 1, PIECE + 1, 7))))
+          .hasMessageContaining("of map 1");
+      flip(sums, position);
+    }
+    assertThat(blocks(open(owner, 2, listing(null, 1, PIECE + 1, 7)))).hasSize(2);
+  }
+}

@@ -1,0 +1,115 @@
+package io.railyard.shuffle;
+
+import io.railyard.transport.Scope;
+import io.railyard.transport.Worker;
+import io.railyard.transport.WorkerAddress;
+import io.railyard.transport.param.Settings;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.stream.Stream;
+
+/** One process's shuffle, with files in a folder of its own. */
+final class Site implements AutoCloseable, OutputFiles {
+  static final int SHUFFLE = 3;
+
+  final Worker worker;
+  final Scope scope;
+  final Settings settings;
+  final MapOutputs outputs;
+  final BlockServer server;
+  final WorkerAddress address;
+  private final Path folder;
+
+  Site(Path parent, String... typed) throws IOException {
+    Map<String, String> entries =
+        new HashMap<>(Map.of("bind", "127.0.0.1", "eager.threshold", "0"));
+    Arrays.stream(typed).map(s -> s.split("=", 2)).forEach(pair -> entries.put(pair[0], pair[1]));
+    folder = Files.createTempDirectory(parent, "site");
+    settings = ShuffleParameters.REGISTRY.resolve("", entries);
+    worker = new Worker(settings);
+    scope = worker.openScope("shuffle", new byte[] {1});
+    outputs = new MapOutputs(scope, settings, this, settings.get(ShuffleParameters.STORE));
+    server = BlockServer.start(scope, settings, outputs);
+    address = worker.listen("127.0.0.1").address();
+  }
+
+  /** The content of a block. Its first bytes tell it from every other. */
+  static byte[] block(long mapId, int partition, int length) {
+    byte[] bytes = new byte[length];
+    new SplittableRandom(mapId * 100_003 + partition).nextBytes(bytes);
+    return bytes;
+  }
+
+  @Override
+  public Path data(int shuffleId, long mapId) {
+    return folder.resolve(shuffleId + "_" + mapId + ".data");
+  }
+
+  @Override
+  public Path index(int shuffleId, long mapId) {
+    return folder.resolve(shuffleId + "_" + mapId + ".index");
+  }
+
+  void write(long mapId, int... lengths) throws IOException {
+    Path temporary = folder.resolve("temporary");
+    try (MapOutputSink sink = outputs.newSink(lengths.length, temporary)) {
+      for (int partition = 0; partition < lengths.length; partition++) {
+        sink.write(block(mapId, partition, lengths[partition]));
+        sink.endBlock(partition);
+      }
+      outputs.commit(
+          SHUFFLE,
+          mapId,
+          sink,
+          () -> {
+            if (Files.exists(temporary)) {
+              Files.move(temporary, data(SHUFFLE, mapId));
+            }
+            writeIndex(mapId, lengths);
+          });
+    }
+  }
+
+  /** Files that appear without a word to the store, as migrated ones do. */
+  void plant(long mapId, int... lengths) throws IOException {
+    try (OutputStream out = Files.newOutputStream(data(SHUFFLE, mapId))) {
+      for (int partition = 0; partition < lengths.length; partition++) {
+        out.write(block(mapId, partition, lengths[partition]));
+      }
+    }
+    writeIndex(mapId, lengths);
+  }
+
+  private void writeIndex(long mapId, int[] lengths) throws IOException {
+    ByteBuffer index = ByteBuffer.allocate(8 * (lengths.length + 1)).putLong(0);
+    Arrays.stream(lengths)
+        .forEach(length -> index.putLong(index.getLong(index.position() - 8) + length));
+    Files.write(index(SHUFFLE, mapId), index.array());
+  }
+
+  List<String> files() throws IOException {
+    try (Stream<Path> files = Files.list(folder)) {
+      return files.map(file -> file.getFileName().toString()).sorted().toList();
+    }
+  }
+
+  BlockFetcher fetcher() {
+    return new BlockFetcher(
+        scope, settings, server, new RetryPolicy(2, Duration.ofMillis(10), true));
+  }
+
+  @Override
+  public void close() {
+    outputs.close();
+    worker.close();
+  }
+}

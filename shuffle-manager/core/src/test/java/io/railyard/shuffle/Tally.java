@@ -1,0 +1,39 @@
+package io.railyard.shuffle;
+
+import io.railyard.transport.TransportException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.CancellationException;
+
+/** Adds up what a fetch reports. */
+final class Tally implements FetchObserver {
+  final Map<String, Long> lanes = new TreeMap<>();
+  final List<String> handedOver = new ArrayList<>();
+  volatile boolean cancelled;
+  int blocks;
+
+  @Override
+  public void delivered(OwnerBlocks owner, String lane, int bytes, int ended) {
+    if (bytes > 0) {
+      lanes.merge(lane, (long) bytes, Long::sum);
+    }
+    blocks += ended;
+  }
+
+  @Override
+  public void waited(long nanos) {}
+
+  @Override
+  public void checkCancelled() {
+    if (cancelled) {
+      throw new CancellationException();
+    }
+  }
+
+  @Override
+  public void unreachable(OwnerBlocks owner, int firstBlock, TransportException cause) {
+    handedOver.add(owner.name() + " " + firstBlock + " " + cause.reason());
+  }
+}

@@ -1,0 +1,77 @@
+package io.railyard.transport;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.railyard.transport.memory.Slice;
+import io.railyard.transport.os.Libc;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+final class ShmLaneTest extends RemoteLaneContract {
+  @Override
+  String lane() {
+    return "shm";
+  }
+
+  @Override
+  boolean oneSided() {
+    return true;
+  }
+
+  @Test
+  void readsAFileInPlaceAndNoticesWhenItShrinksOrIsReplaced(@TempDir Path folder)
+      throws IOException {
+    Path file = Files.write(folder.resolve("data"), Node.bytes(5, MIB));
+    Node server = closing(new Node(settings()));
+    server.scope.handle(
+        100,
+        request -> {
+          try (Slice whole = server.scope.registrations().acquire(file)) {
+            return completedFuture(Payload.of(new byte[0], whole.share(10, MIB - 10)));
+          }
+        });
+    Endpoint endpoint = reader.endpoint(server.address);
+    ByteBuffer target = ByteBuffer.allocate(MIB - 10);
+    Supplier<CompletableFuture<String>> read =
+        () ->
+            endpoint.request(100, Node.nothing()).thenCompose(message -> message.readInto(target));
+
+    assertThat(endpoint.route().join().readsFiles()).isTrue();
+    assertThat(read.get().join()).isEqualTo("shm");
+    assertThat(target).isEqualTo(ByteBuffer.wrap(Node.bytes(5, MIB), 10, MIB - 10));
+
+    Files.write(file, new byte[100]);
+    assertThat(Node.failure(read.get())).hasMessageContaining("truncated");
+    Files.move(
+        Files.write(folder.resolve("other"), new byte[MIB]),
+        file,
+        StandardCopyOption.REPLACE_EXISTING);
+    assertThat(Node.failure(read.get())).hasMessageContaining("no longer the file that was leased");
+    assertThat(reader.scope.usage().failovers()).isZero();
+  }
+
+  @Test
+  void segmentsArePrivateToTheUser() throws IOException {
+    try (Stream<Path> descriptors = Files.list(Path.of("/proc/self/fd"))) {
+      List<String> modes = new ArrayList<>();
+      for (Path descriptor : descriptors.filter(Files::isRegularFile).toList()) {
+        if (Files.readSymbolicLink(descriptor).toString().equals(Libc.SEGMENT_LINK)) {
+          modes.add(PosixFilePermissions.toString(Files.getPosixFilePermissions(descriptor)));
+        }
+      }
+      assertThat(modes).isNotEmpty().containsOnly("rw-------");
+    }
+  }
+}
