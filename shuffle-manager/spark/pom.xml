@@ -12,6 +12,17 @@
   <artifactId>railyard-spark</artifactId>
   <description>The shuffle manager, writer, reader and peer directory for Apache Spark.</description>
 
+  <properties>
+    <!-- For the tests that run Spark in their own process. The flags are Spark's needs, not ours. -->
+    <argLine>
+      -Xmx1g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
+      --add-opens=java.base/java.lang.invoke=ALL-UNNAMED
+      --add-opens=java.base/java.nio=ALL-UNNAMED
+      --add-opens=java.base/java.util=ALL-UNNAMED
+      --add-opens=java.base/sun.nio.ch=ALL-UNNAMED
+    </argLine>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.railyard</groupId>

@@ -4,6 +4,7 @@ import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.MiniCluster;
 import io.railyard.rig.Outcome;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -14,6 +15,9 @@ import picocli.CommandLine;
 /** Times whole jobs on two clusters that are both up, one job at a time, taking turns. */
 @CommandLine.Command(name = "bench", description = "Times shuffle-heavy jobs beside stock Spark.")
 final class Bench implements Callable<Integer> {
+  private static final Duration QUIET_SPELL = Duration.ofMillis(300);
+  private static final int MAX_SPELLS = 60;
+
   @CommandLine.Option(
       names = "--jobs",
       split = ",",
@@ -36,7 +40,7 @@ final class Bench implements Callable<Integer> {
   Map<String, String> conf = new LinkedHashMap<>();
 
   @Override
-  public Integer call() throws IOException {
+  public Integer call() throws IOException, InterruptedException {
     if (rounds < 1 || warmups < 0) {
       throw new IllegalArgumentException("--rounds must be at least 1, and --warmups at least 0");
     }
@@ -70,7 +74,8 @@ final class Bench implements Callable<Integer> {
     return spec.classesOf(Bench.class).start();
   }
 
-  private Comparison compare(Shape shape, MiniCluster stock, MiniCluster railyard) {
+  private Comparison compare(Shape shape, MiniCluster stock, MiniCluster railyard)
+      throws InterruptedException {
     Comparison comparison = new Comparison(shape.title());
     for (int round = -warmups; round < rounds; round++) {
       Outcome<String> theirs = run(stock, shape);
@@ -94,12 +99,19 @@ final class Bench implements Callable<Integer> {
   }
 
   /**
-   * Removes the job's shuffles before returning, so that neither side cleans up in the other's
-   * time.
+   * Returns when the cluster is idle again, so that it neither cleans up nor compiles in the
+   * other's time.
    */
-  private static Outcome<String> run(MiniCluster cluster, Shape shape) {
+  private static Outcome<String> run(MiniCluster cluster, Shape shape) throws InterruptedException {
     Outcome<String> outcome = cluster.run(shape.job());
     cluster.removeShuffles();
+    for (int spell = 0; spell < MAX_SPELLS; spell++) {
+      Duration before = cluster.cpuTime();
+      Thread.sleep(QUIET_SPELL.toMillis());
+      if (cluster.cpuTime().minus(before).compareTo(QUIET_SPELL.dividedBy(5)) < 0) {
+        break;
+      }
+    }
     return outcome;
   }
 }

@@ -6,6 +6,7 @@ import java.util.List;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 
 /** The benchmark's jobs. Rows are 64 bytes: seven numbers, of which three do not compress. */
 enum Shape {
@@ -50,9 +51,22 @@ enum Shape {
     return spark.range(0, count, 1, maps).selectExpr(columns.toArray(String[]::new));
   }
 
-  /** Uses every column of every row, so that nothing is pruned and any lost row shows. */
+  /** Counts and hashes every row where it arrives, so that the job has no further shuffle. */
   private static String digest(Dataset<Row> rows) {
-    String all = String.join(", ", rows.columns());
-    return rows.selectExpr("count(*)", "bit_xor(xxhash64(" + all + "))").collectAsList().toString();
+    long[] total =
+        rows.queryExecution()
+            .toRdd()
+            .toJavaRDD()
+            .mapPartitions(
+                each -> {
+                  long[] part = new long[2];
+                  while (each.hasNext()) {
+                    part[0]++;
+                    part[1] += ((UnsafeRow) each.next()).hashCode();
+                  }
+                  return List.of(part).iterator();
+                })
+            .reduce((a, b) -> new long[] {a[0] + b[0], a[1] + b[1]});
+    return total[0] + " rows with the hash " + total[1];
   }
 }

@@ -51,9 +51,9 @@ public final class Driver {
     Totals totals = new Totals();
     spark.sparkContext().addSparkListener(totals);
     try {
-      SparkSession session = spark.newSession();
+
       long start = System.nanoTime();
-      Object value = job.run(session);
+      Object value = job.run(spark);
       Duration time = Duration.ofNanos(System.nanoTime() - start);
       spark.sparkContext().listenerBus().waitUntilEmpty(60_000);
       return totals.outcome(value, time);

@@ -105,6 +105,13 @@ public final class MiniCluster implements AutoCloseable {
         });
   }
 
+  /** The processor time that the driver and its live executors have used so far. */
+  public Duration cpuTime() {
+    return Stream.concat(Stream.of(driver.toHandle()), driver.children())
+        .flatMap(process -> process.info().totalCpuDuration().stream())
+        .reduce(Duration.ZERO, Duration::plus);
+  }
+
   public List<ProcessHandle> executors() {
     return driver.children().toList();
   }

@@ -19,6 +19,9 @@ public abstract class CopyingLink implements Link, Rail {
   private static final VarHandle WORD =
       MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
 
+  /** Copying this much takes about as long as waking another thread to do it. */
+  private static final int MAX_INLINE = 256 << 10;
+
   private final LaneId id;
   private final Executor copiers;
 
@@ -30,6 +33,11 @@ public abstract class CopyingLink implements Link, Rail {
   protected abstract void copy(List<Copy> copies) throws IOException;
 
   protected abstract long word(RemoteRegion region, long offset) throws IOException;
+
+  /** Whether a region is plain mapped memory by now, so that touching it cannot block. */
+  protected boolean isMapped(RemoteRegion region) {
+    return false;
+  }
 
   protected static long volatileWord(ByteBuffer memory, long offset) {
     return (long) WORD.getVolatile(memory, Math.toIntExact(offset));
@@ -52,8 +60,11 @@ public abstract class CopyingLink implements Link, Rail {
 
   @Override
   public final CompletableFuture<?> read(long lease, List<Copy> copies, Deadline deadline) {
+    boolean quick =
+        copies.stream().mapToLong(Copy::length).sum() <= MAX_INLINE
+            && copies.stream().allMatch(copy -> isMapped(copy.source()));
     return Futures.on(
-        copiers,
+        quick ? Runnable::run : copiers,
         () -> {
           copy(copies);
           return copies;
@@ -64,7 +75,7 @@ public abstract class CopyingLink implements Link, Rail {
   public final CompletableFuture<Long> readWord(
       RemoteRegion region, long offset, Deadline deadline) {
     return Futures.on(
-        copiers,
+        isMapped(region) ? Runnable::run : copiers,
         () -> {
           VarHandle.fullFence();
           return word(region, offset);

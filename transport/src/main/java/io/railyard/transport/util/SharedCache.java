@@ -95,6 +95,10 @@ public final class SharedCache<K, V> implements AutoCloseable {
     keys.forEach(this::invalidate);
   }
 
+  public synchronized boolean contains(K key) {
+    return entries.containsKey(key);
+  }
+
   public synchronized int size() {
     return entries.size();
   }

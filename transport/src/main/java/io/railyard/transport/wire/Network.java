@@ -29,6 +29,8 @@ import java.nio.ByteBuffer;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 
@@ -50,11 +52,15 @@ public final class Network implements AutoCloseable {
   public record Bound(int port, Runnable closer) {}
 
   private final EventLoopGroup loops;
+  private final ScheduledThreadPoolExecutor timers =
+      new ScheduledThreadPoolExecutor(1, new DefaultThreadFactory("railyard-timer", true));
+  private final AtomicBoolean ticking = new AtomicBoolean();
 
   public Network(int threads) {
     loops =
         new MultiThreadIoEventLoopGroup(
             threads, new DefaultThreadFactory("railyard-network", true), NioIoHandler.newFactory());
+    timers.setRemoveOnCancelPolicy(true);
   }
 
   /** {@code accepted} runs on the new connection's event loop, before any frame. */
@@ -105,7 +111,12 @@ public final class Network implements AutoCloseable {
   /** Runs a short task at the deadline, unless {@code until} has ended by then. */
   public void at(Deadline deadline, CompletableFuture<?> until, Runnable task) {
     try {
-      Future<?> timer = loops.schedule(task, deadline.remainingNanos(), NANOSECONDS);
+      // The timer thread is woken only by a deadline that comes first. A tick ahead of them all
+      // lets it sleep through a stream of requests, and ends with that stream.
+      if (!ticking.get() && ticking.compareAndSet(false, true)) {
+        var unused = timers.schedule(() -> ticking.set(false), 1, SECONDS);
+      }
+      Future<?> timer = timers.schedule(task, deadline.remainingNanos(), NANOSECONDS);
       Futures.always(until, () -> timer.cancel(false));
     } catch (RejectedExecutionException shutDown) {
       task.run();
@@ -116,6 +127,7 @@ public final class Network implements AutoCloseable {
   @Override
   public void close() {
     loops.shutdownGracefully(0, 5, SECONDS).awaitUninterruptibly(10, SECONDS);
+    timers.shutdown();
   }
 
   private static ChannelInitializer<Channel> initializer(Consumer<Connection> action) {

@@ -119,6 +119,11 @@ public final class ShmLane implements Lane {
     }
 
     @Override
+    protected boolean isMapped(RemoteRegion region) {
+      return segments.contains(new Key(this, region.id()));
+    }
+
+    @Override
     protected long word(RemoteRegion region, long offset) throws IOException {
       try (SharedCache.Use<Libc.Mapping> segment = segment(region)) {
         return volatileWord(segment.value().bytes(), offset);

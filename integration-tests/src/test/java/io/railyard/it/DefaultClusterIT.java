@@ -1,0 +1,212 @@
+package io.railyard.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.railyard.rig.MiniCluster;
+import io.railyard.rig.Outcome;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructType;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+
+/** Two executors on one host, where shared memory carries everything. */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+final class DefaultClusterIT {
+  private MiniCluster cluster;
+
+  @BeforeAll
+  void start() throws IOException {
+    cluster =
+        Clusters.railyard("default").tune("fallback", "false").tune("eager.threshold", "0").start();
+    // So that both executors are warm, and both get tasks from here on.
+    cluster.run(Jobs.join(1000));
+    cluster.removeShuffles();
+  }
+
+  @AfterEach
+  void nothingLeaks() throws IOException {
+    Clusters.assertNothingLeaks(cluster);
+  }
+
+  @AfterAll
+  void stop() throws IOException {
+    cluster.close();
+  }
+
+  @Test
+  void sqlIsRightAndSoAreSparksMetrics() {
+    Outcome<Long> outcome = cluster.run(Jobs.join(500_000));
+    Clusters.assertCarriedBy("shm", outcome);
+    assertThat(outcome.shuffle("read.localBytesRead") + outcome.shuffle("read.remoteBytesRead"))
+        .isEqualTo(outcome.shuffle("write.bytesWritten"));
+    assertThat(outcome.shuffle("read.recordsRead"))
+        .isEqualTo(outcome.shuffle("write.recordsWritten"))
+        .isBetween(1_000_001L, 1_000_008L);
+    assertThat(outcome.shuffle("write.writeTime")).isPositive();
+  }
+
+  @Test
+  void rddsWithTheJavaSerializer() {
+    Clusters.assertCarriedBy("shm", cluster.run(Jobs.sumAndSort()));
+    Outcome<Integer> outcome = cluster.run(Jobs.blobs(600, 50_000, 6, 5));
+    Clusters.assertCarriedBy("shm", outcome);
+    assertThat(
+            outcome.shuffle("read.localBlocksFetched")
+                + outcome.shuffle("read.remoteBlocksFetched"))
+        .isEqualTo(6 * 5);
+  }
+
+  @Test
+  void anEmptyShuffle() {
+    Outcome<Long> outcome =
+        cluster.run(
+            spark -> spark.range(0, 100, 1, 4).filter("hash(id) = 0").repartition(5).rdd().count());
+    assertThat(outcome.value()).isZero();
+    assertThat(outcome.bytesByLane()).isEmpty();
+  }
+
+  /** Runs a query that must return {@code answer}, and returns its final plan. */
+  private Outcome<String> adaptive(String query, List<Long> answer, String... settings) {
+    return cluster.run(
+        shared -> {
+          SparkSession spark = shared.newSession();
+          Arrays.stream(settings)
+              .map(entry -> entry.split("=", 2))
+              .forEach(pair -> spark.conf().set("spark.sql." + pair[0], pair[1]));
+          Dataset<Row> result = spark.sql(query);
+          Row row = result.collectAsList().get(0);
+          assertThat(List.of(row.getLong(0), row.getLong(1))).isEqualTo(answer);
+          return result.queryExecution().executedPlan().toString();
+        });
+  }
+
+  @Test
+  void coalescedPartitions() {
+    Outcome<String> outcome =
+        adaptive(
+            "SELECT count(*), sum(n) FROM (SELECT id % 50000, count(*) n FROM range(0, 200000, 1,"
+                + " 8) GROUP BY 1)",
+            List.of(50_000L, 200_000L), "shuffle.partitions=100");
+    assertThat(outcome.value()).contains("AQEShuffleRead coalesced");
+    Clusters.assertCarriedBy("shm", outcome);
+  }
+
+  @Test
+  void skewSplitsReadOnlyTheirOwnMaps() {
+    Outcome<String> outcome =
+        adaptive(
+            """
+            SELECT count(*), sum(v + r.id - k)
+            FROM (SELECT if(id % 10 = 0, id, 5) k, id v FROM range(0, 300000, 1, 10))
+            JOIN range(0, 300000, 1, 4) r ON k = r.id
+            """,
+            List.of(300_000L, 300_000L * 299_999 / 2),
+            "autoBroadcastJoinThreshold=-1",
+            "adaptive.skewJoin.skewedPartitionThresholdInBytes=100k",
+            "adaptive.advisoryPartitionSizeInBytes=100k");
+    assertThat(outcome.value()).contains("skew=true");
+    Clusters.assertCarriedBy("shm", outcome);
+  }
+
+  @Test
+  void localReads() {
+    Outcome<String> outcome =
+        adaptive(
+            "SELECT count(*), sum(a.id) FROM range(0, 200000, 1, 8) a JOIN range(0, 1000, 1, 4) b"
+                + " ON a.id % 1000 = b.id",
+            List.of(200_000L, 200_000L * 199_999 / 2),
+            "autoBroadcastJoinThreshold=-1",
+            "adaptive.autoBroadcastJoinThreshold=100k");
+    assertThat(outcome.value()).contains("AQEShuffleRead local");
+    assertThat(outcome.bytesByLane()).containsKey("self").doesNotContainKeys("tcp", "spark");
+  }
+
+  @Test
+  void removingAShuffleFreesItsFilesOnReadersToo() throws IOException {
+    Clusters.assertCarriedBy(
+        "shm",
+        cluster.run(
+            spark ->
+                Jobs.check(Jobs.kept(Jobs.shuffled(spark, 200, 100_000, 4, 4)), 200, 100_000)));
+    assertThat(Clusters.shuffleFiles(cluster)).hasSize(4 * 3);
+    List<String> open = Clusters.openShuffleFiles(cluster);
+    assertThat(open.size())
+        .as("files that a reader has open besides their owner")
+        .isGreaterThan(Set.copyOf(open).size());
+  }
+
+  @Test
+  void aCorruptBlockIsAFetchFailureAndSparkRecomputesIt() {
+    String local = cluster.localDir().toString();
+    Outcome<Integer> outcome =
+        cluster.run(
+            spark -> {
+              JavaPairRDD<Long, byte[]> shuffled = Jobs.shuffled(spark, 200, 10_000, 4, 4);
+              shuffled.count();
+              try (Stream<Path> files = Files.walk(Path.of(local))) {
+                Path data =
+                    files
+                        .filter(file -> file.toString().endsWith(".data"))
+                        .findFirst()
+                        .orElseThrow();
+                byte[] bytes = Files.readAllBytes(data);
+                bytes[bytes.length / 3] ^= 1;
+                Files.write(data, bytes);
+              }
+              return Jobs.check(shuffled, 200, 10_000);
+            });
+    assertThat(outcome.failures())
+        .isNotEmpty()
+        .allSatisfy(
+            failure ->
+                assertThat(failure)
+                    .startsWith("FetchFailed(BlockManagerId(")
+                    .contains("its checksum fails"));
+  }
+
+  @Test
+  void aBlockLargerThanMemoryAndThan2GiB() {
+    int count = 2200;
+    Outcome<Integer> outcome =
+        cluster.run(
+            spark -> {
+              // One block. Both executors read it at once, so one of them must fetch it.
+              JavaRDD<Row> block =
+                  spark
+                      .createDataFrame(
+                          Jobs.context(spark)
+                              .parallelize(LongStream.range(0, count).boxed().toList(), 1)
+                              .map(key -> RowFactory.create(key, Jobs.value(key, 1_000_000))),
+                          StructType.fromDDL("key LONG, value BINARY"))
+                      .repartition(1)
+                      .javaRDD();
+              return (int)
+                  block
+                      .union(block)
+                      .filter(
+                          row -> Arrays.equals(row.getAs(1), Jobs.value(row.getLong(0), 1_000_000)))
+                      .count();
+            });
+    assertThat(outcome.value()).isEqualTo(2 * count);
+    Clusters.assertCarriedBy("shm", outcome);
+    assertThat(outcome.shuffle("read.remoteBlocksFetched")).isEqualTo(1);
+    assertThat(outcome.shuffle("read.remoteBytesRead")).isGreaterThan(1L << 31);
+    assertThat(outcome.total("internal.metrics.diskBytesSpilled")).isGreaterThan(1L << 30);
+  }
+}

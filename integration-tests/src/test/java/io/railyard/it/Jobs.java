@@ -1,0 +1,101 @@
+package io.railyard.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.railyard.rig.Job;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.stream.LongStream;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import scala.Tuple2;
+
+/** Jobs that check their own answers, against what is worked out without a shuffle. */
+final class Jobs {
+  private static final List<Object> KEPT = new ArrayList<>();
+
+  private Jobs() {}
+
+  /** Keeps Spark's cleaner from removing a shuffle before the test has looked at its files. */
+  static <T> T kept(T shuffled) {
+    KEPT.add(shuffled);
+    return shuffled;
+  }
+
+  static JavaSparkContext context(SparkSession spark) {
+    return JavaSparkContext.fromSparkContext(spark.sparkContext());
+  }
+
+  /** Joins two tables of {@code count} rows by sorting and merging. */
+  static Job<Long> join(long count) {
+    return spark -> {
+      Dataset<Row> left = spark.range(0, count, 1, 6).selectExpr("id", "xxhash64(id) AS hash");
+      Dataset<Row> right =
+          spark.range(0, count, 1, 5).selectExpr(count - 1 + " - id AS id", "id AS other");
+      Row totals =
+          left.hint("merge")
+              .join(right, "id")
+              .selectExpr("count(*)", "sum(id + other)", "count_if(hash = xxhash64(id))")
+              .first();
+      assertThat(List.of(totals.get(0), totals.get(1), totals.get(2)))
+          .containsExactly(count, count * (count - 1), count);
+      return count;
+    };
+  }
+
+  /** The value that belongs to a key: bytes that do not compress. */
+  static byte[] value(long key, int length) {
+    byte[] bytes = new byte[length];
+    new SplittableRandom(key).nextBytes(bytes);
+    return bytes;
+  }
+
+  /** Keys below {@code count}, each with its value, spread over the reducers. */
+  static JavaPairRDD<Long, byte[]> shuffled(
+      SparkSession spark, int count, int length, int maps, int reducers) {
+    return context(spark)
+        .parallelize(LongStream.range(0, count).boxed().toList(), maps)
+        .mapToPair(key -> new Tuple2<>(key, value(key, length)))
+        .partitionBy(new HashPartitioner(reducers));
+  }
+
+  /** Checks that every key arrives once, with its own value. */
+  static int check(JavaPairRDD<Long, byte[]> shuffled, int count, int length) {
+    List<Long> intact =
+        shuffled
+            .filter(pair -> Arrays.equals(pair._2(), value(pair._1(), length)))
+            .keys()
+            .collect();
+    assertThat(intact.stream().sorted()).isEqualTo(LongStream.range(0, count).boxed().toList());
+    return count;
+  }
+
+  static Job<Integer> blobs(int count, int length, int maps, int reducers) {
+    return spark -> check(shuffled(spark, count, length, maps, reducers), count, length);
+  }
+
+  /** Map-side combine, then ordering by key. */
+  static Job<Integer> sumAndSort() {
+    return spark -> {
+      List<Tuple2<Long, Long>> sums =
+          context(spark)
+              .parallelize(LongStream.range(0, 100_000).boxed().toList(), 6)
+              .mapToPair(n -> new Tuple2<>(n % 10_000, n))
+              .reduceByKey(Long::sum, 5)
+              .sortByKey(true, 4)
+              .collect();
+      assertThat(sums)
+          .isEqualTo(
+              LongStream.range(0, 10_000)
+                  .mapToObj(key -> new Tuple2<>(key, 10 * key + 450_000))
+                  .toList());
+      return sums.size();
+    };
+  }
+}

@@ -1,0 +1,82 @@
+package io.railyard;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import org.junit.jupiter.api.Test;
+
+final class ArchitectureTest {
+  private static final JavaClasses CODE =
+      new ClassFileImporter()
+          .withImportOption(new ImportOption.DoNotIncludeTests())
+          .importPackages("io.railyard");
+
+  private static void only(String user, String... used) {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage(user)
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(used)
+        .check(CODE);
+  }
+
+  @Test
+  void dependenciesPointFromSparkToCoreToTransport() {
+    only("io.railyard.spark..", "io.railyard.spark..", "org.apache..", "scala..");
+    noClasses()
+        .that()
+        .resideInAPackage("io.railyard.transport..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("io.railyard.shuffle..")
+        .check(CODE);
+  }
+
+  @Test
+  void theTransportsInsidesStayInside() {
+    only(
+        "io.railyard.transport..",
+        "io.railyard.transport.lane..",
+        "io.railyard.transport.wire..",
+        "io.railyard.transport.os..");
+    only("io.railyard.transport.wire..", "io.netty..");
+    only("io.railyard.transport.os..", "com.kenai..");
+  }
+
+  @Test
+  void lanesKnowNothingOfEachOtherAndOneClassKnowsThemAll() {
+    slices()
+        .matching("io.railyard.transport.lane.(*)..")
+        .should()
+        .notDependOnEachOther()
+        .check(CODE);
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("io.railyard.transport.lane..")
+        .and()
+        .haveNameNotMatching("io.railyard.transport.(Lanes|TransportParameters).*")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("io.railyard.transport.lane.(*)..")
+        .check(CODE);
+  }
+
+  @Test
+  void theManagerIsSparksOnlyPublicName() {
+    classes()
+        .that()
+        .resideInAPackage("io.railyard.spark")
+        .and()
+        .areTopLevelClasses()
+        .and()
+        .arePublic()
+        .should()
+        .haveSimpleName("RailyardShuffleManager")
+        .check(CODE);
+  }
+}

@@ -1,0 +1,101 @@
+package io.railyard.spark;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.railyard.transport.WorkerAddress;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.stream.IntStream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.IntRange;
+import org.junit.jupiter.api.Test;
+
+final class DirectoryTest {
+  private final Directory driver = new Directory();
+  private final List<Integer> replySizes = new ArrayList<>();
+  private long now;
+
+  private PeerDirectory executor() {
+    return new PeerDirectory(
+        request -> {
+          try {
+            byte[] reply = driver.answer(request);
+            replySizes.add(reply.length);
+            return reply;
+          } catch (IOException e) {
+            throw new UncheckedIOException(e);
+          }
+        },
+        () -> now);
+  }
+
+  private static WorkerAddress address(int number) {
+    return new WorkerAddress(new UUID(0, number), "::1", 1 + number % 65535);
+  }
+
+  @Property(seed = "37", tries = 100)
+  void deltasLeadToWhatTheDriverKnows(@ForAll List<@IntRange(min = -9, max = 9) Integer> events)
+      throws IOException {
+    DirectoryTest fresh = new DirectoryTest();
+    PeerDirectory watcher = fresh.executor();
+    Map<String, WorkerAddress> model = new HashMap<>();
+    for (int i = 0; i < events.size(); i++) {
+      String id = "é" + Math.abs(events.get(i));
+      if (events.get(i) > 0) {
+        model.put(id, address(i));
+        fresh.executor().join(id, address(i));
+      } else {
+        model.remove(id);
+        fresh.driver.leave(id);
+      }
+      if (i % 3 == 0) {
+        fresh.now += PeerDirectory.MISS_LIFETIME.toNanos();
+        assertThat(watcher.locate("nobody")).isNull();
+        IntStream.range(0, 10)
+            .forEach(n -> assertThat(watcher.locate("é" + n)).isEqualTo(model.get("é" + n)));
+      }
+    }
+  }
+
+  @Test
+  void aLateExecutorIsFoundByADeltaOfOneEntry() throws IOException {
+    PeerDirectory watcher = executor();
+    for (int i = 0; i < 100; i++) {
+      executor().join("e" + i, address(i));
+    }
+    watcher.locate("e0");
+    executor().join("late", address(100));
+    replySizes.clear();
+    assertThat(List.of(watcher.locate("late"), watcher.locate("e99")))
+        .containsExactly(address(100), address(99));
+    assertThat(replySizes).singleElement().satisfies(size -> assertThat(size).isLessThan(50));
+  }
+
+  @Test
+  void aMissIsRememberedAndThenExpires() throws IOException {
+    PeerDirectory watcher = executor();
+    assertThat(watcher.locate("7")).isNull();
+    executor().join("7", address(7));
+    assertThat(watcher.locate("7")).isNull();
+    now += PeerDirectory.MISS_LIFETIME.toNanos();
+    assertThat(watcher.locate("7")).isEqualTo(address(7));
+  }
+
+  @Test
+  void departuresDoNotGrowTheDirectoryForEver() throws IOException {
+    for (int i = 0; i < 3 * Directory.MAX_DEPARTURES; i++) {
+      executor().join("e" + i, address(i));
+      driver.leave("e" + i);
+    }
+    replySizes.clear();
+    assertThat(executor().locate("e5")).isNull();
+    assertThat(replySizes)
+        .containsExactly(Long.BYTES + Directory.MAX_DEPARTURES * (2 + "e20000".length() + 2));
+  }
+}

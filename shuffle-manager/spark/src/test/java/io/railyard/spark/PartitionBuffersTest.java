@@ -1,0 +1,103 @@
+package io.railyard.spark;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.ByteArrayOutputStream;
+import java.io.DataOutputStream;
+import java.io.File;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.Stream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.IntRange;
+import org.apache.spark.unsafe.Platform;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+final class PartitionBuffersTest {
+  private PartitionBuffers buffers;
+
+  private static List<ByteArrayOutputStream> streams(int count) {
+    return Stream.generate(ByteArrayOutputStream::new).limit(count).toList();
+  }
+
+  private void drain(List<ByteArrayOutputStream> to) throws IOException {
+    for (int partition = 0; partition < to.size(); partition++) {
+      buffers.writeTo(partition, to.get(partition));
+    }
+    buffers.clear();
+  }
+
+  @Property(seed = "35", tries = 60)
+  void eachPartitionGetsItsOwnBytesInOrderWheneverItIsDrained(
+      @ForAll long seed, @ForAll @IntRange(min = 1, max = 300) int partitions) throws IOException {
+    Random random = new Random(seed);
+    List<ByteArrayOutputStream> expected = streams(partitions);
+    List<ByteArrayOutputStream> actual = streams(partitions);
+    buffers =
+        new PartitionBuffers(
+            partitions,
+            full -> {
+              if (random.nextInt(4) == 0) {
+                drain(actual);
+              }
+            });
+    for (int i = 0; i < 2000; i++) {
+      int partition = random.nextInt(partitions);
+      byte[] record = new byte[random.nextInt(i % 500 == 0 ? 700_000 : 300)];
+      random.nextBytes(record);
+      if (random.nextBoolean()) {
+        buffers.appendRow(partition, record, Platform.BYTE_ARRAY_OFFSET, record.length);
+        new DataOutputStream(expected.get(partition)).writeInt(record.length);
+      } else {
+        buffers.append(partition, record, 0, record.length);
+      }
+      expected.get(partition).write(record);
+    }
+    drain(actual);
+    for (int partition = 0; partition < partitions; partition++) {
+      assertThat(
+              Arrays.mismatch(
+                  actual.get(partition).toByteArray(), expected.get(partition).toByteArray()))
+          .isEqualTo(-1);
+    }
+  }
+
+  @Test
+  void memoryFollowsTheBytesAndNotThePartitions() throws IOException {
+    buffers = new PartitionBuffers(1_000_000, full -> {});
+    assertThat(buffers.size()).isZero();
+    for (int partition = 0; partition < 1_000_000; partition += 1000) {
+      buffers.append(partition, new byte[100], 0, 100);
+    }
+    assertThat(buffers.size()).isEqualTo(PartitionBuffers.PAGE);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"lz4", "lz4+aes", "none"})
+  void aSpillThatChangedOnDiskIsNeverCommitted(String codec, @TempDir Path folder)
+      throws IOException {
+    ShuffleCodec ours = Codecs.of(codec).ours();
+    File file = folder.resolve("spill").toFile();
+    buffers = new PartitionBuffers(1, full -> {});
+    buffers.append(0, new byte[1000], 0, 1000);
+    try (SpillFile spills = new SpillFile(file, ours)) {
+      spills.write(buffers, 1, ours.newEncoder());
+      byte[] bytes = Files.readAllBytes(file.toPath());
+      bytes[bytes.length - 1] ^= 1;
+      Files.write(file.toPath(), bytes);
+      spills.copy(0, OutputStream.nullOutputStream(), false);
+      assertThatThrownBy(spills::verify).hasMessageEndingWith("is corrupt");
+    }
+    assertThat(file).doesNotExist();
+  }
+}

@@ -1,0 +1,82 @@
+package io.railyard.spark;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.IntRange;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+final class RowIteratorTest {
+  private static byte[] serialize(List<byte[]> rows) throws IOException {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    for (byte[] row : rows) {
+      new DataOutputStream(bytes).writeInt(row.length);
+      bytes.write(row);
+    }
+    return bytes.toByteArray();
+  }
+
+  private static RowIterator rows(byte[] bytes, int fields, int step) {
+    InputStream in =
+        new ByteArrayInputStream(bytes) {
+          @Override
+          public synchronized int read(byte[] target, int offset, int length) {
+            return super.read(target, offset, Math.min(length, step));
+          }
+        };
+    return new RowIterator(in, fields, UncheckedIOException::new);
+  }
+
+  @Property(seed = "36", tries = 60)
+  void everyRowComesBackAndOutlivesTheNextHasNext(
+      @ForAll long seed, @ForAll @IntRange(min = 3, max = 100_000) int step) throws IOException {
+    Random random = new Random(seed);
+    List<byte[]> written = new ArrayList<>();
+    for (int i = random.nextInt(300); i > 0; i--) {
+      byte[] row = new byte[8 * random.nextInt(i % 100 == 0 ? 40_000 : 100)];
+      random.nextBytes(row);
+      written.add(row);
+    }
+    RowIterator rows = rows(serialize(written), 0, step);
+    for (int i = 0; i < written.size(); i++) {
+      UnsafeRow row = (UnsafeRow) rows.next()._2();
+      assertThat(rows.hasNext()).isEqualTo(i < written.size() - 1);
+      assertThat(rows.hasNext()).isEqualTo(i < written.size() - 1);
+      assertThat(Arrays.mismatch(row.getBytes(), written.get(i))).isEqualTo(-1);
+    }
+    assertThat(rows.hasNext()).isFalse();
+  }
+
+  @Test
+  void inputThatEndsInsideARowIsAnError() throws IOException {
+    byte[] whole = serialize(List.of(new byte[16]));
+    for (int length = 1; length < whole.length; length++) {
+      assertThatThrownBy(rows(Arrays.copyOf(whole, length), 1, 5)::hasNext)
+          .hasMessageContaining("ends inside a row");
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {-1, Integer.MIN_VALUE, 0, 15, Integer.MAX_VALUE, 2_000_000_000})
+  void aLengthThatCannotBeRightNeverPointsOutsideTheBuffer(int size) {
+    RowIterator rows = rows(ByteBuffer.allocate(120).putInt(16).putInt(20, size).array(), 1, 1000);
+    assertThat(((UnsafeRow) rows.next()._2()).getSizeInBytes()).isEqualTo(16);
+    assertThatThrownBy(rows::hasNext).isInstanceOf(UncheckedIOException.class);
+  }
+}

@@ -1,0 +1,160 @@
+package io.railyard.spark;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.railyard.shuffle.RetryPolicy;
+import io.railyard.shuffle.ShuffleParameters;
+import io.railyard.transport.TransportParameters;
+import io.railyard.transport.param.Parameter;
+import java.io.IOException;
+import java.io.StringReader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Properties;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.spark.SparkConf;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+final class SparkSettingsTest {
+  private static final Path ROOT = Path.of("../..");
+
+  private static SparkSettings settings(String... entries) {
+    SparkConf conf = new SparkConf(false);
+    Arrays.stream(entries)
+        .map(entry -> entry.replace("@", SparkSettings.PREFIX).split("=", 2))
+        .forEach(pair -> conf.set(pair[0], pair[1]));
+    return new SparkSettings(conf);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "spark.app.name=x,96",
+    "spark.executor.memory=40g,1024",
+    "spark.executor.memoryOverhead=2048,512",
+    "spark.executor.memoryOverhead=2G,512",
+    "spark.executor.memoryOverhead=0,8",
+    "spark.executor.memoryOverheadFactor=0.5,128",
+    "@memory=20MiB,20"
+  })
+  void theMemoryCapIsAQuarterOfTheOverhead(String entry, long mebibytes) {
+    assertThat(settings(entry).values().get(TransportParameters.MEMORY)).isEqualTo(mebibytes << 20);
+  }
+
+  @Test
+  void deadlinesAndRetriesFollowSparks() {
+    SparkSettings settings =
+        settings(
+            "spark.network.timeout=5min",
+            "spark.shuffle.io.maxRetries=7",
+            "spark.shuffle.io.retryWait=2s");
+    assertThat(settings.values().get(TransportParameters.TIMEOUT)).isEqualTo(Duration.ofMinutes(5));
+    assertThat(settings.retryPolicy()).isEqualTo(new RetryPolicy(7, Duration.ofSeconds(2), true));
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "spark.shuffle.push.enabled=true",
+        "spark.shuffle.sort.io.plugin.class=com.example.Plugin"
+      })
+  void anotherWayToShuffleIsLeftToSpark(String entry) {
+    assertThat(settings(entry).isActive()).isFalse();
+    assertThat(settings(entry).notices())
+        .singleElement()
+        .asString()
+        .contains(entry.substring(0, entry.indexOf('=')));
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "spark.network.crypto.enabled",
+        "spark.authenticate.enableSaslEncryption",
+        "spark.ssl.rpc.enabled"
+      })
+  void networkEncryptionKeepsTheTransportOffTheNetwork(String key) {
+    assertThat(settings(key + "=TRUE").encrypted()).isTrue();
+    assertThatThrownBy(() -> settings(key + "=true", "@fallback=false"))
+        .hasMessageContainingAll("fallback cannot be false", key);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "spark.shuffle.service.enabled",
+        "spark.storage.decommission.shuffleBlocks.enabled"
+      })
+  void whatNeedsFilesGetsFiles(String key) {
+    assertThat(settings("@store=Memory").store()).isEqualTo(ShuffleParameters.Store.MEMORY);
+    SparkSettings settings = settings("@store=memory", key + "=true");
+    assertThat(settings.store()).isEqualTo(ShuffleParameters.Store.FILE);
+    assertThat(settings.notices()).singleElement().asString().contains(key);
+  }
+
+  @Test
+  void aKeyWithoutItsShufflePartIsPointedOut() {
+    assertThat(settings("spark.railyard.lanes=tcp").notices())
+        .singleElement()
+        .asString()
+        .endsWith("spark.shuffle.railyard.lanes");
+  }
+
+  @Test
+  void everyTemplateIsAcceptedWithItsOptionalLinesToo() throws IOException {
+    try (Stream<Path> files = Files.list(ROOT.resolve("conf"))) {
+      List<Path> templates = files.filter(file -> file.toString().endsWith(".conf")).toList();
+      assertThat(templates).isNotEmpty();
+      for (Path template : templates) {
+        Properties entries = new Properties();
+        entries.load(
+            new StringReader(Files.readString(template).replace("\n# spark.", "\nspark.")));
+        assertThat(entries)
+            .containsEntry("spark.shuffle.manager", RailyardShuffleManager.class.getName());
+        assertThat(
+                settings(
+                        entries.entrySet().stream()
+                            .map(e -> e.getKey() + "=" + e.getValue())
+                            .toArray(String[]::new))
+                    .notices())
+            .as("%s", template)
+            .isEmpty();
+      }
+    }
+  }
+
+  @Test
+  void theSettingsPageIsCurrent() throws IOException {
+    String table =
+        SparkSettings.REGISTRY.parameters().stream()
+            .sorted(
+                Comparator.comparing((Parameter<?> p) -> p.level()).thenComparing(Parameter::name))
+            .map(
+                p ->
+                    "| `%s` | `%s` | %s | %s |\n"
+                        .formatted(
+                            p.name(),
+                            p.defaultText(),
+                            p.level().name().toLowerCase(Locale.ROOT),
+                            p.help()))
+            .collect(
+                Collectors.joining(
+                    "", "| Setting | Default | Level | Meaning |\n|---|---|---|---|\n", ""));
+    Path page = ROOT.resolve("docs/configuration.md");
+    String text = Files.readString(page);
+    String current = text.substring(0, text.indexOf("| Setting | Default |")) + table;
+    if (Boolean.getBoolean("railyard.updateDocs")) {
+      Files.writeString(page, current);
+    }
+    assertThat(page).as("run the tests with -Drailyard.updateDocs=true").hasContent(current);
+  }
+}
