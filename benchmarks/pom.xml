@@ -18,6 +18,13 @@
       <artifactId>railyard-integration-tests</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <!-- At run time it comes from the shaded jar. -->
+    <dependency>
+      <groupId>io.railyard</groupId>
+      <artifactId>railyard-transport</artifactId>
+      <version>${project.version}</version>
+      <scope>provided</scope>
+    </dependency>
     <dependency>
       <groupId>io.trino.tpch</groupId>
       <artifactId>tpch</artifactId>

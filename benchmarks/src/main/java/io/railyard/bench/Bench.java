@@ -13,7 +13,10 @@ import java.util.concurrent.Callable;
 import picocli.CommandLine;
 
 /** Times whole jobs on two clusters that are both up, one job at a time, taking turns. */
-@CommandLine.Command(name = "bench", description = "Times shuffle-heavy jobs beside stock Spark.")
+@CommandLine.Command(
+    name = "bench",
+    subcommands = VerbsBench.class,
+    description = "Times shuffle-heavy jobs beside stock Spark.")
 final class Bench implements Callable<Integer> {
   private static final Duration QUIET_SPELL = Duration.ofMillis(300);
   private static final int MAX_SPELLS = 60;

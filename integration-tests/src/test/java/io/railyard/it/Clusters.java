@@ -78,6 +78,9 @@ final class Clusters {
               "failovers")) {
         figures.put(name, ((Number) usage.getClass().getMethod(name).invoke(usage)).longValue());
       }
+      Map<?, ?> rails =
+          (Map<?, ?>) usage.getClass().getMethod("bytes", String.class).invoke(usage, "verbs");
+      rails.forEach((rail, bytes) -> figures.put("verbs " + rail, (Long) bytes));
     }
     return figures;
   }
@@ -101,7 +104,7 @@ final class Clusters {
         }
       }
     }
-    return open.stream().filter(target -> target.contains("shuffle_")).toList();
+    return open.stream().filter(target -> target.contains("/blockmgr-")).toList();
   }
 
   /** Removes every shuffle, and waits until nothing of any is left. */

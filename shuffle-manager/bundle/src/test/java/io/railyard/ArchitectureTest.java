@@ -49,7 +49,7 @@ final class ArchitectureTest {
   }
 
   @Test
-  void lanesKnowNothingOfEachOtherAndOneClassKnowsThemAll() {
+  void lanesKnowNothingOfEachOtherAndOnlySetUpCodeNamesThem() {
     slices()
         .matching("io.railyard.transport.lane.(*)..")
         .should()
@@ -59,7 +59,7 @@ final class ArchitectureTest {
         .that()
         .resideOutsideOfPackage("io.railyard.transport.lane..")
         .and()
-        .haveNameNotMatching("io.railyard.transport.(Lanes|TransportParameters).*")
+        .haveNameNotMatching("io.railyard.transport.(Lanes|Hardware|TransportParameters|Tuning).*")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("io.railyard.transport.lane.(*)..")

@@ -1,5 +1,6 @@
 package io.railyard.transport;
 
+import io.railyard.transport.memory.FileAccess;
 import io.railyard.transport.util.Deadline;
 import io.railyard.transport.util.Futures;
 import java.time.Duration;
@@ -14,10 +15,10 @@ public final class Endpoint {
   /**
    * How payloads from the peer are read now.
    *
-   * @param readsFiles whether the peer may send slices of files
+   * @param files which slices of files the peer may send
    * @param passedOver the reason for each lane that would have been preferred
    */
-  public record Route(String lane, boolean readsFiles, Map<String, String> passedOver) {}
+  public record Route(String lane, FileAccess files, Map<String, String> passedOver) {}
 
   private final Scope scope;
   private final WorkerAddress address;
@@ -36,6 +37,11 @@ public final class Endpoint {
         .copy();
   }
 
+  /** A handle on the peer's window of that name. Nothing is asked yet. */
+  public RemoteWindow window(String name) {
+    return new RemoteWindow(scope, address, name);
+  }
+
   /** Sends a request, with the {@code timeout} setting as its deadline. */
   public CompletableFuture<Message> request(int type, Payload payload) {
     return request(type, payload, scope.tuning().timeout());
@@ -46,6 +52,14 @@ public final class Endpoint {
    * TransportException}. Cancelling the future gives the reply up.
    */
   public CompletableFuture<Message> request(int type, Payload payload, Duration timeout) {
+    if (type < 0) {
+      payload.discard();
+      throw new IllegalArgumentException("request types below 0 are reserved");
+    }
+    return send(type, payload, timeout);
+  }
+
+  CompletableFuture<Message> send(int type, Payload payload, Duration timeout) {
     Deadline deadline = Deadline.after(timeout);
     Dialler.Hold hold = scope.dialler().hold(address);
     CompletableFuture<Message> reply = new CompletableFuture<>();

@@ -4,10 +4,12 @@ import io.railyard.transport.lane.Lane;
 import io.railyard.transport.lane.LaneId;
 import io.railyard.transport.lane.Link;
 import io.railyard.transport.lane.Peer;
+import io.railyard.transport.lane.RemedyException;
 import io.railyard.transport.lane.cma.CmaLane;
 import io.railyard.transport.lane.self.SelfLane;
 import io.railyard.transport.lane.shm.ShmLane;
 import io.railyard.transport.lane.tcp.TcpLane;
+import io.railyard.transport.lane.verbs.VerbsLane;
 import io.railyard.transport.param.Settings;
 import io.railyard.transport.util.Futures;
 import java.io.IOException;
@@ -39,7 +41,11 @@ final class Lanes implements AutoCloseable {
         open.put(id, create(id, worker));
       } catch (IOException e) {
         missing.put(id, Futures.describe(e));
-        LOG.info("The {} lane is off: {}", id, missing.get(id));
+        if (e instanceof RemedyException) {
+          LOG.warn("The {} lane is off: {}", id, missing.get(id));
+        } else {
+          LOG.info("The {} lane is off: {}", id, missing.get(id));
+        }
       }
     }
   }
@@ -52,6 +58,17 @@ final class Lanes implements AutoCloseable {
       case SELF -> new SelfLane(copiers);
       case SHM -> new ShmLane(copiers, settings.get(TransportParameters.REGISTRATIONS));
       case CMA -> new CmaLane(copiers, settings.get(TransportParameters.CMA_PTRACER));
+      case VERBS ->
+          new VerbsLane(
+              worker.hardware().verbs(),
+              new VerbsLane.Options(
+                  worker.network(),
+                  copiers,
+                  settings.get(TransportParameters.CONNECTIONS),
+                  // A link makes two attempts, and the lanes after it need time too.
+                  tuning.connectTimeout().dividedBy(4),
+                  tuning.laneRetry(),
+                  tuning.timeout()));
       case TCP ->
           new TcpLane(
               new TcpLane.Options(

@@ -1,14 +1,13 @@
 package io.railyard.transport;
 
+import io.railyard.transport.lane.CpuWords;
 import io.railyard.transport.memory.Region;
 import io.railyard.transport.memory.Registrar;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.wire.Frame;
 import java.io.IOException;
-import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.security.SecureRandom;
 import java.util.BitSet;
 
@@ -18,9 +17,6 @@ import java.util.BitSet;
  */
 final class LeaseTable implements AutoCloseable {
   static final int BYTES = 128 << 10;
-
-  private static final VarHandle WORD =
-      MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
 
   private final Slice memory;
   private final ByteBuffer words;
@@ -33,7 +29,7 @@ final class LeaseTable implements AutoCloseable {
     memory = registrar.allocate(BYTES, Region.Access.READ);
     words = memory.bytes();
     nonce = new Frame.Word(memory.region().remote(), 0, new SecureRandom().nextLong());
-    WORD.setVolatile(words, 0, nonce.value());
+    CpuWords.set(words, 0, nonce.value());
   }
 
   Frame.Word nonce() {
@@ -47,14 +43,14 @@ final class LeaseTable implements AutoCloseable {
           closed ? "the scope is closed" : "all " + (slot - 1) + " leases are out");
     }
     taken.set(slot);
-    WORD.setVolatile(words, slot * Long.BYTES, ++lastId);
+    CpuWords.set(words, (long) slot * Long.BYTES, ++lastId);
     return new Frame.Word(nonce.region(), (long) slot * Long.BYTES, lastId);
   }
 
   /** Voids reads of the lease. Only after this may its bytes change. */
   synchronized void end(Frame.Word generation) {
     if (!closed) {
-      WORD.setVolatile(words, (int) generation.offset(), 0L);
+      CpuWords.set(words, generation.offset(), 0L);
       VarHandle.fullFence();
       taken.clear((int) generation.offset() / Long.BYTES);
     }
@@ -66,7 +62,7 @@ final class LeaseTable implements AutoCloseable {
 
   @Override
   public synchronized void close() {
-    taken.stream().forEach(slot -> WORD.setVolatile(words, slot * Long.BYTES, 0L));
+    taken.stream().forEach(slot -> CpuWords.set(words, (long) slot * Long.BYTES, 0L));
     taken.clear();
     closed = true;
     memory.close();

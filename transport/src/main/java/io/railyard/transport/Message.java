@@ -38,6 +38,10 @@ public final class Message implements AutoCloseable {
     return ByteBuffer.wrap(header).asReadOnlyBuffer();
   }
 
+  Session session() {
+    return session;
+  }
+
   /** The payload's length. */
   public long length() {
     return length;
@@ -72,6 +76,9 @@ public final class Message implements AutoCloseable {
 
   private CompletableFuture<String> read(
       ByteBuffer view, Function<Transfer, CompletableFuture<LaneId>> rendezvous) {
+    if (view.isReadOnly()) {
+      throw new IllegalArgumentException("the target is read-only");
+    }
     if (view.remaining() < length) {
       throw new IllegalArgumentException(
           "a payload of " + length + " bytes does not fit in " + view.remaining());

@@ -7,6 +7,7 @@ import io.railyard.transport.lane.LaneId;
 import io.railyard.transport.lane.Link;
 import io.railyard.transport.lane.Peer;
 import io.railyard.transport.lane.StreamLink;
+import io.railyard.transport.lane.Trial;
 import io.railyard.transport.util.Deadline;
 import io.railyard.transport.util.Futures;
 import io.railyard.transport.wire.Frame;
@@ -35,6 +36,7 @@ final class Routes {
   private final List<Candidate> candidates = new ArrayList<>();
   private final Map<LaneId, String> passedOver = new ConcurrentHashMap<>();
   private final @Nullable StreamLink stream;
+  private volatile boolean everReached;
 
   Routes(Scope scope, Peer peer, Frame.WireUp theirs) {
     this.scope = scope;
@@ -87,6 +89,7 @@ final class Routes {
           value -> {
             restUntil = Deadline.after(Duration.ZERO);
             passedOver.remove(id);
+            everReached = true;
             fresh.complete(true);
           },
           error -> {
@@ -102,13 +105,7 @@ final class Routes {
       }
       // Well inside the connect timeout, so that a lane that hangs leaves time for the next.
       Deadline deadline = Deadline.after(scope.tuning().connectTimeout().dividedBy(3));
-      return link.rails(false)
-          .thenCompose(rails -> rails.get(0).readWord(nonce.region(), nonce.offset(), deadline))
-          .thenCompose(
-              value ->
-                  value == nonce.value()
-                      ? completedFuture(value)
-                      : failedFuture(new IOException("it did not return the peer's nonce")));
+      return link.rails(false).thenCompose(rails -> Trial.through(rails.get(0), nonce, deadline));
     }
   }
 
@@ -127,9 +124,12 @@ final class Routes {
 
   private CompletableFuture<Candidate> firstProven(Iterator<Candidate> order) {
     if (!order.hasNext()) {
+      // Lanes that worked before are an outage, which may pass, and no matter of set-up.
       return failedFuture(
           new TransportException(
-              TransportException.Reason.NO_LANE,
+              everReached
+                  ? TransportException.Reason.UNREACHABLE
+                  : TransportException.Reason.NO_LANE,
               "no lane reaches " + peer.name() + ": " + reasons(LaneId.values().length),
               null));
     }
@@ -146,7 +146,7 @@ final class Routes {
             best ->
                 new Endpoint.Route(
                     best.id.toString(),
-                    best.link.readsFiles(),
+                    best.link.fileAccess(),
                     reasons(List.of(LaneId.values()).indexOf(best.id))));
   }
 
@@ -180,6 +180,15 @@ final class Routes {
   /** The tcp lane's link, if both sides allow that lane. */
   @Nullable StreamLink stream() {
     return stream;
+  }
+
+  /** A message for a lane that this side lacks is dropped, and its sender times out. */
+  void deliver(Frame.ToLane message) throws IOException {
+    for (Candidate candidate : candidates) {
+      if (candidate.id.toString().equals(message.lane())) {
+        candidate.link.onMessage(message.message());
+      }
+    }
   }
 
   void forget(long region) {

@@ -27,6 +27,7 @@ public final class Scope implements AutoCloseable {
   private final Map<Integer, Handler> handlers = new ConcurrentHashMap<>();
   private final Traffic traffic = new Traffic();
   private final AtomicBoolean closed = new AtomicBoolean();
+  private final Windows windows = new Windows(this);
   private final Lanes lanes;
   private final LeaseTable leases;
   private final Arena arena;
@@ -49,7 +50,10 @@ public final class Scope implements AutoCloseable {
     }
     arena = new Arena(worker.memory(), registrar);
     registrations =
-        new RegistrationCache(registrar, settings.get(TransportParameters.REGISTRATIONS));
+        new RegistrationCache(
+            registrar,
+            settings.get(TransportParameters.REGISTRATIONS),
+            worker.hardware().pinnedFileBytes());
     dialler = new Dialler(this, settings.get(TransportParameters.ENDPOINTS));
   }
 
@@ -61,8 +65,21 @@ public final class Scope implements AutoCloseable {
     return registrations;
   }
 
-  /** Sets the handler for one type of request. */
+  /**
+   * Opens zeroed memory that peers may write. It is paid for from the store budget.
+   *
+   * @throws IOException if that budget has no room
+   */
+  public Window openWindow(String windowName, int length, Window.Atomics atomics)
+      throws IOException {
+    return windows.open(windowName, length, atomics);
+  }
+
+  /** Sets the handler for one type of request, which is 0 or more. */
   public void handle(int type, Handler handler) {
+    if (type < 0) {
+      throw new IllegalArgumentException("request types below 0 are reserved");
+    }
     if (handlers.putIfAbsent(type, handler) != null) {
       throw new IllegalStateException("requests of type " + type + " already have a handler");
     }
@@ -90,6 +107,7 @@ public final class Scope implements AutoCloseable {
     if (closed.compareAndSet(false, true)) {
       worker.remove(this);
       sessions.forEach(session -> session.close(closedError()));
+      windows.close();
       registrations.close();
       arena.close();
       leases.close();
@@ -117,7 +135,7 @@ public final class Scope implements AutoCloseable {
   }
 
   @Nullable Handler handler(int type) {
-    return handlers.get(type);
+    return type < 0 ? request -> windows.answer(type, request) : handlers.get(type);
   }
 
   /** This side's first frame on an authenticated control connection. */

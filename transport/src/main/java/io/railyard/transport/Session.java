@@ -31,6 +31,7 @@ final class Session implements Peer {
   private final long id;
   private final UUID peerId;
   private final @Nullable WorkerAddress dialled;
+  private final Frame.Word nonce;
   private final Leases leases;
   private final Routes routes;
   private final Set<Long> exposed = ConcurrentHashMap.newKeySet();
@@ -48,6 +49,7 @@ final class Session implements Peer {
     this.id = id;
     this.peerId = peerId;
     this.dialled = dialled;
+    this.nonce = theirs.trial();
     this.leases = new Leases(scope);
     this.routes = new Routes(scope, this, theirs);
   }
@@ -60,6 +62,8 @@ final class Session implements Peer {
             leases.end(release.lease());
           } else if (frame instanceof Frame.Forget forget) {
             routes.forget(forget.region());
+          } else if (frame instanceof Frame.ToLane message) {
+            routes.deliver(message);
           } else {
             role.onFrame(frame);
           }
@@ -94,7 +98,7 @@ final class Session implements Peer {
       control.send(wrap.apply(new Frame.Eager(bytes.array())), List.of(), done);
       return;
     }
-    payload.slices().forEach(slice -> exposed.add(slice.region().id()));
+    payload.slices().forEach(slice -> expose(slice.region().id()));
     try {
       send(wrap.apply(leases.begin(payload, done)));
     } catch (IOException e) {
@@ -102,6 +106,11 @@ final class Session implements Peer {
       done.run();
       throw e;
     }
+  }
+
+  /** Notes that the peer is told of a region. */
+  void expose(long region) {
+    exposed.add(region);
   }
 
   /** Tells the peer that a region is gone, if the peer ever heard of it. */
@@ -123,6 +132,11 @@ final class Session implements Peer {
   @Override
   public String name() {
     return dialled != null ? dialled.toString() : control.toString();
+  }
+
+  @Override
+  public Frame.Word nonce() {
+    return nonce;
   }
 
   @Override

@@ -8,6 +8,7 @@ import io.railyard.transport.lane.Copy;
 import io.railyard.transport.lane.LaneId;
 import io.railyard.transport.lane.Rail;
 import io.railyard.transport.lane.SourceException;
+import io.railyard.transport.lane.StaleKeyException;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.util.Deadline;
 import io.railyard.transport.util.Futures;
@@ -95,7 +96,11 @@ final class Transfer {
         .select(
             lane ->
                 !failedLanes.contains(lane.id)
-                    && copies.stream().allMatch(copy -> lane.link.reaches(copy.source())))
+                    && copies.stream()
+                        .allMatch(
+                            copy ->
+                                lane.link.reaches(copy.remote())
+                                    && lane.link.accepts(copy.local())))
         .exceptionallyCompose(none -> failedFuture(broken(earlier != null ? earlier : none)))
         .thenCompose(
             lane ->
@@ -146,7 +151,9 @@ final class Transfer {
         .apply(rail)
         .exceptionallyCompose(
             error -> {
-              if (tried + 1 == rails.size() || isFinal(Futures.cause(error))) {
+              if (tried + 1 == rails.size()
+                  || isFinal(Futures.cause(error))
+                  || Futures.cause(error) instanceof StaleKeyException) {
                 return failedFuture(error);
               }
               failedOver(lane.id + " connection " + rail.name(), error);
@@ -165,12 +172,21 @@ final class Transfer {
     if (!lane.link.oneSided() || deadline.passed()) {
       return lane.link.oneSided() ? failedFuture(late(failure)) : outcome;
     }
-    return onSomeRail(
-            lane,
-            rails,
-            0,
-            0,
-            rail -> rail.readWord(generation.region(), generation.offset(), deadline))
+    List<Rail> open = rails.stream().filter(Rail::isOpen).toList();
+    if (open.isEmpty()
+        && failure != null
+        && !(Futures.cause(failure) instanceof StaleKeyException)) {
+      return outcome;
+    }
+    return (open.isEmpty() ? lane.link.rails(false) : completedFuture(open))
+        .thenCompose(
+            usable ->
+                onSomeRail(
+                    lane,
+                    usable,
+                    0,
+                    0,
+                    rail -> rail.readWord(generation.region(), generation.offset(), deadline)))
         .exceptionallyCompose(error -> failedFuture(failure != null ? failure : error))
         .thenCompose(
             word ->
@@ -183,7 +199,7 @@ final class Transfer {
       Routes.Candidate lane, List<Copy> copies, Throwable error) {
     if (error instanceof SourceException) {
       // The owner's notice that a region has ended may have come before this read attached it.
-      copies.forEach(copy -> lane.link.forget(copy.source().id()));
+      copies.forEach(copy -> lane.link.forget(copy.remote().id()));
       return failedFuture(
           TransportException.of(Reason.VOID, "a read from " + session.name() + " is void", error));
     }

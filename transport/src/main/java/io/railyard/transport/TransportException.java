@@ -10,7 +10,7 @@ public final class TransportException extends IOException {
 
   /** What happened, and so what is worth doing about it. */
   public enum Reason {
-    /** No authenticated connection could be opened. */
+    /** No authenticated connection could be opened, or every lane that worked is down. */
     UNREACHABLE,
     /** The peer answers, but no allowed lane reaches it. */
     NO_LANE,

@@ -4,6 +4,7 @@ import static io.railyard.transport.param.Parameter.Level.TUNER;
 import static io.railyard.transport.param.Parameter.Level.USER;
 
 import io.railyard.transport.lane.LaneId;
+import io.railyard.transport.lane.verbs.VerbsParameters;
 import io.railyard.transport.memory.MemoryCap;
 import io.railyard.transport.param.Parameter;
 import io.railyard.transport.param.Registry;
@@ -22,7 +23,7 @@ public final class TransportParameters {
           LaneList.TYPE,
           "auto",
           USER,
-          "The lanes that may carry bytes between processes: auto, a list such as shm,tcp, or"
+          "The lanes that may carry bytes between processes: auto, a list such as verbs,tcp, or"
               + " exclusions such as ^cma. Control messages always use TCP.");
   static final Parameter<Integer> CONNECTIONS =
       new Parameter<>(
@@ -141,23 +142,24 @@ public final class TransportParameters {
 
   public static final Registry REGISTRY =
       Registry.of(
-          LANES,
-          CONNECTIONS,
-          MEMORY,
-          STORE_PERCENT,
-          PORT,
-          BIND,
-          TIMEOUT,
-          CONNECT_TIMEOUT,
-          LEASE_TIMEOUT,
-          LEASE_QUOTA,
-          EAGER_THRESHOLD,
-          LANE_RETRY,
-          ENDPOINTS,
-          REGISTRATIONS,
-          NETWORK_THREADS,
-          IO_THREADS,
-          CMA_PTRACER);
+              LANES,
+              CONNECTIONS,
+              MEMORY,
+              STORE_PERCENT,
+              PORT,
+              BIND,
+              TIMEOUT,
+              CONNECT_TIMEOUT,
+              LEASE_TIMEOUT,
+              LEASE_QUOTA,
+              EAGER_THRESHOLD,
+              LANE_RETRY,
+              ENDPOINTS,
+              REGISTRATIONS,
+              NETWORK_THREADS,
+              IO_THREADS,
+              CMA_PTRACER)
+          .with(VerbsParameters.ALL.toArray(Parameter<?>[]::new));
 
   private TransportParameters() {}
 

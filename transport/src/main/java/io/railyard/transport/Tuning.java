@@ -1,5 +1,6 @@
 package io.railyard.transport;
 
+import io.railyard.transport.lane.verbs.VerbsParameters;
 import io.railyard.transport.param.Settings;
 import io.railyard.transport.param.ValueType;
 import io.railyard.transport.wire.Network;
@@ -23,13 +24,15 @@ record Tuning(
         (long) settings.get(TransportParameters.NETWORK_THREADS) * Network.BYTES_PER_THREAD
             + LeaseTable.BYTES;
     long slabBytes = settings.get(TransportParameters.MEMORY) - fixed;
-    if (slabBytes < MIN_SLAB_BYTES) {
+    long files = settings.get(VerbsParameters.FILES);
+    if (slabBytes - files < MIN_SLAB_BYTES) {
       throw new IllegalArgumentException(
-          "%s must be at least %s for this many %s"
+          "%s must be at least %s to pay for %s and %s"
               .formatted(
                   settings.key(TransportParameters.MEMORY),
-                  ValueType.formatSize(fixed + MIN_SLAB_BYTES),
-                  settings.key(TransportParameters.NETWORK_THREADS)));
+                  ValueType.formatSize(fixed + files + MIN_SLAB_BYTES),
+                  settings.key(TransportParameters.NETWORK_THREADS),
+                  settings.key(VerbsParameters.FILES)));
     }
     return new Tuning(
         settings,

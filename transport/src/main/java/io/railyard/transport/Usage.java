@@ -56,7 +56,7 @@ public final class Usage {
     return connections;
   }
 
-  /** Leases that peers hold. */
+  /** Leases that peers hold, and open windows. */
   public int leases() {
     return leases;
   }

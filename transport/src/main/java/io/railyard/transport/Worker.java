@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 public final class Worker implements AutoCloseable {
   private final UUID id = UUID.randomUUID();
   private final Tuning tuning;
+  private final Hardware hardware;
   private final MemoryCap memory;
   private final Network network;
   private final Pools pools;
@@ -25,7 +26,8 @@ public final class Worker implements AutoCloseable {
   /** Takes settings from {@link TransportParameters#REGISTRY}, or a registry built on it. */
   public Worker(Settings settings) {
     tuning = Tuning.of(settings);
-    memory = new MemoryCap(tuning.slabBytes(), settings.get(TransportParameters.STORE_PERCENT));
+    hardware = new Hardware(tuning);
+    memory = new MemoryCap(hardware.slabBytes(), settings.get(TransportParameters.STORE_PERCENT));
     network = new Network(settings.get(TransportParameters.NETWORK_THREADS));
     pools = new Pools(settings.get(TransportParameters.IO_THREADS));
   }
@@ -71,6 +73,10 @@ public final class Worker implements AutoCloseable {
 
   Tuning tuning() {
     return tuning;
+  }
+
+  Hardware hardware() {
+    return hardware;
   }
 
   MemoryCap memory() {

@@ -8,6 +8,7 @@ import io.railyard.transport.Node.Source;
 import io.railyard.transport.TransportException.Reason;
 import io.railyard.transport.memory.Arena;
 import io.railyard.transport.memory.Budget;
+import io.railyard.transport.memory.FileAccess;
 import io.railyard.transport.memory.Slice;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -39,7 +40,8 @@ final class EndpointTest extends NodeFixture {
   void aRegionThatTheBestLaneCannotReadGoesToTheNext() throws IOException {
     Node owner = node();
     assertThat(node().fetch(owner.address, Source.OWN_BUFFER, MIB)).isEqualTo("cma");
-    assertThat(node("lanes=^cma").fetch(owner.address, Source.OWN_BUFFER, MIB)).isEqualTo("tcp");
+    assertThat(node("lanes=^cma,verbs").fetch(owner.address, Source.OWN_BUFFER, MIB))
+        .isEqualTo("tcp");
   }
 
   @Test
@@ -47,7 +49,7 @@ final class EndpointTest extends NodeFixture {
     Endpoint.Route route =
         node("lanes=^cma").endpoint(node("lanes=cma,tcp").address).route().join();
     assertThat(route.lane()).isEqualTo("tcp");
-    assertThat(route.readsFiles()).isFalse();
+    assertThat(route.files()).isEqualTo(FileAccess.NONE);
     assertThat(route.passedOver())
         .containsEntry("shm", "the peer does not offer it")
         .containsEntry("cma", "not allowed by lanes");

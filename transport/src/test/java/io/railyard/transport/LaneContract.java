@@ -1,10 +1,12 @@
 package io.railyard.transport;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.railyard.transport.Node.Source;
 import io.railyard.transport.TransportException.Reason;
+import io.railyard.transport.memory.Atomic;
 import io.railyard.transport.memory.Budget;
 import io.railyard.transport.memory.Slice;
 import java.io.IOException;
@@ -23,6 +25,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What every lane must do. Only the lane under test is allowed, so none can stand in for it. */
@@ -31,6 +34,7 @@ abstract class LaneContract extends NodeFixture {
   static final int MIB = 1 << 20;
 
   private NodeProcess shared;
+  private boolean windowIsOpen;
   Node reader;
   WorkerAddress owner;
 
@@ -62,6 +66,10 @@ abstract class LaneContract extends NodeFixture {
 
   @AfterEach
   void nothingIsLeftHeld() {
+    if (windowIsOpen) {
+      windowIsOpen = false;
+      reader.tell(owner, "close").join();
+    }
     await()
         .atMost(Duration.ofSeconds(30))
         .untilAsserted(
@@ -127,8 +135,7 @@ abstract class LaneContract extends NodeFixture {
   @Test
   void carriesThePayloadOfARequest() {
     byte[] bytes = Node.bytes(3, MIB + 5);
-    Slice slice = reader.scope.arena().allocate(Budget.SERVING, bytes.length).join();
-    slice.bytes().put(bytes);
+    Slice slice = reader.filled(3, bytes.length);
     Message reply =
         reader.endpoint(owner).request(Node.DIGEST, Payload.of(new byte[0], slice)).join();
     assertThat(Node.text(reply)).isEqualTo(Node.crc(bytes) + " " + lane());
@@ -171,6 +178,75 @@ abstract class LaneContract extends NodeFixture {
         .isEqualTo(Reason.VOID);
     assertThat(asker.scope.usage().bytes()).isEmpty();
     assertThat(asker.fetch(hasty, Source.SERVING, 1000)).isEqualTo(lane());
+  }
+
+  /** Opens the owner's window until the test ends. */
+  RemoteWindow window(Window.Atomics atomics) {
+    reader.tell(owner, "open " + atomics).join();
+    windowIsOpen = true;
+    return reader.endpoint(owner).window("w");
+  }
+
+  @Test
+  void aPutChangesExactlyItsBytes() {
+    RemoteWindow window = window(Window.Atomics.PROCESSOR);
+    try (Slice source = reader.filled(4, 300_001);
+        Slice seen = reader.scope.arena().allocate(Budget.RECEIVING, Node.WINDOW_BYTES).join()) {
+      assertThat(window.put(7, source).join()).isEqualTo(lane());
+      assertThat(window.get(0, seen).join()).isEqualTo(lane());
+      assertThat(
+              seen.bytes()
+                  .mismatch(ByteBuffer.allocate(Node.WINDOW_BYTES).put(7, Node.bytes(4, 300_001))))
+          .isEqualTo(-1);
+
+      assertThatThrownBy(window.put(Node.WINDOW_BYTES - 300_000, source)::join)
+          .hasMessageContaining("lie outside");
+      assertThatThrownBy(window.atomicLong(4, Atomic.add(1))::join)
+          .hasMessageContaining("cannot be at offset 4");
+      assertThatThrownBy(window.atomicInt(Node.WINDOW_BYTES, Atomic.add(1))::join)
+          .hasMessageContaining("out of bounds");
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(Window.Atomics.class)
+  void everyAtomicWorksOnBothWidthsAndLeavesItsNeighbourAlone(Window.Atomics atomics) {
+    RemoteWindow window = window(atomics);
+    List<Atomic> steps =
+        List.of(
+            Atomic.swap(0xf0),
+            Atomic.add(-0xf1),
+            Atomic.compareSwap(5, 6),
+            Atomic.compareSwap(-1, 0x0c),
+            Atomic.or(0x0a),
+            Atomic.and(0x07),
+            Atomic.xor(0x05),
+            Atomic.add(1L << 32),
+            Atomic.add(0));
+    assertThat(steps.stream().map(step -> window.atomicLong(8, step).join()))
+        .containsExactly(0L, 0xf0L, -1L, -1L, 0x0cL, 0x0eL, 6L, 3L, (1L << 32) + 3);
+    for (int offset : new int[] {16, 20}) {
+      assertThat(steps.stream().map(step -> window.atomicInt(offset, step).join()))
+          .containsExactly(0, 0xf0, -1, -1, 0x0c, 0x0e, 6, 3, 3);
+    }
+    assertThat(window.atomicLong(16, Atomic.or(0)).join()).isEqualTo(3L << 32 | 3);
+  }
+
+  @ParameterizedTest
+  @EnumSource(Window.Atomics.class)
+  void aClosedWindowIsVoidAndItsSuccessorIsUntouched(Window.Atomics atomics) {
+    RemoteWindow used = window(atomics);
+    RemoteWindow other = reader.endpoint(owner).window("w");
+    List.of(used, other).forEach(handle -> handle.atomicLong(0, Atomic.add(1)).join());
+    reader.tell(owner, "close").join();
+    RemoteWindow successor = window(atomics);
+    try (Slice source = reader.filled(4, 64)) {
+      assertThat(Node.failure(used.put(0, source)).reason()).isEqualTo(Reason.VOID);
+    }
+    assertThat(Node.failure(other.atomicLong(0, Atomic.add(1))).reason()).isEqualTo(Reason.VOID);
+    assertThat(successor.atomicLong(0, Atomic.add(0)).join()).isZero();
+    assertThat(Node.failure(reader.endpoint(owner).window("x").atomicInt(0, Atomic.add(1))))
+        .hasMessageEndingWith("no window named 'x'");
   }
 
   @Test

@@ -7,6 +7,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.railyard.transport.memory.Atomic;
 import io.railyard.transport.memory.Budget;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.param.Settings;
@@ -22,6 +23,7 @@ import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.zip.CRC32C;
 
 /** A listening worker with one scope and the handlers that the tests ask for. */
@@ -43,6 +45,11 @@ final class Node implements AutoCloseable {
   static final int NEVER = 5;
   static final int FAIL = 6;
 
+  /** Header: "open ATOMICS", "close", or "add TIMES", which adds 1 to the 64-bit word at 0. */
+  static final int WINDOW = 7;
+
+  static final int WINDOW_BYTES = 1 << 20;
+
   enum Source {
     SERVING,
     STORE,
@@ -52,6 +59,7 @@ final class Node implements AutoCloseable {
   final Worker worker;
   final Scope scope;
   final WorkerAddress address;
+  private volatile Window window;
 
   /** Settings are {@code name=value}; {@code host} is how peers reach it. */
   Node(String... settings) throws IOException {
@@ -68,6 +76,7 @@ final class Node implements AutoCloseable {
     scope.handle(DIGEST, Node::digest);
     scope.handle(HELD, request -> text(scope.usage().leases() + " " + scope.usage().memoryUsed()));
     scope.handle(SCRIBBLE, request -> scribble());
+    scope.handle(WINDOW, this::window);
     scope.handle(NEVER, request -> new CompletableFuture<>());
     scope.handle(FAIL, request -> failedFuture(new IOException("out of coal")));
     try {
@@ -171,6 +180,32 @@ final class Node implements AutoCloseable {
     return request
         .readInto(ByteBuffer.wrap(bytes))
         .thenCompose(lane -> text(crc(bytes) + " " + lane));
+  }
+
+  private CompletableFuture<Payload> window(Message request) throws IOException {
+    String[] words = text(request).split(" ", -1);
+    switch (words[0]) {
+      case "open" -> window = scope.openWindow("w", WINDOW_BYTES, Window.Atomics.valueOf(words[1]));
+      case "add" ->
+          IntStream.range(0, Integer.parseInt(words[1]))
+              .forEach(i -> window.atomicLong(0, Atomic.add(1)).join());
+      default -> window.close();
+    }
+    return text("done");
+  }
+
+  /** Tells a peer what to do with its window. */
+  CompletableFuture<String> tell(WorkerAddress peer, String order) {
+    return endpoint(peer)
+        .request(WINDOW, Payload.of(order.getBytes(UTF_8)))
+        .thenApply(reply -> text(reply));
+  }
+
+  /** A slice of the serving budget that holds a seed's pattern. */
+  Slice filled(long seed, int length) {
+    Slice slice = scope.arena().allocate(Budget.SERVING, length).join();
+    slice.bytes().put(bytes(seed, length));
+    return slice;
   }
 
   private CompletableFuture<Payload> scribble() {

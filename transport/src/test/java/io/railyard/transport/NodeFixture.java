@@ -1,12 +1,19 @@
 package io.railyard.transport;
 
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import org.awaitility.Awaitility;
 import org.junit.jupiter.api.AfterEach;
 
 /** Starts nodes, and closes them after each test. */
 abstract class NodeFixture {
+  static {
+    // Patient enough for an emulated guest.
+    Awaitility.setDefaultTimeout(Duration.ofSeconds(60));
+  }
+
   private final Deque<AutoCloseable> opened = new ArrayDeque<>();
 
   Node node(String... settings) throws IOException {

@@ -22,7 +22,7 @@ final class NodeProcess implements AutoCloseable {
   }
 
   NodeProcess(ProcessBuilder command) throws IOException {
-    process = command.redirectError(ProcessBuilder.Redirect.INHERIT).start();
+    process = command.start();
     String line = process.inputReader(UTF_8).readLine();
     assertThat(line).as("the address that the peer process prints").isNotNull();
     address = WorkerAddress.decode(HexFormat.of().parseHex(line));
@@ -34,7 +34,7 @@ final class NodeProcess implements AutoCloseable {
     command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx512m"));
     command.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName()));
     command.addAll(List.of(args));
-    return new ProcessBuilder(command);
+    return new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
   }
 
   /** Sends SIGSTOP, and waits until every thread has stopped. */

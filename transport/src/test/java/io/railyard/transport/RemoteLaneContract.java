@@ -4,20 +4,56 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.railyard.transport.TransportException.Reason;
+import io.railyard.transport.memory.Atomic;
+import io.railyard.transport.memory.Slice;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** What a lane between processes must do besides. */
 abstract class RemoteLaneContract extends LaneContract {
   abstract boolean oneSided();
 
+  /** The kind of window whose 64-bit add this lane does without the owner, if any. */
+  Optional<Window.Atomics> ownAtomics() {
+    return Optional.empty();
+  }
+
+  @ParameterizedTest
+  @EnumSource(Window.Atomics.class)
+  void noAddIsLostBetweenThisLaneTcpAndTheOwnerItself(Window.Atomics atomics) throws IOException {
+    WorkerAddress host = closing(new NodeProcess(settings("lanes=tcp," + lane()))).address;
+    Node overTcp = node("lanes=tcp");
+    reader.tell(host, "open " + atomics).join();
+    List<RemoteWindow> windows =
+        List.of(reader.endpoint(host).window("w"), overTcp.endpoint(host).window("w"));
+    windows.forEach(window -> window.atomicLong(0, Atomic.add(0)).join());
+
+    List<CompletableFuture<?>> all = new ArrayList<>(List.of(overTcp.tell(host, "add 200")));
+    for (int i = 0; i < 100; i++) {
+      for (RemoteWindow window : windows) {
+        all.add(window.atomicLong(0, Atomic.add(1)));
+        all.add(window.atomicInt(4, Atomic.add(1)));
+      }
+    }
+    all.forEach(CompletableFuture::join);
+    assertThat(windows.get(0).atomicLong(0, Atomic.add(0)).join()).isEqualTo(200L << 32 | 400);
+  }
+
   @Test
-  void aReadFromAStoppedOwnerFinishesExactlyIfTheLaneIsOneSided() throws Exception {
+  void workOnAStoppedOwnerFinishesExactlyIfTheLaneIsOneSided() throws Exception {
     NodeProcess stopped = closing(new NodeProcess(settings("lease.timeout=60s")));
     Node asker = closing(new Node(settings(oneSided() ? "timeout=60s" : "timeout=3s")));
     assertThat(asker.fetch(stopped.address, Node.Source.STORE, MIB)).isEqualTo(lane());
+    asker.tell(stopped.address, "open " + ownAtomics().orElse(Window.Atomics.PROCESSOR)).join();
+    RemoteWindow window = asker.endpoint(stopped.address).window("w");
+    window.atomicLong(0, Atomic.swap(41)).join();
     Message message = lease(asker, stopped.address, 3 * MIB);
     stopped.freeze();
 
@@ -26,6 +62,11 @@ abstract class RemoteLaneContract extends LaneContract {
     if (oneSided()) {
       assertThat(read.join()).isEqualTo(lane());
       assertThat(target).isEqualTo(ByteBuffer.wrap(Node.bytes(7, 3 * MIB)));
+      try (Slice source = asker.filled(1, 1000)) {
+        assertThat(window.put(8, source).join()).isEqualTo(lane());
+      }
+      ownAtomics()
+          .ifPresent(kind -> assertThat(window.atomicLong(0, Atomic.add(1)).join()).isEqualTo(41));
     } else {
       assertThat(Node.failure(read).reason()).isEqualTo(Reason.TIMEOUT);
     }

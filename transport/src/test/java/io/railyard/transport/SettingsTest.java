@@ -88,6 +88,8 @@ final class SettingsTest {
         "lanes|^|auto",
         "port|70000|a range such as",
         "port|9-3|a range such as",
+        "verbs.devices|mlx5_0:0|such as mlx5_0:1",
+        "verbs.gid.index|256|auto, or a whole number",
         "cma.ptracer|maybe|true or false"
       })
   void aBadValueNamesTheSettingTheValueAndWhatIsAllowed(String name, String value, String allowed) {

@@ -3,6 +3,7 @@ package io.railyard.transport;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.railyard.transport.memory.FileAccess;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.os.Libc;
 import java.io.IOException;
@@ -13,6 +14,7 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -28,6 +30,11 @@ final class ShmLaneTest extends RemoteLaneContract {
   @Override
   boolean oneSided() {
     return true;
+  }
+
+  @Override
+  Optional<Window.Atomics> ownAtomics() {
+    return Optional.of(Window.Atomics.PROCESSOR);
   }
 
   @Test
@@ -48,7 +55,7 @@ final class ShmLaneTest extends RemoteLaneContract {
         () ->
             endpoint.request(100, Node.nothing()).thenCompose(message -> message.readInto(target));
 
-    assertThat(endpoint.route().join().readsFiles()).isTrue();
+    assertThat(endpoint.route().join().files()).isEqualTo(FileAccess.OPEN);
     assertThat(read.get().join()).isEqualTo("shm");
     assertThat(target).isEqualTo(ByteBuffer.wrap(Node.bytes(5, MIB), 10, MIB - 10));
 

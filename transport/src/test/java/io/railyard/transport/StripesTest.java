@@ -39,7 +39,7 @@ final class StripesTest {
       assertThat(Math.abs(Stripes.length(stripes.get(i)) - total * (weights.get(i) / sum)))
           .isLessThan(2);
       for (Copy copy : stripes.get(i)) {
-        assertThat(List.of(copy.targetOffset(), copy.sourceOffset()))
+        assertThat(List.of(copy.localOffset(), copy.remoteOffset()))
             .containsExactly(next, next + 5);
         next += copy.length();
       }

@@ -7,6 +7,7 @@ import io.railyard.transport.TransportException;
 import io.railyard.transport.TransportParameters;
 import io.railyard.transport.WorkerAddress;
 import io.railyard.transport.memory.Budget;
+import io.railyard.transport.memory.FileAccess;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.param.Settings;
 import io.railyard.transport.util.Deadline;
@@ -86,7 +87,7 @@ public final class BlockFetcher {
 
   /** Reads this process's own blocks on the calling thread. */
   Chunk fetchLocal(Cursor cursor, ByteBuffer buffer, @Nullable Slice slice) throws FetchException {
-    FetchRequest request = cursor.request(buffer.capacity(), false);
+    FetchRequest request = cursor.request(buffer.capacity(), FileAccess.NONE);
     FetchReply reply = local.copy(request, buffer);
     ByteBuffer bytes = buffer.flip().slice();
     return new Chunk(cursor, cursor.accept(request, reply, bytes), "self", bytes, slice);

@@ -8,6 +8,7 @@ import io.railyard.transport.Scope;
 import io.railyard.transport.TransportParameters;
 import io.railyard.transport.memory.Arena;
 import io.railyard.transport.memory.Budget;
+import io.railyard.transport.memory.FileAccess;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.param.Settings;
 import java.io.IOException;
@@ -15,12 +16,14 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletionException;
 
 /** Answers fetch requests from this process's map outputs. Thread-safe. */
 public final class BlockServer {
   // Shorter runs are cheaper packed into one buffer than described and read one by one.
   private static final int MIN_FILE_IN_PLACE = 64 << 10;
+  private static final int MIN_FILE_PINNED = 256 << 10;
   private static final int MIN_MEMORY_IN_PLACE = 2 << 10;
 
   private final Arena arena;
@@ -57,59 +60,66 @@ public final class BlockServer {
   }
 
   private Payload answer(FetchRequest request) throws IOException {
-    List<Slice> slices = new ArrayList<>();
+    // Each run's slices if it goes in place, and none if it is staged.
+    List<List<Slice>> inPlace = new ArrayList<>();
     try {
       ReplyPlan plan = new ReplyPlan(outputs, request, arena.maxAllocation());
-      collect(request, plan, slices);
-      Payload payload = new Payload(plan.reply().encode(), slices);
-      slices.clear();
-      return payload;
+      int staged = 0;
+      for (ReplyPlan.Run run : plan.runs()) {
+        List<Slice> slices = inPlace(plan, run, request.files());
+        inPlace.add(slices);
+        staged += slices.isEmpty() ? run.length() : 0;
+      }
+      List<Slice> payload =
+          staged == 0
+              ? inPlace.stream().flatMap(List::stream).toList()
+              : stage(plan, inPlace, staged);
+      inPlace.clear();
+      return new Payload(plan.reply().encode(), payload);
     } catch (ReplyPlan.LostException e) {
       return Payload.of(e.reply().encode());
     } finally {
-      slices.forEach(Slice::close);
+      inPlace.forEach(slices -> slices.forEach(Slice::close));
     }
   }
 
-  private void collect(FetchRequest request, ReplyPlan plan, List<Slice> slices)
+  private static List<Slice> inPlace(ReplyPlan plan, ReplyPlan.Run run, FileAccess files)
       throws IOException {
-    int staged =
-        plan.runs().stream()
-            .filter(run -> !inPlace(request, run))
-            .mapToInt(ReplyPlan.Run::length)
-            .sum();
-    if (staged == 0) {
-      for (ReplyPlan.Run run : plan.runs()) {
-        slices.addAll(plan.slices(run));
-      }
-      return;
+    if (!(run.output() instanceof FileOutput file)) {
+      return run.length() >= MIN_MEMORY_IN_PLACE ? plan.slices(run) : List.of();
     }
-    try (Slice stage = awaitRoom(staged)) {
+    if (run.summed() && files == FileAccess.OPEN && run.length() >= MIN_FILE_IN_PLACE) {
+      return plan.slices(run);
+    }
+    boolean pin = run.summed() && files == FileAccess.PINNED && run.length() >= MIN_FILE_PINNED;
+    return Objects.requireNonNullElse(
+        pin ? file.pinned(run.position(), run.length()) : null, List.of());
+  }
+
+  /** Packs the runs that do not go in place into one buffer, and returns all slices in order. */
+  private List<Slice> stage(ReplyPlan plan, List<List<Slice>> inPlace, int length)
+      throws IOException {
+    try (Slice stage = awaitRoom(length)) {
       ByteBuffer bytes = stage.bytes();
-      int from = 0;
-      int at = 0;
-      for (ReplyPlan.Run run : plan.runs()) {
-        if (inPlace(request, run)) {
-          if (at > from) {
-            slices.add(stage.share(from, at - from));
-            from = at;
-          }
-          slices.addAll(plan.slices(run));
-        } else {
-          plan.copy(run, bytes, at);
-          at += run.length();
+      int[] starts = new int[inPlace.size() + 1];
+      for (int i = 0; i < inPlace.size(); i++) {
+        starts[i + 1] = starts[i];
+        if (inPlace.get(i).isEmpty()) {
+          plan.copy(plan.runs().get(i), bytes, starts[i]);
+          starts[i + 1] += plan.runs().get(i).length();
         }
       }
-      if (at > from) {
-        slices.add(stage.share(from, at - from));
+      List<Slice> slices = new ArrayList<>();
+      for (int i = 0, from = 0; i <= inPlace.size(); i++) {
+        List<Slice> next = i < inPlace.size() ? inPlace.get(i) : List.of();
+        if (starts[i] > from && (i == inPlace.size() || !next.isEmpty())) {
+          slices.add(stage.share(from, starts[i] - from));
+          from = starts[i];
+        }
+        slices.addAll(next);
       }
+      return slices;
     }
-  }
-
-  private static boolean inPlace(FetchRequest request, ReplyPlan.Run run) {
-    return run.output() instanceof MemoryOutput
-        ? run.length() >= MIN_MEMORY_IN_PLACE
-        : request.filesInPlace() && run.summed() && run.length() >= MIN_FILE_IN_PLACE;
   }
 
   /** Serving memory is held only by leases, which expire, so this never waits on a reducer. */

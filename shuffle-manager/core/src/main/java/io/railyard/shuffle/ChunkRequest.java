@@ -8,6 +8,7 @@ import io.railyard.transport.Endpoint;
 import io.railyard.transport.Payload;
 import io.railyard.transport.TransportException;
 import io.railyard.transport.TransportException.Reason;
+import io.railyard.transport.memory.FileAccess;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.util.Futures;
 import java.io.IOException;
@@ -59,6 +60,7 @@ final class ChunkRequest {
     return result;
   }
 
+  /** Only the first attempt reads files in place: no other lane can take such a read over. */
   private void attempt() {
     if (!wanted.getAsBoolean()) {
       result.cancel(false);
@@ -71,7 +73,8 @@ final class ChunkRequest {
                 route ->
                     ask(
                         cursor.request(
-                            buffer.capacity(), route.readsFiles() && quickRetries == 0))),
+                            buffer.capacity(),
+                            quickRetries + retries == 0 ? route.files() : FileAccess.NONE))),
         result::complete,
         this::failed);
   }

@@ -1,5 +1,6 @@
 package io.railyard.shuffle;
 
+import io.railyard.transport.memory.FileAccess;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.stream.IntStream;
@@ -65,7 +66,7 @@ final class Cursor {
     return underestimated ? chunk : (int) Math.min(chunk, rounded);
   }
 
-  FetchRequest request(int maxBytes, boolean filesInPlace) {
+  FetchRequest request(int maxBytes, FileAccess files) {
     long[] maps = new long[Math.min(FetchRequest.MAX_MAPS, owner.size() - block)];
     int count = 0;
     long estimate = 0;
@@ -85,7 +86,7 @@ final class Cursor {
         owner.partition(block),
         offset,
         maxBytes,
-        filesInPlace,
+        files,
         Arrays.copyOf(maps, count));
   }
 

@@ -1,5 +1,6 @@
 package io.railyard.shuffle;
 
+import io.railyard.transport.memory.FileAccess;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 
@@ -12,9 +13,10 @@ import java.nio.ByteBuffer;
  *
  * @param resumePartition where to begin in the first map
  * @param resumeOffset where to begin in that block: a whole number of pieces
- * @param filesInPlace whether the asker can read the owner's files itself
+ * @param files how the asker can read the owner's files in place
  */
-@SuppressWarnings("ArrayRecordComponent") // Never compared or changed.
+// The array is never compared or changed, and the order of FileAccess is part of the protocol.
+@SuppressWarnings({"ArrayRecordComponent", "EnumOrdinal"})
 record FetchRequest(
     int shuffleId,
     int start,
@@ -22,7 +24,7 @@ record FetchRequest(
     int resumePartition,
     long resumeOffset,
     int maxBytes,
-    boolean filesInPlace,
+    FileAccess files,
     long[] mapIds) {
 
   static final int TYPE = 1;
@@ -44,7 +46,7 @@ record FetchRequest(
   byte[] encode() {
     ByteBuffer out = ByteBuffer.allocate(FIXED + Long.BYTES * mapIds.length);
     out.putInt(shuffleId).putInt(start).putInt(end).putInt(resumePartition).putLong(resumeOffset);
-    out.putInt(maxBytes).put((byte) (filesInPlace ? 1 : 0)).asLongBuffer().put(mapIds);
+    out.putInt(maxBytes).put((byte) files.ordinal()).asLongBuffer().put(mapIds);
     return out.array();
   }
 
@@ -62,9 +64,9 @@ record FetchRequest(
           in.getInt(),
           in.getLong(),
           in.getInt(),
-          in.get() != 0,
+          FileAccess.values()[in.get()],
           mapIds);
-    } catch (IllegalArgumentException e) {
+    } catch (IllegalArgumentException | IndexOutOfBoundsException e) {
       throw new IOException("malformed fetch request: " + e.getMessage(), e);
     }
   }

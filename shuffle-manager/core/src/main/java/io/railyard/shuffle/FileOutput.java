@@ -5,6 +5,7 @@ import io.railyard.transport.memory.Slice;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -17,6 +18,8 @@ final class FileOutput implements MapOutput {
   private static final Logger LOG = LoggerFactory.getLogger(FileOutput.class);
 
   private final RegistrationCache files;
+  private final ReadAhead ahead;
+  private final long number;
   private final Path data;
   private final Path index;
   private final int partitions;
@@ -25,8 +28,11 @@ final class FileOutput implements MapOutput {
   private volatile boolean removed;
 
   /** {@code table} is null for an output that was written elsewhere and moved here. */
-  FileOutput(RegistrationCache files, Path data, Path index, @Nullable BlockTable table) {
+  FileOutput(
+      RegistrationCache files, ReadAhead ahead, Path data, Path index, @Nullable BlockTable table) {
     this.files = files;
+    this.ahead = ahead;
+    this.number = ahead.newFile();
     this.data = data;
     this.index = index;
     this.cached = table;
@@ -58,6 +64,22 @@ final class FileOutput implements MapOutput {
       }
       return List.of(file.share(position, length));
     }
+  }
+
+  @Override
+  public void copyTo(long position, ByteBuffer target) throws IOException {
+    if (!ahead.read(number, () -> open(data), position, target)) {
+      MapOutput.super.copyTo(position, target);
+    }
+  }
+
+  /** A range, pinned for RDMA; or null if it cannot be. */
+  @Nullable List<Slice> pinned(long position, int length) {
+    List<Slice> slices = files.pin(data, position, length);
+    if (removed) {
+      files.invalidate(data);
+    }
+    return slices;
   }
 
   private Slice open(Path path) throws IOException {

@@ -2,6 +2,7 @@ package io.railyard.shuffle;
 
 import io.railyard.transport.memory.Slice;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.List;
 
 /** One committed map output. Thread-safe. */
@@ -11,6 +12,19 @@ sealed interface MapOutput permits FileOutput, MemoryOutput {
 
   /** Holds a range of the output's bytes. The caller closes the slices. */
   List<Slice> slices(long position, int length) throws IOException;
+
+  /** Fills what remains of {@code target}. */
+  default void copyTo(long position, ByteBuffer target) throws IOException {
+    List<Slice> slices = slices(position, target.remaining());
+    try {
+      for (Slice slice : slices) {
+        slice.copyTo(0, target.slice(target.position(), (int) slice.length()));
+        target.position(target.position() + (int) slice.length());
+      }
+    } finally {
+      slices.forEach(Slice::close);
+    }
+  }
 
   /** Lets go of memory, descriptors and registrations. The engine deletes its own files. */
   void remove();

@@ -32,6 +32,7 @@ public final class MapOutputs implements AutoCloseable {
   private final long tableLimit;
   private final Map<Integer, Map<Long, MapOutput>> shuffles = new ConcurrentHashMap<>();
   private final Map<FileOutput, Long> cachedTables = new LinkedHashMap<>();
+  private final ReadAhead ahead = new ReadAhead();
   private final AtomicLong storedTableBytes = new AtomicLong();
   private long cachedTableBytes;
 
@@ -171,7 +172,11 @@ public final class MapOutputs implements AutoCloseable {
 
   private FileOutput fileOutput(int shuffleId, long mapId, @Nullable BlockTable table) {
     return new FileOutput(
-        scope.registrations(), files.data(shuffleId, mapId), files.index(shuffleId, mapId), table);
+        scope.registrations(),
+        ahead,
+        files.data(shuffleId, mapId),
+        files.index(shuffleId, mapId),
+        table);
   }
 
   private Map<Long, MapOutput> shuffle(int shuffleId) {

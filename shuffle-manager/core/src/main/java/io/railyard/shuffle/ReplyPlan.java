@@ -100,17 +100,10 @@ final class ReplyPlan {
 
   /** Copies a run to {@code at} in the target, and makes its checksums if it has none. */
   void copy(Run run, ByteBuffer target, int at) throws LostException {
-    List<Slice> slices = slices(run);
     try {
-      int next = at;
-      for (Slice slice : slices) {
-        slice.copyTo(0, target.slice(next, (int) slice.length()));
-        next += (int) slice.length();
-      }
+      run.output().copyTo(run.position(), target.slice(at, run.length()));
     } catch (IOException e) {
       throw new LostException(run.map(), e);
-    } finally {
-      slices.forEach(Slice::close);
     }
     if (!run.summed()) {
       sum(run, target, at);

@@ -1,6 +1,5 @@
 package io.railyard.shuffle;
 
-import io.railyard.transport.memory.Slice;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Objects;
@@ -24,10 +23,6 @@ public final class StoredBlock {
   /** Fills what remains of {@code target}; fails if the shuffle has been removed meanwhile. */
   public void copyTo(long from, ByteBuffer target) throws IOException {
     Objects.checkFromIndexSize(from, target.remaining(), length());
-    for (Slice slice : output.slices(start + from, target.remaining())) {
-      try (slice) {
-        target.put(slice.bytes());
-      }
-    }
+    output.copyTo(start + from, target);
   }
 }

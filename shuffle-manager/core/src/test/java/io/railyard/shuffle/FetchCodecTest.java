@@ -3,6 +3,7 @@ package io.railyard.shuffle;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.railyard.transport.memory.FileAccess;
 import io.railyard.transport.memory.Region;
 import io.railyard.transport.memory.Registrar;
 import io.railyard.transport.memory.Slice;
@@ -25,7 +26,7 @@ final class FetchCodecTest {
       @ForAll @IntRange(max = 1 << 24) int start,
       @ForAll @LongRange(max = 1 << 30) long piece,
       @ForAll @IntRange(min = 1) int maxBytes,
-      @ForAll boolean files,
+      @ForAll FileAccess files,
       @ForAll @Size(max = 50) long[] maps)
       throws IOException {
     FetchRequest request =

@@ -4,15 +4,15 @@ import io.railyard.transport.memory.Region;
 import io.railyard.transport.memory.RemoteRegion;
 import java.nio.ByteBuffer;
 
-/** One range of a peer's region, and the place in a local region where it goes. */
+/** One range of a peer's region, and as many bytes of a local one. */
 public record Copy(
-    RemoteRegion source, long sourceOffset, Region target, long targetOffset, int length) {
+    RemoteRegion remote, long remoteOffset, Region local, long localOffset, int length) {
 
   public Copy part(int from, int count) {
-    return new Copy(source, sourceOffset + from, target, targetOffset + from, count);
+    return new Copy(remote, remoteOffset + from, local, localOffset + from, count);
   }
 
-  public ByteBuffer targetBytes() {
-    return target.bytes(targetOffset, length);
+  public ByteBuffer localBytes() {
+    return local.bytes(localOffset, length);
   }
 }

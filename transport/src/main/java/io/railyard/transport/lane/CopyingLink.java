@@ -6,18 +6,14 @@ import io.railyard.transport.memory.RemoteRegion;
 import io.railyard.transport.util.Deadline;
 import io.railyard.transport.util.Futures;
 import java.io.IOException;
-import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
 /** A link whose reads are plain blocking copies by this process. It is its own single rail. */
 public abstract class CopyingLink implements Link, Rail {
-  private static final VarHandle WORD =
-      MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
 
   /** Copying this much takes about as long as waking another thread to do it. */
   private static final int MAX_INLINE = 256 << 10;
@@ -39,8 +35,19 @@ public abstract class CopyingLink implements Link, Rail {
     return false;
   }
 
-  protected static long volatileWord(ByteBuffer memory, long offset) {
-    return (long) WORD.getVolatile(memory, Math.toIntExact(offset));
+  protected abstract void store(Copy copy) throws IOException;
+
+  protected final <T> CompletableFuture<T> later(Callable<T> work) {
+    return Futures.on(copiers, work);
+  }
+
+  @Override
+  public final CompletableFuture<?> write(Copy copy, Deadline deadline) {
+    return later(
+        () -> {
+          store(copy);
+          return copy;
+        });
   }
 
   @Override
@@ -62,7 +69,7 @@ public abstract class CopyingLink implements Link, Rail {
   public final CompletableFuture<?> read(long lease, List<Copy> copies, Deadline deadline) {
     boolean quick =
         copies.stream().mapToLong(Copy::length).sum() <= MAX_INLINE
-            && copies.stream().allMatch(copy -> isMapped(copy.source()));
+            && copies.stream().allMatch(copy -> isMapped(copy.remote()));
     return Futures.on(
         quick ? Runnable::run : copiers,
         () -> {

@@ -1,7 +1,9 @@
 package io.railyard.transport.lane;
 
 import io.railyard.transport.memory.MemoryDomain;
+import io.railyard.transport.memory.Region;
 import java.io.IOException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One way to move bytes, opened for one protection scope. A lane that is not available on this host
@@ -24,6 +26,11 @@ public interface Lane extends MemoryDomain, AutoCloseable {
    * @throws IOException saying why this lane does not reach the peer
    */
   Link link(Peer peer, byte[] address) throws IOException;
+
+  /** This lane's device as the mechanism for a region's atomics; null leaves them to processors. */
+  default @Nullable Words words(Region region) {
+    return null;
+  }
 
   /** Regions of peers that this lane holds mapped or open. */
   default int attachments() {

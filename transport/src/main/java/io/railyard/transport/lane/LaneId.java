@@ -7,6 +7,7 @@ public enum LaneId {
   SELF(0),
   SHM(1),
   CMA(2),
+  VERBS(3),
   TCP(7);
 
   private final int bit;

@@ -1,6 +1,10 @@
 package io.railyard.transport.lane;
 
+import io.railyard.transport.memory.FileAccess;
+import io.railyard.transport.memory.Region;
 import io.railyard.transport.memory.RemoteRegion;
+import io.railyard.transport.wire.ProtocolException;
+import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
@@ -16,13 +20,23 @@ public interface Link extends AutoCloseable {
   /** Whether this link can read that region. */
   boolean reaches(RemoteRegion region);
 
+  /** Whether this link can move bytes to and from that region of ours. */
+  default boolean accepts(Region local) {
+    return true;
+  }
+
   /** Whether the owner takes no part in a read, so that only its generation word can vouch. */
   default boolean oneSided() {
     return true;
   }
 
-  default boolean readsFiles() {
-    return false;
+  default FileAccess fileAccess() {
+    return FileAccess.NONE;
+  }
+
+  /** Takes what the peer's link sent in a {@link Frame.ToLane}, on an event loop. */
+  default void onMessage(byte[] message) throws IOException {
+    throw new ProtocolException("a message for a lane that has none");
   }
 
   /** Lets go of whatever is cached for a region of the peer's. */

@@ -15,6 +15,9 @@ public interface Peer {
   /** Whether this side opened the session, and so can open more connections. */
   boolean isDialler();
 
+  /** The word that a trial read must return. */
+  Frame.Word nonce();
+
   /** Sends on the control connection. */
   void send(Frame frame);
 

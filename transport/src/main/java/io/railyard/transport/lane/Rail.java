@@ -1,9 +1,11 @@
 package io.railyard.transport.lane;
 
+import io.railyard.transport.memory.Atomic;
 import io.railyard.transport.memory.RemoteRegion;
 import io.railyard.transport.util.Deadline;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One connection of a link. Thread-safe, and no method blocks. A future ends, either way, only when
@@ -12,6 +14,10 @@ import java.util.concurrent.CompletableFuture;
 public interface Rail {
   /** A name for statistics, from a small set: a device or a connection number. */
   String name();
+
+  default boolean isOpen() {
+    return true;
+  }
 
   /** This rail's share of a striped read, relative to the others of its link. */
   default double bandwidth() {
@@ -23,4 +29,17 @@ public interface Rail {
 
   /** Reads a word of the peer's, after every read that has already ended. One-sided links only. */
   CompletableFuture<Long> readWord(RemoteRegion region, long offset, Deadline deadline);
+
+  /** Copies local bytes into a window of the peer's. One-sided links only. */
+  CompletableFuture<?> write(Copy copy, Deadline deadline);
+
+  /**
+   * Changes a word of a peer's window, and ends with its earlier value.
+   *
+   * @return null unless this rail can do it by the one mechanism that the window's words have
+   */
+  default @Nullable CompletableFuture<Long> atomic(
+      RemoteRegion region, long offset, int width, Atomic operation, Deadline deadline) {
+    return null;
+  }
 }

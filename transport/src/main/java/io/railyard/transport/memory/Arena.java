@@ -1,5 +1,6 @@
 package io.railyard.transport.memory;
 
+import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +42,11 @@ public final class Arena {
    */
   public CompletableFuture<Slice> allocateTransit(int length) {
     return cap.transit().allocate(scope, length);
+  }
+
+  /** Internal. Zeroed memory with a key of its own, paid for from the store budget. */
+  public Slice allocateApart(int length, Region.Access access) throws IOException {
+    return cap.pool(Budget.STORE).allocateApart(scope, length, access);
   }
 
   /** Internal. Slices that are still held stay valid. */

@@ -11,6 +11,11 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Backing {
   MemoryType type();
 
+  /** 0 if it has none. */
+  default long address() {
+    return 0;
+  }
+
   long length();
 
   void free();
@@ -59,6 +64,29 @@ public sealed interface Backing {
       if (segment != null) {
         segment.close();
       }
+    }
+  }
+
+  /** Part of a file, mapped for a device to read. */
+  record Mapped(Libc.Mapping mapping) implements Backing {
+    @Override
+    public MemoryType type() {
+      return MemoryType.FILE;
+    }
+
+    @Override
+    public long address() {
+      return mapping.address();
+    }
+
+    @Override
+    public long length() {
+      return mapping.bytes().capacity();
+    }
+
+    @Override
+    public void free() {
+      mapping.close();
     }
   }
 

@@ -16,7 +16,15 @@ public final class Region {
   public enum Access {
     /** Nothing: it is only a target for this process's own reads. */
     LOCAL,
-    READ
+    READ,
+    /** Also write it, and change its words with the processor's atomics. */
+    WRITE,
+    /** The same, but its words belong to an RDMA device, or else to the owner's processor. */
+    WRITE_WITH_DEVICE_ATOMICS;
+
+    public boolean peersWrite() {
+      return this == WRITE || this == WRITE_WITH_DEVICE_ATOMICS;
+    }
   }
 
   private final long id = IDS.incrementAndGet();
@@ -52,7 +60,11 @@ public final class Region {
   }
 
   public long address() {
-    return backing instanceof Backing.Host host ? host.address() : 0;
+    return backing.address();
+  }
+
+  boolean isRegistered() {
+    return !registrations.isEmpty();
   }
 
   public MemoryDomain.@Nullable Registration registration(int bit) {
@@ -83,6 +95,10 @@ public final class Region {
 
   void free() {
     registrations.values().forEach(MemoryDomain.Registration::close);
-    backing.free();
+    if (access.peersWrite() && backing instanceof Backing.Host host && host.segment() != null) {
+      host.segment().retire();
+    } else {
+      backing.free();
+    }
   }
 }

@@ -18,8 +18,20 @@ public final class Registrar {
 
   /** A zeroed region of its own, outside the arena, which ends with its last slice. */
   public Slice allocate(int length, Region.Access access) throws IOException {
+    return allocate(length, access, () -> {});
+  }
+
+  Slice allocate(int length, Region.Access access, Runnable whenFreed) throws IOException {
     Region region = register(Backing.Host.allocate(length), access);
-    return new Slice(region, 0, length, new RefCount(() -> free(region)));
+    return new Slice(
+        region,
+        0,
+        length,
+        new RefCount(
+            () -> {
+              free(region);
+              whenFreed.run();
+            }));
   }
 
   Region register(Backing backing, Region.Access access) {

@@ -5,6 +5,7 @@ import io.railyard.transport.util.SharedCache;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,9 +30,11 @@ public final class RegistrationCache {
 
   private final Registrar scope;
   private final SharedCache<Object, Region> regions;
+  private final PinnedFiles pinned;
 
   /** Internal. */
-  public RegistrationCache(Registrar scope, int capacity) {
+  public RegistrationCache(Registrar scope, int capacity, long pinnedFileBytes) {
+    this.pinned = new PinnedFiles(scope, pinnedFileBytes);
     this.scope = scope;
     this.regions = new SharedCache<>(capacity, scope::free);
   }
@@ -39,6 +42,15 @@ public final class RegistrationCache {
   /** The whole of a file, as long as it was when first acquired. May touch the disk. */
   public Slice acquire(Path file) throws IOException {
     return acquire(file, () -> new Backing.Disk(SharedFile.open(file.toAbsolutePath())));
+  }
+
+  /**
+   * A range of a file, pinned so that peers can read it by RDMA. The slices are only for sending.
+   *
+   * @return null if {@code verbs.files} is 0 or used up, or the device refuses the file
+   */
+  public @Nullable List<Slice> pin(Path file, long position, int length) {
+    return pinned.pin(file, position, length);
   }
 
   /** The whole capacity of a direct buffer, which peers may then be given to read. */
@@ -58,6 +70,7 @@ public final class RegistrationCache {
   /** Ends the registration, here and at every peer, once its slices are closed. */
   public void invalidate(Path file) {
     regions.invalidate(file);
+    pinned.invalidate(file);
   }
 
   public void invalidate(ByteBuffer direct) {
@@ -65,11 +78,12 @@ public final class RegistrationCache {
   }
 
   public int size() {
-    return regions.size();
+    return regions.size() + pinned.size();
   }
 
   /** Internal. */
   public void close() {
     regions.close();
+    pinned.close();
   }
 }

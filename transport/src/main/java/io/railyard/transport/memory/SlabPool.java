@@ -35,6 +35,7 @@ final class SlabPool {
   private final Set<Registrar> scopes = new HashSet<>();
   private final Queue<Waiter> waiters = new ArrayDeque<>();
   private long used;
+  private long apart;
   private boolean warned;
 
   SlabPool(int slabSize, int limit, Region.Access access, boolean keepEmpty) {
@@ -79,12 +80,35 @@ final class SlabPool {
     return waiter.result();
   }
 
+  /** A region of its own, in whole pages, which counts against this budget. */
+  synchronized Slice allocateApart(Registrar scope, int length, Region.Access rights)
+      throws IOException {
+    long pages = (length + (long) BuddyAllocator.MIN_BLOCK - 1) & -BuddyAllocator.MIN_BLOCK;
+    if (!scopes.contains(scope) || reserved() + pages > capacity()) {
+      throw new IOException(
+          scopes.contains(scope)
+              ? "the store budget has %d of its %d bytes free, and %d are needed"
+                  .formatted(capacity() - reserved(), capacity(), pages)
+              : "the scope is closed");
+    }
+    Slice slice = scope.allocate(length, rights, () -> refund(pages));
+    apart += pages;
+    return slice;
+  }
+
+  private void refund(long pages) {
+    synchronized (this) {
+      apart -= pages;
+    }
+    serveWaiters();
+  }
+
   synchronized long used() {
-    return used;
+    return used + apart;
   }
 
   synchronized long reserved() {
-    return (long) slabs.size() * slabSize;
+    return (long) slabs.size() * slabSize + apart;
   }
 
   long capacity() {
@@ -143,10 +167,10 @@ final class SlabPool {
         return slice;
       }
     }
-    if (slabs.size() == limit) {
+    if (reserved() + slabSize > capacity()) {
       slabs.stream().filter(slab -> slab.blocks().isEmpty()).findAny().ifPresent(this::drop);
     }
-    Slab added = slabs.size() < limit ? grow(scope) : null;
+    Slab added = reserved() + slabSize <= capacity() ? grow(scope) : null;
     return added == null ? null : carve(added, length);
   }
 

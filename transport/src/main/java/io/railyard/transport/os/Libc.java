@@ -5,7 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.IOException;
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -23,6 +25,8 @@ public final class Libc {
   private static final int PROT_READ = 1;
   private static final int PROT_WRITE = 2;
   private static final int MAP_SHARED = 1;
+  private static final int MAP_FIXED_ANONYMOUS_UNRESERVED = 0x4032;
+  private static final int O_RDWR = 2;
   private static final int MADV_DONTFORK = 10;
   private static final int SEEK_END = 2;
   private static final int PR_SET_PTRACER = 0x59616d61;
@@ -41,6 +45,7 @@ public final class Libc {
   private final NativeFunction munmap;
   private final NativeFunction madvise;
   private final NativeFunction processVmReadv;
+  private final NativeFunction processVmWritev;
   private final NativeFunction prctl;
   private final NativeFunction strerror;
 
@@ -61,6 +66,7 @@ public final class Libc {
     munmap = library.function("munmap");
     madvise = library.function("madvise");
     processVmReadv = library.function("process_vm_readv");
+    processVmWritev = library.function("process_vm_writev");
     prctl = library.function("prctl");
     strerror = library.function("strerror");
   }
@@ -81,12 +87,26 @@ public final class Libc {
     return loaded;
   }
 
-  /** Memory that stays mapped until it is closed, once. */
-  public record Mapping(Libc libc, long address, ByteBuffer bytes, int descriptor)
+  /**
+   * Memory that stays mapped until it is closed or retired, once.
+   *
+   * @param descriptor of a segment of ours, as is {@code identity}; otherwise -1
+   */
+  public record Mapping(Libc libc, long address, ByteBuffer bytes, int descriptor, String identity)
       implements AutoCloseable {
     @Override
     public void close() {
       libc.munmap.call(address, bytes.capacity());
+      closeDescriptor();
+    }
+
+    /** Frees the memory and keeps its addresses out of use, so that a late write finds nothing. */
+    public void retire() {
+      libc.mmap.call(address, bytes.capacity(), 0, MAP_FIXED_ANONYMOUS_UNRESERVED, -1, 0);
+      closeDescriptor();
+    }
+
+    private void closeDescriptor() {
       if (descriptor >= 0) {
         libc.close.call(descriptor);
       }
@@ -108,42 +128,82 @@ public final class Libc {
       } while (result < 0 && NativeFunction.errno() == EINTR);
       check(result, "fallocate of " + length + " bytes");
       check((int) fcntl.call(fd, F_ADD_SEALS, F_SEAL_SHRINK), "sealing a segment");
-      long address = map(fd, length, PROT_READ | PROT_WRITE);
-      return new Mapping(this, address, NativeMemory.view(address, length), fd);
+      String identity = identityOf(fd);
+      long address = map(fd, 0, length, true);
+      return new Mapping(this, address, NativeMemory.view(address, length), fd, identity);
     } catch (IOException e) {
       close.call(fd);
       throw e;
     }
   }
 
-  /** Maps another process's segment read-only, if it is sealed and as long as claimed. */
-  public Mapping attachSegment(Path link, int length) throws IOException {
-    int fd = (int) callWithText(open, link.toString(), O_CLOEXEC);
-    check(fd, "opening " + link);
+  /** Maps another process's segment, if it is the one named, sealed, and as long as claimed. */
+  public Mapping attachSegment(Path link, String identity, int length, boolean writable)
+      throws IOException {
+    int fd = open(link, writable);
     try {
       int seals = (int) fcntl.call(fd, F_GET_SEALS);
       if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || lseek.call(fd, 0, SEEK_END) < length) {
         throw new IOException(link + " is not a sealed segment of " + length + " bytes");
       }
-      long address = map(fd, length, PROT_READ);
-      return new Mapping(this, address, NativeMemory.view(address, length).asReadOnlyBuffer(), -1);
+      if (!identityOf(fd).equals(identity)) {
+        throw new IOException(link + " is another segment by now");
+      }
+      return attach(fd, 0, length, writable);
     } finally {
       close.call(fd);
     }
   }
 
+  /** Maps up to {@code length} bytes of a file. Touching them can raise SIGBUS. */
+  public Mapping mapFile(Path file, long position, int length, boolean writable)
+      throws IOException {
+    int fd = open(file, writable);
+    try {
+      long left = lseek.call(fd, 0, SEEK_END) - position;
+      if (left <= 0) {
+        throw new IOException(file + " ends before byte " + position);
+      }
+      return attach(fd, position, (int) Math.min(length, left), writable);
+    } finally {
+      close.call(fd);
+    }
+  }
+
+  private int open(Path path, boolean writable) throws IOException {
+    int fd = (int) callWithText(open, path.toString(), O_CLOEXEC | (writable ? O_RDWR : 0));
+    check(fd, "opening " + path);
+    return fd;
+  }
+
+  private Mapping attach(int fd, long position, int length, boolean writable) throws IOException {
+    long address = map(fd, position, length, writable);
+    ByteBuffer view = NativeMemory.view(address, length);
+    return new Mapping(this, address, writable ? view : view.asReadOnlyBuffer(), -1, "");
+  }
+
+  private static String identityOf(int fd) throws IOException {
+    return String.valueOf(
+        Files.readAttributes(Path.of("/proc/self/fd/" + fd), BasicFileAttributes.class).fileKey());
+  }
+
   /**
-   * Copies from another process.
+   * Copies {@code bytes} from another process, or to it.
    *
    * @param vectors {@code count} local iovecs followed by {@code count} remote ones
-   * @return the bytes copied
    */
-  public long readProcess(long pid, ByteBuffer vectors, int count) throws IOException {
+  public void crossMemory(long pid, ByteBuffer vectors, int count, long bytes, boolean write)
+      throws IOException {
     long local = NativeMemory.addressOf(vectors);
+    String call = write ? "process_vm_writev" : "process_vm_readv";
     try {
-      long copied = processVmReadv.call(pid, local, count, local + 16L * count, count, 0);
-      check(copied, "process_vm_readv");
-      return copied;
+      long copied =
+          (write ? processVmWritev : processVmReadv)
+              .call(pid, local, count, local + 16L * count, count, 0);
+      check(copied, call);
+      if (copied != bytes) {
+        throw new IOException(call + " copied " + copied + " of " + bytes + " bytes");
+      }
     } finally {
       Reference.reachabilityFence(vectors);
     }
@@ -158,8 +218,9 @@ public final class Libc {
     return NativeMemory.string(strerror.call(errno));
   }
 
-  private long map(int fd, int length, int protection) throws IOException {
-    long address = mmap.call(0, length, protection, MAP_SHARED, fd, 0);
+  private long map(int fd, long position, int length, boolean writable) throws IOException {
+    long address =
+        mmap.call(0, length, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, fd, position);
     check(address, "mmap of " + length + " bytes");
     // Executors fork Python workers, which have no business with shuffle memory.
     madvise.call(address, length, MADV_DONTFORK);

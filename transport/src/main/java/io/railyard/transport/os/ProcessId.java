@@ -53,10 +53,15 @@ public record ProcessId(String bootId, String pidNamespace, long pid, long start
     if (!peer.pidNamespace.equals(pidNamespace)) {
       throw new IOException("the peer is in another pid namespace");
     }
-    if (startOf(peer.pid) != peer.started) {
-      throw new IOException("pid " + peer.pid + " belongs to another process");
-    }
+    peer.checkAlive();
     return peer;
+  }
+
+  /** Throws unless the pid still belongs to this process. */
+  public void checkAlive() throws IOException {
+    if (startOf(pid) != started) {
+      throw new IOException("pid " + pid + " belongs to another process");
+    }
   }
 
   public Path proc(String entry) {

@@ -54,6 +54,9 @@ public sealed interface Frame {
   /** Answers a read. Its bytes follow the frame, unframed. */
   record Data(long id, long length) implements Frame {}
 
+  /** Goes from one side's link to the other's, in a format of the lane's own. */
+  record ToLane(String lane, byte[] message) implements Frame {}
+
   /** The payload of a request or reply. */
   sealed interface Body {}
 

@@ -36,6 +36,7 @@ import java.util.regex.Pattern;
  * 11 MoreConnections
  * 12 Read             id:8 lease:8 n:4 n*(region:8 offset:8 length:4)
  * 13 Data             id:8 length:8
+ * 14 ToLane           lane:text message:bytes
  *
  * bytes, text   length:4, then that many bytes; text is UTF-8
  * region        id:8 address:8 length:8 packed remote key
@@ -75,6 +76,8 @@ public final class FrameCodec {
       out.writeByte(10).writeLong(f.region());
     } else if (frame instanceof Frame.Failure f) {
       text(out.writeByte(8).writeLong(f.id()), f.reason());
+    } else if (frame instanceof Frame.ToLane f) {
+      bytes(text(out.writeByte(14), f.lane()), f.message());
     } else if (frame instanceof Frame.MoreConnections) {
       out.writeByte(11);
     } else {
@@ -119,6 +122,23 @@ public final class FrameCodec {
     }
   }
 
+  /** Describes one range and its generation word, for use inside a header: as a bare reply. */
+  public static byte[] encodeDescriptor(Frame.Rendezvous descriptor) {
+    ByteBuffer frame = encode(new Frame.Reply(0, new byte[0], descriptor)).position(Integer.BYTES);
+    byte[] bytes = new byte[frame.remaining()];
+    frame.get(bytes);
+    return bytes;
+  }
+
+  public static Frame.Rendezvous decodeDescriptor(ByteBuffer in) throws ProtocolException {
+    if (decode(in) instanceof Frame.Reply reply
+        && reply.body() instanceof Frame.Rendezvous descriptor
+        && descriptor.ranges().size() == 1) {
+      return descriptor;
+    }
+    throw new ProtocolException("malformed descriptor");
+  }
+
   private static Frame fields(ByteBuffer in) throws ProtocolException {
     byte type = in.get();
     return switch (type) {
@@ -139,6 +159,7 @@ public final class FrameCodec {
               in.getLong(),
               list(in, () -> new Frame.Extent(in.getLong(), in.getLong(), in.getInt())));
       case 13 -> new Frame.Data(in.getLong(), in.getLong());
+      case 14 -> new Frame.ToLane(text(in), bytes(in));
       default -> throw new ProtocolException("malformed frame: unknown type " + type);
     };
   }

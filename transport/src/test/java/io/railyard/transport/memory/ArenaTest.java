@@ -123,7 +123,7 @@ final class ArenaTest {
   @Test
   void theRegistrationCacheIsBoundedAndEndsARegionOnlyAfterItsLastUser(@TempDir Path folder)
       throws IOException {
-    RegistrationCache cache = new RegistrationCache(registrar, 1);
+    RegistrationCache cache = new RegistrationCache(registrar, 1, 0);
     Path file = Files.write(folder.resolve("file"), new byte[] {1, 2, 3});
     ByteBuffer buffer = ByteBuffer.allocateDirect(8);
     Slice first = cache.acquire(file);

@@ -95,6 +95,7 @@ final class FrameCodecTest {
         new Frame.Release(random.nextLong()),
         new Frame.Forget(random.nextLong()),
         new Frame.MoreConnections(),
+        new Frame.ToLane(text(random), bytes(random)),
         new Frame.Read(
             random.nextLong(),
             random.nextLong(),

@@ -59,19 +59,30 @@ public final class CmaLane implements Lane {
 
   @Override
   public Link link(Peer peer, byte[] address) throws IOException {
-    return new CmaLink(self.neighbour(address).pid());
+    return new CmaLink(self.neighbour(address));
   }
 
   private final class CmaLink extends CopyingLink {
-    private final long pid;
+    private final ProcessId owner;
 
-    CmaLink(long pid) {
+    CmaLink(ProcessId owner) {
       super(LaneId.CMA, copiers);
-      this.pid = pid;
+      this.owner = owner;
+    }
+
+    /** Safe after the window has gone, because its owner never reuses those addresses. */
+    @Override
+    protected void store(Copy copy) throws IOException {
+      owner.checkAlive();
+      transfer(List.of(copy), true);
     }
 
     @Override
     protected void copy(List<Copy> copies) throws IOException {
+      transfer(copies, false);
+    }
+
+    private void transfer(List<Copy> copies, boolean write) throws IOException {
       List<Copy> batch = new ArrayList<>();
       long bytes = 0;
       for (Copy copy : copies) {
@@ -80,22 +91,22 @@ public final class CmaLane implements Lane {
           batch.add(copy.part(at, step));
           bytes += step;
           if (batch.size() == IOV_MAX || bytes == BYTES_PER_CALL) {
-            copyBatch(batch, bytes);
+            copyBatch(batch, bytes, write);
             batch.clear();
             bytes = 0;
           }
         }
       }
-      copyBatch(batch, bytes);
+      copyBatch(batch, bytes, write);
     }
 
-    private void copyBatch(List<Copy> batch, long bytes) throws IOException {
+    private void copyBatch(List<Copy> batch, long bytes, boolean write) throws IOException {
       ByteBuffer vectors = VECTORS.get().clear();
       batch.forEach(
-          c -> vectors.putLong(c.target().address() + c.targetOffset()).putLong(c.length()));
+          c -> vectors.putLong(c.local().address() + c.localOffset()).putLong(c.length()));
       batch.forEach(
-          c -> vectors.putLong(c.source().address() + c.sourceOffset()).putLong(c.length()));
-      read(vectors, batch.size(), bytes);
+          c -> vectors.putLong(c.remote().address() + c.remoteOffset()).putLong(c.length()));
+      libc.crossMemory(owner.pid(), vectors, batch.size(), bytes, write);
     }
 
     @Override
@@ -103,15 +114,8 @@ public final class CmaLane implements Lane {
       ByteBuffer vectors = VECTORS.get().clear();
       vectors.putLong(NativeMemory.addressOf(vectors) + WORD_AT).putLong(Long.BYTES);
       vectors.putLong(region.address() + offset).putLong(Long.BYTES);
-      read(vectors, 1, Long.BYTES);
+      libc.crossMemory(owner.pid(), vectors, 1, Long.BYTES, false);
       return vectors.getLong(WORD_AT);
-    }
-
-    private void read(ByteBuffer vectors, int count, long expected) throws IOException {
-      long copied = libc.readProcess(pid, vectors, count);
-      if (copied != expected) {
-        throw new IOException("process_vm_readv copied " + copied + " of " + expected + " bytes");
-      }
     }
   }
 }

@@ -7,6 +7,8 @@ import io.railyard.transport.lane.LaneId;
 import io.railyard.transport.lane.Link;
 import io.railyard.transport.lane.Peer;
 import io.railyard.transport.lane.SourceException;
+import io.railyard.transport.memory.Backing;
+import io.railyard.transport.memory.FileAccess;
 import io.railyard.transport.memory.MemoryDomain;
 import io.railyard.transport.memory.Region;
 import io.railyard.transport.memory.RemoteRegion;
@@ -20,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
 
 /** Reaches the scope that it belongs to. */
 public final class SelfLane implements Lane {
@@ -42,7 +45,10 @@ public final class SelfLane implements Lane {
   }
 
   @Override
-  public MemoryDomain.Registration register(Region region) {
+  public MemoryDomain.@Nullable Registration register(Region region) {
+    if (region.backing() instanceof Backing.Mapped) {
+      return null;
+    }
     Entry entry = new Entry(region);
     regions.put(region.id(), entry);
     return entry;
@@ -88,6 +94,13 @@ public final class SelfLane implements Lane {
       }
     }
 
+    synchronized void copyFrom(long offset, ByteBuffer source) throws SourceException {
+      if (closed) {
+        throw ended();
+      }
+      region.bytes(offset, source.remaining()).put(source);
+    }
+
     @Override
     public byte[] key() {
       return new byte[0];
@@ -106,14 +119,19 @@ public final class SelfLane implements Lane {
     }
 
     @Override
-    public boolean readsFiles() {
-      return true;
+    public FileAccess fileAccess() {
+      return FileAccess.OPEN;
+    }
+
+    @Override
+    protected void store(Copy copy) throws IOException {
+      entry(copy.remote()).copyFrom(copy.remoteOffset(), copy.localBytes());
     }
 
     @Override
     protected void copy(List<Copy> copies) throws IOException {
       for (Copy copy : copies) {
-        entry(copy.source()).copyTo(copy.sourceOffset(), copy.targetBytes());
+        entry(copy.remote()).copyTo(copy.remoteOffset(), copy.localBytes());
       }
     }
 

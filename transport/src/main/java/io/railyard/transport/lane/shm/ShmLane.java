@@ -4,12 +4,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.railyard.transport.lane.Copy;
 import io.railyard.transport.lane.CopyingLink;
+import io.railyard.transport.lane.CpuWords;
 import io.railyard.transport.lane.Lane;
 import io.railyard.transport.lane.LaneId;
 import io.railyard.transport.lane.Link;
 import io.railyard.transport.lane.Peer;
 import io.railyard.transport.lane.SourceException;
+import io.railyard.transport.memory.Atomic;
 import io.railyard.transport.memory.Backing;
+import io.railyard.transport.memory.FileAccess;
 import io.railyard.transport.memory.MemoryDomain;
 import io.railyard.transport.memory.MemoryType;
 import io.railyard.transport.memory.Region;
@@ -17,6 +20,7 @@ import io.railyard.transport.memory.RemoteRegion;
 import io.railyard.transport.os.Libc;
 import io.railyard.transport.os.ProcessId;
 import io.railyard.transport.os.SharedFile;
+import io.railyard.transport.util.Deadline;
 import io.railyard.transport.util.Futures;
 import io.railyard.transport.util.SharedCache;
 import java.io.IOException;
@@ -25,14 +29,25 @@ import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reaches processes of the same host and pid namespace. A segment's key is its descriptor; a file's
- * key is its identity, a NUL and its path.
+ * Reaches processes of the same host and pid namespace.
+ *
+ * <pre>
+ * key of a segment   descriptor:4 rights:1 identity
+ * key of a file      identity NUL path
+ * </pre>
+ *
+ * An identity is a device and an inode. It tells a descriptor or path that was reused.
  */
 public final class ShmLane implements Lane {
+  private static final int RIGHTS_AT = Integer.BYTES;
+  private static final byte MAY_WRITE = 1;
+  private static final byte PROCESSOR_ATOMICS = 2;
+
   private record Key(ShmLink link, long region) {}
 
   private final Libc libc = Libc.get();
@@ -64,8 +79,12 @@ public final class ShmLane implements Lane {
       return () -> (disk.file().identity() + '\0' + disk.file().path()).getBytes(UTF_8);
     }
     if (region.backing() instanceof Backing.Host host && host.segment() != null) {
-      int descriptor = host.segment().descriptor();
-      return () -> ByteBuffer.allocate(Integer.BYTES).putInt(descriptor).array();
+      byte[] identity = host.segment().identity().getBytes(UTF_8);
+      int rights =
+          (region.access().peersWrite() ? MAY_WRITE : 0)
+              | (region.access() == Region.Access.WRITE ? PROCESSOR_ATOMICS : 0);
+      ByteBuffer key = ByteBuffer.allocate(RIGHTS_AT + 1 + identity.length);
+      return key.putInt(host.segment().descriptor()).put((byte) rights).put(identity)::array;
     }
     return null;
   }
@@ -96,22 +115,50 @@ public final class ShmLane implements Lane {
     }
 
     @Override
-    public boolean readsFiles() {
-      return true;
+    public FileAccess fileAccess() {
+      return FileAccess.OPEN;
+    }
+
+    @Override
+    protected void store(Copy copy) throws IOException {
+      try (SharedCache.Use<Libc.Mapping> segment = segment(copy.remote())) {
+        segment
+            .value()
+            .bytes()
+            .put(Math.toIntExact(copy.remoteOffset()), copy.localBytes(), 0, copy.length());
+      }
+    }
+
+    @Override
+    public @Nullable CompletableFuture<Long> atomic(
+        RemoteRegion region, long offset, int width, Atomic operation, Deadline deadline) {
+      if (!allows(region, PROCESSOR_ATOMICS)) {
+        return null;
+      }
+      return later(
+          () -> {
+            try (SharedCache.Use<Libc.Mapping> segment = segment(region)) {
+              return CpuWords.apply(segment.value().bytes(), offset, width, operation);
+            }
+          });
+    }
+
+    private boolean allows(RemoteRegion region, byte right) {
+      return (region.key().key(bit()).get(RIGHTS_AT) & right) != 0;
     }
 
     @Override
     protected void copy(List<Copy> copies) throws IOException {
       for (Copy copy : copies) {
-        if (copy.source().key().type() == MemoryType.FILE) {
+        if (copy.remote().key().type() == MemoryType.FILE) {
           copyFile(copy);
         } else {
-          try (SharedCache.Use<Libc.Mapping> segment = segment(copy.source())) {
-            copy.targetBytes()
+          try (SharedCache.Use<Libc.Mapping> segment = segment(copy.remote())) {
+            copy.localBytes()
                 .put(
                     0,
                     segment.value().bytes(),
-                    Math.toIntExact(copy.sourceOffset()),
+                    Math.toIntExact(copy.remoteOffset()),
                     copy.length());
           }
         }
@@ -126,7 +173,7 @@ public final class ShmLane implements Lane {
     @Override
     protected long word(RemoteRegion region, long offset) throws IOException {
       try (SharedCache.Use<Libc.Mapping> segment = segment(region)) {
-        return volatileWord(segment.value().bytes(), offset);
+        return CpuWords.get(segment.value().bytes(), offset);
       }
     }
 
@@ -140,15 +187,18 @@ public final class ShmLane implements Lane {
             if (!Files.readSymbolicLink(link).toString().equals(Libc.SEGMENT_LINK)) {
               throw new IOException(link + " is not a Railyard segment");
             }
-            return libc.attachSegment(link, Math.toIntExact(region.length()));
+            String identity =
+                UTF_8.decode(region.key().key(bit()).position(RIGHTS_AT + 1)).toString();
+            return libc.attachSegment(
+                link, identity, Math.toIntExact(region.length()), allows(region, MAY_WRITE));
           });
     }
 
     private void copyFile(Copy copy) throws SourceException {
-      RemoteRegion region = copy.source();
+      RemoteRegion region = copy.remote();
       try (SharedCache.Use<SharedFile> file =
           files.acquire(new Key(this, region.id()), () -> openFile(region))) {
-        file.value().read(copy.sourceOffset(), copy.targetBytes());
+        file.value().read(copy.remoteOffset(), copy.localBytes());
       } catch (IOException | InvalidPathException e) {
         throw new SourceException("cannot read the peer's file: " + Futures.describe(e), e);
       }

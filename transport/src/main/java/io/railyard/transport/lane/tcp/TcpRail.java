@@ -44,7 +44,8 @@ final class TcpRail implements Rail {
     return name;
   }
 
-  boolean isOpen() {
+  @Override
+  public boolean isOpen() {
     return connection.isOpen();
   }
 
@@ -57,7 +58,7 @@ final class TcpRail implements Rail {
     CompletableFuture<Boolean> result = new CompletableFuture<>();
     List<Frame.Extent> extents =
         copies.stream()
-            .map(copy -> new Frame.Extent(copy.source().id(), copy.sourceOffset(), copy.length()))
+            .map(copy -> new Frame.Extent(copy.remote().id(), copy.remoteOffset(), copy.length()))
             .toList();
     Runnable ask =
         () -> {
@@ -83,6 +84,11 @@ final class TcpRail implements Rail {
     throw new UnsupportedOperationException("the owner checks the lease itself");
   }
 
+  @Override
+  public CompletableFuture<?> write(Copy copy, Deadline deadline) {
+    throw new UnsupportedOperationException("the owner reads the bytes itself");
+  }
+
   void onFrame(Frame frame) throws IOException {
     if (frame instanceof Frame.Read read) {
       serve(read);
@@ -93,7 +99,7 @@ final class TcpRail implements Rail {
         throw new ProtocolException(data.length() + " bytes answer a read of " + asked);
       }
       connection.receiveInto(
-          pending.copies().stream().map(Copy::targetBytes).toList(),
+          pending.copies().stream().map(Copy::localBytes).toList(),
           () -> {
             reads.remove(data.id());
             pending.result().complete(true);

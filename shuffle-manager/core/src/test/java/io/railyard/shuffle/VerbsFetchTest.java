@@ -1,0 +1,53 @@
+package io.railyard.shuffle;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.railyard.transport.Usage;
+import java.io.File;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.Map;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+/** Needs an RDMA device. {@code integration-tests/verbs-tests} runs it on Soft-RoCE. */
+final class VerbsFetchTest extends FetchFixture {
+  private static final int[] LENGTHS = {100, (9 << 20) + 5, 300_000};
+
+  @BeforeAll
+  static void needsADevice() {
+    String[] devices = new File("/sys/class/infiniband").list();
+    assumeTrue(devices != null && devices.length > 0, "the host has no RDMA device");
+  }
+
+  private Usage serve(String setting) throws IOException {
+    Site owner = site("lanes=verbs", setting);
+    owner.write(1, LENGTHS);
+    assertThat(blocks(open(site("lanes=verbs"), 3, listing(owner, 1, LENGTHS))))
+        .containsExactly(block(1, 0, LENGTHS[0]), block(1, 1, LENGTHS[1]), block(1, 2, LENGTHS[2]));
+    assertThat(tally.lanes).isEqualTo(Map.of("verbs", Arrays.stream(LENGTHS).asLongStream().sum()));
+    return owner.scope.usage();
+  }
+
+  @Test
+  void filesAreServedFromTheArena() throws IOException {
+    assertThat(serve("store=file"))
+        .returns(1, Usage::registrations)
+        .returns(4L << 20, Usage::memoryReserved);
+  }
+
+  @Test
+  void theMemoryStoreIsReadInPlace() throws IOException {
+    assertThat(serve("store=memory").memoryReserved())
+        .as("three slabs of the store, and none for serving")
+        .isEqualTo(12L << 20);
+  }
+
+  @Test
+  void largeFileRangesArePinnedOnRequest() throws IOException {
+    assertThat(serve("verbs.files=16m"))
+        .returns(0L, Usage::memoryReserved)
+        .returns(2, Usage::registrations);
+  }
+}

@@ -1,0 +1,23 @@
+package io.railyard.transport.lane;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
+import io.railyard.transport.util.Deadline;
+import io.railyard.transport.wire.Frame;
+import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
+
+/** The read that a rail must pass before it is trusted. */
+public final class Trial {
+  private Trial() {}
+
+  public static CompletableFuture<Long> through(Rail rail, Frame.Word nonce, Deadline deadline) {
+    return rail.readWord(nonce.region(), nonce.offset(), deadline)
+        .thenCompose(
+            value ->
+                value == nonce.value()
+                    ? completedFuture(value)
+                    : failedFuture(new IOException("it did not return the peer's nonce")));
+  }
+}

@@ -1,0 +1,60 @@
+package io.railyard.transport.lane.verbs;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import io.railyard.transport.lane.RemedyException;
+import io.railyard.transport.param.ValueType;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** What {@code RLIMIT_MEMLOCK} leaves for the arena. */
+final class Memlock {
+  static final String REMEDY =
+      "raise it to unlimited with ulimit -l, LimitMEMLOCK in the systemd unit, or the IPC_LOCK"
+          + " capability in a container";
+
+  private static final long MIN_ARENA = 4L << 20;
+  private static final int CAP_IPC_LOCK = 14;
+  private static final Pattern LIMIT = Pattern.compile("Max locked memory\\s+(\\d{1,18})\\s");
+  private static final Pattern CAPABILITIES = Pattern.compile("CapEff:\\s+(\\p{XDigit}+)");
+
+  private Memlock() {}
+
+  /** This process's limit, or {@code Long.MAX_VALUE} if none applies. */
+  static long limit() throws IOException {
+    Matcher limit = LIMIT.matcher(Files.readString(Path.of("/proc/self/limits")));
+    Matcher capabilities =
+        CAPABILITIES.matcher(Files.readString(Path.of("/proc/self/status"), ISO_8859_1));
+    boolean exempt =
+        capabilities.find()
+            && (Long.parseUnsignedLong(capabilities.group(1), 16) >> CAP_IPC_LOCK & 1) != 0;
+    return !exempt && limit.find() ? Long.parseLong(limit.group(1)) : Long.MAX_VALUE;
+  }
+
+  /**
+   * The bytes that can be pinned. Pages count once for each device that they are registered with,
+   * and an eighth is kept back for queues, which count too.
+   *
+   * @throws RemedyException if that is too little for the lane
+   */
+  static long pinnable(long limit, int devices) throws RemedyException {
+    long bytes = (limit - Math.max(limit / 8, 1 << 20)) / devices;
+    if (bytes < MIN_ARENA) {
+      throw new RemedyException(
+          describe(limit)
+              + ", which is too little to pin memory for "
+              + devices
+              + " RDMA device(s); "
+              + REMEDY);
+    }
+    return bytes;
+  }
+
+  static String describe(long limit) {
+    return "the memlock limit is "
+        + (limit == Long.MAX_VALUE ? "not in force" : ValueType.formatSize(limit));
+  }
+}

@@ -1,0 +1,162 @@
+package io.railyard.transport.lane.verbs;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** The life of one reliable-connected queue pair. Making and connecting one may block. */
+final class QueuePair {
+  private static final int MAX_DEPTH = 128;
+
+  // About a second for each of eight tries, which rides out congestion and still ends in a lease.
+  private static final int ACK_TIMEOUT = 18;
+  private static final int RETRIES = 7;
+  private static final int RNR_TIMER = 12;
+  private static final int HOP_LIMIT = 255;
+
+  private final Port port;
+  private final Device device;
+  private final Adapter.PortState state;
+  private final Executor slowCalls;
+  private final long handle;
+  private final Wiring.End end;
+  private final SendQueue queue;
+  private final CompletableFuture<IOException> broken = new CompletableFuture<>();
+  private boolean destroyed;
+
+  /** An {@code active} one posts work; the other kind only serves its partner's. */
+  QueuePair(Port port, boolean active, Executor slowCalls) throws IOException {
+    this.port = port;
+    this.device = port.device();
+    this.slowCalls = slowCalls;
+    int depth = active ? Math.min(MAX_DEPTH, device.adapter.maxQueueDepth) : 1;
+    device.hold();
+    try (Struct wanted = Struct.allocate(Abi.QP_INIT_ATTR)) {
+      state = port.state();
+      wanted.set(Abi.SEND_CQ, device.completions.queue).set(Abi.RECV_CQ, device.completions.queue);
+      wanted
+          .set(Abi.MAX_SEND_WR, depth)
+          .set(Abi.MAX_RECV_WR, 1)
+          .set(Abi.MAX_SEND_SGE, 1)
+          .set(Abi.MAX_RECV_SGE, 1);
+      wanted.set(Abi.QP_TYPE, Abi.RELIABLE_CONNECTED);
+      handle =
+          device.verbs.handle(
+              device.verbs.createQp.call(device.pd, wanted.address()), "ibv_create_qp on " + port);
+    } catch (IOException e) {
+      device.holders.release();
+      throw e;
+    }
+    end =
+        new Wiring.End(
+            state.address(),
+            (int) Struct.read(handle, Abi.QP_NUM),
+            ThreadLocalRandom.current().nextInt(1 << 24));
+    queue = device.completions.add(handle, port.number(), depth, this::retire);
+  }
+
+  Wiring.End end() {
+    return end;
+  }
+
+  Port port() {
+    return port;
+  }
+
+  /** Closes the queue pair if it throws. */
+  void connect(Wiring.End theirs, boolean serves) throws IOException {
+    try {
+      walkToReady(theirs, serves);
+    } catch (IOException e) {
+      close(e);
+      throw e;
+    }
+  }
+
+  private synchronized void walkToReady(Wiring.End theirs, boolean serves) throws IOException {
+    PortAddress peer = theirs.port();
+    Adapter adapter = device.adapter;
+    // Each registration's own flags decide what its key allows.
+    int access = Abi.REMOTE_READ | Abi.REMOTE_WRITE | (adapter.hasAtomics ? Abi.REMOTE_ATOMIC : 0);
+    try (Struct attributes = Struct.allocate(Abi.QP_ATTR)) {
+      attributes.set(Abi.QP_PORT, port.number()).set(Abi.ACCESS_FLAGS, serves ? access : 0);
+      modify(attributes, Abi.INIT, Abi.TO_INIT);
+
+      attributes.set(Abi.PATH_MTU, Math.min(state.address().mtu(), peer.mtu()));
+      attributes.set(Abi.DEST_QP_NUM, theirs.number()).set(Abi.RQ_PSN, theirs.sequence());
+      attributes
+          .set(Abi.MAX_DEST_RD_ATOMIC, serves ? adapter.readsServed : 1)
+          .set(Abi.MIN_RNR_TIMER, RNR_TIMER);
+      attributes
+          .set(Abi.AH_PORT, port.number())
+          .set(Abi.DLID, peer.lid())
+          .set(Abi.SERVICE_LEVEL, port.host().serviceLevel);
+      if (state.needsGrh() || state.address().gid().high() != peer.gid().high()) {
+        attributes.set(Abi.IS_GLOBAL, 1).set(Abi.SGID_INDEX, state.gidIndex());
+        attributes.set(Abi.HOP_LIMIT, HOP_LIMIT).set(Abi.TRAFFIC_CLASS, port.host().trafficClass);
+        attributes
+            .set(Abi.DGID_HIGH, Long.reverseBytes(peer.gid().high()))
+            .set(Abi.DGID_LOW, Long.reverseBytes(peer.gid().low()));
+      }
+      modify(attributes, Abi.READY_TO_RECEIVE, Abi.TO_RECEIVE);
+
+      attributes
+          .set(Abi.SQ_PSN, end.sequence())
+          .set(Abi.ACK_TIMEOUT, ACK_TIMEOUT)
+          .set(Abi.RETRY_CNT, RETRIES);
+      attributes.set(Abi.MAX_RD_ATOMIC, serves ? 1 : Math.min(adapter.readsIssued, peer.reads()));
+      modify(attributes, Abi.READY_TO_SEND, Abi.TO_SEND);
+    }
+  }
+
+  private synchronized void modify(Struct attributes, int next, int mask) throws IOException {
+    if (destroyed) {
+      throw new IOException("the queue pair is closed");
+    }
+    attributes.set(Abi.QP_STATE, next);
+    device.verbs.check(
+        device.verbs.modifyQp.call(handle, attributes.address(), mask),
+        "ibv_modify_qp to state " + next + " on " + port);
+  }
+
+  CompletableFuture<Long> submit(List<Work> work) {
+    return work.isEmpty() ? completedFuture(0L) : device.completions.submit(queue, work);
+  }
+
+  /** Ends with the cause as soon as the queue pair is known to be useless. */
+  CompletableFuture<IOException> broken() {
+    return broken;
+  }
+
+  void close(IOException cause) {
+    device.completions.fail(queue, cause);
+  }
+
+  private void retire(IOException cause) {
+    broken.complete(cause);
+    try {
+      slowCalls.execute(this::destroy);
+    } catch (RejectedExecutionException shutDown) {
+      destroy();
+    }
+  }
+
+  private void destroy() {
+    synchronized (this) {
+      try (Struct attributes = Struct.allocate(Abi.QP_ATTR)) {
+        // These fail only when the device is gone, and with it any access to our memory.
+        device.verbs.modifyQp.call(
+            handle, attributes.set(Abi.QP_STATE, Abi.ERROR).address(), Abi.TO_ERROR);
+        device.verbs.destroyQp.call(handle);
+      }
+      destroyed = true;
+    }
+    device.completions.retire(queue);
+    device.holders.release();
+  }
+}

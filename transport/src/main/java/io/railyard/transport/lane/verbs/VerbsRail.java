@@ -1,0 +1,119 @@
+package io.railyard.transport.lane.verbs;
+
+import io.railyard.transport.lane.Copy;
+import io.railyard.transport.lane.Rail;
+import io.railyard.transport.memory.Atomic;
+import io.railyard.transport.memory.RemoteRegion;
+import io.railyard.transport.util.Deadline;
+import io.railyard.transport.wire.Network;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** A connected queue pair, as a rail. */
+final class VerbsRail implements Rail {
+  private final QueuePair pair;
+  private final PortAddress peer;
+  private final Network timers;
+
+  VerbsRail(QueuePair pair, PortAddress peer, Network timers) {
+    this.pair = pair;
+    this.peer = peer;
+    this.timers = timers;
+  }
+
+  @Override
+  public String name() {
+    return pair.port().toString();
+  }
+
+  @Override
+  public boolean isOpen() {
+    return !pair.broken().isDone();
+  }
+
+  @Override
+  public double bandwidth() {
+    return Math.min(pair.end().port().megabits(), peer.megabits());
+  }
+
+  @Override
+  public CompletableFuture<?> read(long lease, List<Copy> copies, Deadline deadline) {
+    return submit(work(Abi.READ, copies), deadline);
+  }
+
+  @Override
+  public CompletableFuture<?> write(Copy copy, Deadline deadline) {
+    return submit(work(Abi.WRITE, List.of(copy)), deadline);
+  }
+
+  @Override
+  public CompletableFuture<Long> readWord(RemoteRegion region, long offset, Deadline deadline) {
+    return word(Abi.READ, region, offset, 0, 0, deadline);
+  }
+
+  /** Plain verbs has only 64-bit add and compare-swap. */
+  @Override
+  public @Nullable CompletableFuture<Long> atomic(
+      RemoteRegion region, long offset, int width, Atomic operation, Deadline deadline) {
+    if (width != Long.BYTES
+        || Pins.atomicDevice(region) != peer.device()
+        || !pair.port().device().adapter.hasAtomics) {
+      return null;
+    }
+    return switch (operation.kind()) {
+      case ADD -> word(Abi.FETCH_ADD, region, offset, operation.operand(), 0, deadline);
+      case COMPARE_SWAP ->
+          word(
+              Abi.COMPARE_SWAP,
+              region,
+              offset,
+              operation.expected(),
+              operation.operand(),
+              deadline);
+      default -> null;
+    };
+  }
+
+  private CompletableFuture<Long> word(
+      int opcode, RemoteRegion region, long offset, long first, long second, Deadline deadline) {
+    return submit(
+        List.of(
+            Work.word(
+                opcode,
+                region.address() + offset,
+                Pins.remoteKey(region, peer.device()),
+                first,
+                second)),
+        deadline);
+  }
+
+  private List<Work> work(int opcode, List<Copy> copies) {
+    int maxMessage = Math.min(pair.end().port().maxMessage(), peer.maxMessage());
+    List<Work> work = new ArrayList<>(copies.size());
+    for (Copy copy : copies) {
+      int localKey = Pins.localKey(copy.local(), pair.port().device());
+      int remoteKey = Pins.remoteKey(copy.remote(), peer.device());
+      long local = copy.local().address() + copy.localOffset();
+      long remote = copy.remote().address() + copy.remoteOffset();
+      for (long at = 0; at < copy.length(); at += maxMessage) {
+        int length = (int) Math.min(maxMessage, copy.length() - at);
+        work.add(new Work(opcode, local + at, localKey, length, remote + at, remoteKey, 0, 0));
+      }
+    }
+    return work;
+  }
+
+  private CompletableFuture<Long> submit(List<Work> work, Deadline deadline) {
+    CompletableFuture<Long> result = pair.submit(work);
+    timers.at(
+        deadline, result, () -> pair.close(new IOException("no completion within " + deadline)));
+    return result;
+  }
+
+  void close(IOException cause) {
+    pair.close(cause);
+  }
+}

@@ -1,0 +1,32 @@
+package io.railyard.transport.lane.verbs;
+
+/**
+ * One work request.
+ *
+ * @param local the local address, or 0 for a word that comes back as the result
+ * @param compareOrAdd for atomics only, as is {@code swap}
+ */
+record Work(
+    int opcode,
+    long local,
+    int localKey,
+    int length,
+    long remote,
+    int remoteKey,
+    long compareOrAdd,
+    long swap) {
+
+  static Work word(int opcode, long remote, int remoteKey, long compareOrAdd, long swap) {
+    return new Work(opcode, 0, 0, Long.BYTES, remote, remoteKey, compareOrAdd, swap);
+  }
+
+  void describe(Struct request) {
+    request.set(Abi.OPCODE, opcode);
+    if (opcode == Abi.READ || opcode == Abi.WRITE) {
+      request.set(Abi.RDMA_ADDR, remote).set(Abi.RDMA_RKEY, remoteKey);
+    } else {
+      request.set(Abi.ATOMIC_ADDR, remote).set(Abi.ATOMIC_RKEY, remoteKey);
+      request.set(Abi.COMPARE_ADD, compareOrAdd).set(Abi.SWAP, swap);
+    }
+  }
+}
