@@ -7,6 +7,7 @@ import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.MiniCluster;
 import io.railyard.rig.Outcome;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.nio.file.Files;
@@ -100,11 +101,19 @@ final class Clusters {
     for (ProcessHandle executor : cluster.executors()) {
       try (Stream<Path> descriptors = Files.list(Path.of("/proc/" + executor.pid() + "/fd"))) {
         for (Path descriptor : descriptors.toList()) {
-          open.add(Files.readSymbolicLink(descriptor).toString());
+          open.add(targetOf(descriptor));
         }
       }
     }
     return open.stream().filter(target -> target.contains("/blockmgr-")).toList();
+  }
+
+  private static String targetOf(Path descriptor) throws IOException {
+    try {
+      return Files.readSymbolicLink(descriptor).toString();
+    } catch (NoSuchFileException closedMeanwhile) {
+      return "";
+    }
   }
 
   /** Removes every shuffle, and waits until nothing of any is left. */
@@ -113,7 +122,8 @@ final class Clusters {
     await()
         .atMost(Duration.ofSeconds(60))
         .pollInSameThread()
-        .ignoreExceptionsInstanceOf(NoSuchFileException.class)
+        // A file may be deleted under the walk.
+        .ignoreExceptionsInstanceOf(UncheckedIOException.class)
         .untilAsserted(
             () -> {
               assertThat(shuffleFiles(cluster)).isEmpty();
