@@ -24,7 +24,7 @@ final class VerbsIT {
   }
 
   @Test
-  void rdmaCarriesEveryRemoteByteOverEveryDevice() throws IOException, InterruptedException {
+  void rdmaCarriesEveryRemoteByteOverBothRails() throws IOException, InterruptedException {
     String[] devices = new File("/sys/class/infiniband").list();
     assumeTrue(devices != null && devices.length > 0, "the host has no RDMA device");
     try (MiniCluster cluster =

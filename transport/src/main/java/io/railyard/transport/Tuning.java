@@ -1,6 +1,7 @@
 package io.railyard.transport;
 
 import io.railyard.transport.lane.verbs.VerbsParameters;
+import io.railyard.transport.memory.MemoryCap;
 import io.railyard.transport.param.Settings;
 import io.railyard.transport.param.ValueType;
 import io.railyard.transport.wire.Network;
@@ -17,20 +18,18 @@ record Tuning(
     long eagerThreshold,
     long slabBytes) {
 
-  private static final long MIN_SLAB_BYTES = 4L << 20;
-
   static Tuning of(Settings settings) {
     long fixed =
         (long) settings.get(TransportParameters.NETWORK_THREADS) * Network.BYTES_PER_THREAD
             + LeaseTable.BYTES;
     long slabBytes = settings.get(TransportParameters.MEMORY) - fixed;
     long files = settings.get(VerbsParameters.FILES);
-    if (slabBytes - files < MIN_SLAB_BYTES) {
+    if (slabBytes - files < MemoryCap.MIN_ARENA) {
       throw new IllegalArgumentException(
           "%s must be at least %s to pay for %s and %s"
               .formatted(
                   settings.key(TransportParameters.MEMORY),
-                  ValueType.formatSize(fixed + files + MIN_SLAB_BYTES),
+                  ValueType.formatSize(fixed + files + MemoryCap.MIN_ARENA),
                   settings.key(TransportParameters.NETWORK_THREADS),
                   settings.key(VerbsParameters.FILES)));
     }

@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -32,10 +33,17 @@ final class Rdma {
     }
   }
 
+  /** The devices whose first port is up. */
   static List<String> devices() throws IOException {
+    List<String> active = new ArrayList<>();
     try (Stream<Path> devices = Files.list(Path.of("/sys/class/infiniband"))) {
-      return devices.map(device -> device.getFileName().toString()).sorted().toList();
+      for (Path device : devices.sorted().toList()) {
+        if (Files.readString(device.resolve("ports/1/state")).contains("ACTIVE")) {
+          active.add(device.getFileName().toString());
+        }
+      }
     }
+    return active;
   }
 
   /** Reads until that many rails have carried a part of one read. */

@@ -25,6 +25,11 @@ abstract class RemoteLaneContract extends LaneContract {
     return Optional.empty();
   }
 
+  /** Settings under which every connection to an owner reaches that mechanism. */
+  String[] ownAtomicsSettings(String... more) throws IOException {
+    return settings(more);
+  }
+
   @ParameterizedTest
   @EnumSource(Window.Atomics.class)
   void noAddIsLostBetweenThisLaneTcpAndTheOwnerItself(Window.Atomics atomics) throws IOException {
@@ -48,7 +53,7 @@ abstract class RemoteLaneContract extends LaneContract {
 
   @Test
   void workOnAStoppedOwnerFinishesExactlyIfTheLaneIsOneSided() throws Exception {
-    NodeProcess stopped = closing(new NodeProcess(settings("lease.timeout=60s")));
+    NodeProcess stopped = closing(new NodeProcess(ownAtomicsSettings("lease.timeout=60s")));
     Node asker = closing(new Node(settings(oneSided() ? "timeout=60s" : "timeout=3s")));
     assertThat(asker.fetch(stopped.address, Node.Source.STORE, MIB)).isEqualTo(lane());
     asker.tell(stopped.address, "open " + ownAtomics().orElse(Window.Atomics.PROCESSOR)).join();

@@ -51,6 +51,13 @@ final class VerbsLaneTest extends RemoteLaneContract {
     return Optional.of(Window.Atomics.DEVICE);
   }
 
+  @Override
+  String[] ownAtomicsSettings(String... more) throws IOException {
+    return Stream.concat(
+            Stream.of(settings(more)), Stream.of("verbs.devices=" + Rdma.devices().get(0)))
+        .toArray(String[]::new);
+  }
+
   @BeforeAll
   void needsADevice() {
     Rdma.assumeDevice();
@@ -62,7 +69,7 @@ final class VerbsLaneTest extends RemoteLaneContract {
   }
 
   @Test
-  void stripesOverEveryDevice() throws IOException {
+  void stripesOverTwoDevices() throws IOException {
     assumeTrue(Rdma.devices().size() > 1, "the host has one RDMA device");
     Rdma.awaitRails(reader, owner, 2);
   }

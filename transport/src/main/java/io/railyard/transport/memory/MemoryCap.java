@@ -8,8 +8,11 @@ import java.util.stream.Stream;
 
 /** Internal. Splits one worker's cap into budgets, which its scopes' arenas take slab by slab. */
 public final class MemoryCap {
-  /** The smallest cap: enough for two slabs of each kind. */
+  /** The smallest setting of the cap, which also pays for what is not in a slab. */
   public static final long MINIMUM = 8L << 20;
+
+  /** The least that slabs can work with: two of each kind. */
+  public static final long MIN_ARENA = 4L << 20;
 
   private static final int MIN_SLAB = 512 << 10;
   private static final int MAX_SLAB = 256 << 20;

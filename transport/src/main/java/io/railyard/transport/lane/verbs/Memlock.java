@@ -3,6 +3,7 @@ package io.railyard.transport.lane.verbs;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.railyard.transport.lane.RemedyException;
+import io.railyard.transport.memory.MemoryCap;
 import io.railyard.transport.param.ValueType;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -16,7 +17,6 @@ final class Memlock {
       "raise it to unlimited with ulimit -l, LimitMEMLOCK in the systemd unit, or the IPC_LOCK"
           + " capability in a container";
 
-  private static final long MIN_ARENA = 4L << 20;
   private static final int CAP_IPC_LOCK = 14;
   private static final Pattern LIMIT = Pattern.compile("Max locked memory\\s+(\\d{1,18})\\s");
   private static final Pattern CAPABILITIES = Pattern.compile("CapEff:\\s+(\\p{XDigit}+)");
@@ -42,7 +42,7 @@ final class Memlock {
    */
   static long pinnable(long limit, int devices) throws RemedyException {
     long bytes = (limit - Math.max(limit / 8, 1 << 20)) / devices;
-    if (bytes < MIN_ARENA) {
+    if (bytes < MemoryCap.MIN_ARENA) {
       throw new RemedyException(
           describe(limit)
               + ", which is too little to pin memory for "
