@@ -18,18 +18,22 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Assumptions;
+import org.junit.jupiter.api.extension.ConditionEvaluationResult;
+import org.junit.jupiter.api.extension.ExecutionCondition;
+import org.junit.jupiter.api.extension.ExtensionContext;
 
 /** What the verbs tests need of their host. */
-final class Rdma {
-  private Rdma() {}
-
-  /** Skips the test, with the lane's own reason, unless the lane is available. */
-  static void assumeDevice() {
+final class Rdma implements ExecutionCondition {
+  /** Skips the tests, with the lane's own reason, unless the lane is available. */
+  @Override
+  public ConditionEvaluationResult evaluateExecutionCondition(ExtensionContext context) {
     try {
-      var unused = new VerbsHost(TransportParameters.REGISTRY.resolve("", Map.of()), 96 << 20);
+      if (context.getTestMethod().isEmpty()) {
+        var unused = new VerbsHost(TransportParameters.REGISTRY.resolve("", Map.of()), 96 << 20);
+      }
+      return ConditionEvaluationResult.enabled("the verbs lane is available");
     } catch (IOException e) {
-      Assumptions.abort("no verbs lane: " + e.getMessage());
+      return ConditionEvaluationResult.disabled("no verbs lane: " + e.getMessage());
     }
   }
 

@@ -28,13 +28,14 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Needs an RDMA device. {@code integration-tests/verbs-tests} runs it on Soft-RoCE. */
+@ExtendWith(Rdma.class)
 final class VerbsLaneTest extends RemoteLaneContract {
   @Override
   String lane() {
@@ -56,11 +57,6 @@ final class VerbsLaneTest extends RemoteLaneContract {
     return Stream.concat(
             Stream.of(settings(more)), Stream.of("verbs.devices=" + Rdma.devices().get(0)))
         .toArray(String[]::new);
-  }
-
-  @BeforeAll
-  void needsADevice() {
-    Rdma.assumeDevice();
   }
 
   @Test

@@ -8,20 +8,16 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
 /** An unprivileged peer under a low {@code memlock} limit. Needs an RDMA device. */
+@ExtendWith(Rdma.class)
 final class VerbsMemlockTest extends NodeFixture {
   private static final String LANES = "lanes=verbs,tcp";
 
   @TempDir Path folder;
-
-  @BeforeAll
-  static void needsADevice() {
-    Rdma.assumeDevice();
-  }
 
   /** As root, it runs as nobody, who may still read the class path. */
   private WorkerAddress limitedTo(long bytes) throws IOException {

@@ -3,34 +3,28 @@ package io.railyard.transport;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfEnvironmentVariable;
+import org.junit.jupiter.api.extension.ExtendWith;
 
 /**
  * Takes network links down. It runs only where {@code RAILYARD_TEST_RAILS} names the two links of
  * the host's two RDMA ports, which says that this is safe.
  */
+@ExtendWith(Rdma.class)
+@EnabledIfEnvironmentVariable(named = "RAILYARD_TEST_RAILS", matches = ".+,.+")
 final class VerbsRailTest extends NodeFixture {
   private static final String[] SETTINGS = {
     "lanes=verbs,tcp", "lane.retry=2s", "lease.timeout=60s"
   };
 
-  private static List<String> rails;
-
-  @BeforeAll
-  static void needsRails() {
-    Rdma.assumeDevice();
-    String named = System.getenv("RAILYARD_TEST_RAILS");
-    assumeTrue(named != null, "RAILYARD_TEST_RAILS does not name links that may be taken down");
-    rails = List.of(named.split(",", -1));
-  }
+  private final List<String> rails = List.of(System.getenv("RAILYARD_TEST_RAILS").split(",", -1));
 
   private static void set(String link, String state) throws IOException, InterruptedException {
     assertThat(new ProcessBuilder("ip", "link", "set", link, state).start().waitFor()).isZero();

@@ -1,24 +1,23 @@
 package io.railyard.shuffle;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.railyard.transport.Usage;
 import java.io.File;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Map;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIf;
 
 /** Needs an RDMA device. {@code integration-tests/verbs-tests} runs it on Soft-RoCE. */
+@EnabledIf(value = "hasDevice", disabledReason = "the host has no RDMA device")
 final class VerbsFetchTest extends FetchFixture {
   private static final int[] LENGTHS = {100, (9 << 20) + 5, 300_000};
 
-  @BeforeAll
-  static void needsADevice() {
+  static boolean hasDevice() {
     String[] devices = new File("/sys/class/infiniband").list();
-    assumeTrue(devices != null && devices.length > 0, "the host has no RDMA device");
+    return devices != null && devices.length > 0;
   }
 
   private Usage serve(String setting) throws IOException {
