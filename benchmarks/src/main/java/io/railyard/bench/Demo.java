@@ -37,8 +37,8 @@ final class Demo implements Callable<Integer> {
 
   @CommandLine.Option(
       names = "--scale",
-      description = "The TPC-H scale factor, from 0.01 to 100. Default: 1.")
-  double scale = 1;
+      description = "The TPC-H scale factor, from 0.01 to 100. Default: 0.5.")
+  double scale = 0.5;
 
   private final long started = System.nanoTime();
 
