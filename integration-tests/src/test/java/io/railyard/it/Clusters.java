@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.railyard.rig.ClusterSpec;
+import io.railyard.rig.Held;
 import io.railyard.rig.Job;
 import io.railyard.rig.MiniCluster;
 import io.railyard.rig.Outcome;
@@ -12,10 +13,8 @@ import io.railyard.transport.Proxy;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -82,24 +81,11 @@ final class Clusters {
   }
 
   /** The shuffle files that executors have open, deleted or not. */
-  static List<String> openShuffleFiles(MiniCluster cluster) throws IOException {
-    List<String> open = new ArrayList<>();
-    for (ProcessHandle executor : cluster.executors()) {
-      try (Stream<Path> descriptors = Files.list(Path.of("/proc/" + executor.pid() + "/fd"))) {
-        for (Path descriptor : descriptors.toList()) {
-          open.add(targetOf(descriptor));
-        }
-      }
-    }
-    return open.stream().filter(target -> target.contains("/blockmgr-")).toList();
-  }
-
-  private static String targetOf(Path descriptor) throws IOException {
-    try {
-      return Files.readSymbolicLink(descriptor).toString();
-    } catch (NoSuchFileException closedMeanwhile) {
-      return "";
-    }
+  static List<String> openShuffleFiles(MiniCluster cluster) {
+    return cluster.executors().stream()
+        .flatMap(executor -> Held.descriptors(executor).stream())
+        .filter(target -> target.contains("/blockmgr-"))
+        .toList();
   }
 
   /** Removes every shuffle, and waits until nothing of any is left. */
@@ -132,13 +118,17 @@ final class Clusters {
 
   /** Asserts that exactly this lane carried the remote bytes, and that Spark's metrics agree. */
   static void assertCarriedBy(String lane, Outcome<?> outcome) {
+    assertCarriedBy(lane, outcome, /* countsAsLocal= */ false);
+  }
+
+  /** To Spark, a neighbour's blocks are local where it would read their files itself. */
+  static void assertCarriedBy(String lane, Outcome<?> outcome, boolean countsAsLocal) {
     assertThat(outcome.failures()).isEmpty();
     Map<String, Long> lanes = outcome.bytesByLane();
     assertThat(lanes).containsOnlyKeys("self", lane);
     long remote = outcome.shuffle("read.remoteBytesRead");
     assertThat(lanes.get("self") + lanes.get(lane))
         .isEqualTo(outcome.shuffle("read.localBytesRead") + remote);
-    // To Spark, a neighbour's blocks may be local.
-    assertThat(remote).isIn(0L, lanes.get(lane));
+    assertThat(remote).isEqualTo(countsAsLocal ? 0 : lanes.get(lane));
   }
 }

@@ -3,7 +3,7 @@ package io.railyard.it;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.railyard.rig.ClusterSpec;
-import io.railyard.rig.Fields;
+import io.railyard.rig.Held;
 import io.railyard.rig.MiniCluster;
 import java.io.File;
 import java.io.IOException;
@@ -126,23 +126,18 @@ public final class Gauges implements SparkPlugin {
   }
 
   private static Map<String, Long> figures() throws IOException, ReflectiveOperationException {
-    Map<String, Long> figures = new TreeMap<>();
-    Object manager = SparkEnv.get().shuffleManager();
-    Object scope = Fields.read(manager, "executor", "scope");
-    if (scope != null) {
-      Object usage = scope.getClass().getMethod("usage").invoke(scope);
-      for (String name :
-          List.of(
-              "leases",
-              "memoryUsed",
-              "memoryReserved",
-              "registrations",
-              "attachments",
-              "failovers",
-              "gpuMemoryUsed",
-              "stagedBytes")) {
-        figures.put(name, ((Number) usage.getClass().getMethod(name).invoke(usage)).longValue());
-      }
+    Map<String, Long> figures =
+        Held.figures(
+            "leases",
+            "memoryUsed",
+            "memoryReserved",
+            "registrations",
+            "attachments",
+            "failovers",
+            "gpuMemoryUsed",
+            "stagedBytes");
+    Object usage = Held.usage();
+    if (usage != null) {
       Map<?, ?> rails =
           (Map<?, ?>) usage.getClass().getMethod("bytes", String.class).invoke(usage, "verbs");
       rails.forEach((rail, bytes) -> figures.put("verbs " + rail, (Long) bytes));

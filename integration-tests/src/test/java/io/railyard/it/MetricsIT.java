@@ -77,7 +77,7 @@ final class MetricsIT {
     List<Outcome<Long>> ours = outcomes(Clusters.railyard("metrics"), hostLocal);
     for (int i = 0; i < 2; i++) {
       assertThat(stock.get(i).bytesByLane()).isEmpty();
-      Clusters.assertCarriedBy("shm", ours.get(i));
+      Clusters.assertCarriedBy("shm", ours.get(i), hostLocal.equals("true"));
       assertThat(COUNTS.stream().map(ours.get(i)::shuffle))
           .isEqualTo(COUNTS.stream().map(stock.get(i)::shuffle).toList());
       assertThat(ours.get(i).shuffle("read.localBlocksFetched"))

@@ -1,11 +1,6 @@
 package io.railyard.rig.differential;
 
-import static java.util.Objects.requireNonNull;
-
-import io.railyard.rig.Fields;
-import java.io.File;
-import java.io.IOException;
-import java.nio.file.Files;
+import io.railyard.rig.Held;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -63,28 +58,13 @@ final class Leaks {
     }
     held.removeIf(name -> !name.contains("shuffle_"));
     descriptors().filter(target -> target.matches(".*/blockmgr-.*shuffle_.*")).forEach(held::add);
-    Object scope = Fields.read(SparkEnv.get().shuffleManager(), "executor", "scope");
-    if (scope != null) {
-      Object usage = scope.getClass().getMethod("usage").invoke(scope);
-      for (String name : List.of("leases", "memoryUsed", "registrations")) {
-        if (usage.getClass().getMethod(name).invoke(usage) instanceof Number count
-            && count.longValue() != 0) {
-          held.add(name + "=" + count);
-        }
-      }
-    }
+    Held.figures("leases", "memoryUsed", "registrations").entrySet().stream()
+        .filter(figure -> figure.getValue() != 0)
+        .forEach(figure -> held.add(figure.toString()));
     return String.join(", ", held);
   }
 
   private static Stream<String> descriptors() {
-    return Stream.of(requireNonNull(new File("/proc/self/fd").listFiles())).map(Leaks::target);
-  }
-
-  private static String target(File descriptor) {
-    try {
-      return Files.readSymbolicLink(descriptor.toPath()).toString();
-    } catch (IOException closedMeanwhile) {
-      return "";
-    }
+    return Held.descriptors(ProcessHandle.current()).stream();
   }
 }

@@ -14,6 +14,7 @@ public final class Limits {
   private static final int JVM_DESCRIPTORS = 384;
 
   private static final int LEAST_DESCRIPTORS = 64;
+  private static final long DESCRIPTORS = readDescriptors();
 
   private Limits() {}
 
@@ -26,6 +27,10 @@ public final class Limits {
    * What {@code ulimit -n} leaves once a JVM has started. A system that does not say has no limit.
    */
   public static long descriptors() {
+    return DESCRIPTORS;
+  }
+
+  private static long readDescriptors() {
     try {
       return Math.max(LEAST_DESCRIPTORS, soft("open files") - JVM_DESCRIPTORS);
     } catch (IOException notLinux) {

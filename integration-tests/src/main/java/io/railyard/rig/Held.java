@@ -1,0 +1,50 @@
+package io.railyard.rig;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.apache.spark.SparkEnv;
+import org.jspecify.annotations.Nullable;
+
+/** What a process of a cluster holds. */
+public final class Held {
+  private Held() {}
+
+  /** What its descriptors point to. One that is closed meanwhile gives an empty text. */
+  public static List<String> descriptors(ProcessHandle process) {
+    return Stream.of(requireNonNull(new File("/proc/" + process.pid() + "/fd").listFiles()))
+        .map(Held::target)
+        .toList();
+  }
+
+  private static String target(File descriptor) {
+    try {
+      return Files.readSymbolicLink(descriptor.toPath()).toString();
+    } catch (IOException closedMeanwhile) {
+      return "";
+    }
+  }
+
+  /** The transport's {@code Usage} in this executor, or null if it has not joined. */
+  public static @Nullable Object usage() throws ReflectiveOperationException {
+    Object scope = Fields.read(SparkEnv.get().shuffleManager(), "executor", "scope");
+    return scope == null ? null : scope.getClass().getMethod("usage").invoke(scope);
+  }
+
+  /** Those figures of {@link #usage}, or none. */
+  public static Map<String, Long> figures(String... names) throws ReflectiveOperationException {
+    Map<String, Long> figures = new TreeMap<>();
+    Object usage = usage();
+    for (int i = 0; usage != null && i < names.length; i++) {
+      Number figure = (Number) usage.getClass().getMethod(names[i]).invoke(usage);
+      figures.put(names[i], figure.longValue());
+    }
+    return figures;
+  }
+}
