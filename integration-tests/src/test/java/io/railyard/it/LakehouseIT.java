@@ -120,6 +120,9 @@ final class LakehouseIT {
           .as("Delta's own fetcher read the rows")
           .isLessThan(optimized.shuffle("write.bytesWritten") / 10);
       assertThat(optimized.shuffle("write.bytesWritten")).isGreaterThan(4 << 20);
+      assertThat(optimized.total("railyard.encoding.saved"))
+          .as("the rows were columns")
+          .isGreaterThan(ROWS);
 
       for (Job<Boolean> job :
           List.of(

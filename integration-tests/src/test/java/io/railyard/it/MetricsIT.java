@@ -74,7 +74,8 @@ final class MetricsIT {
                 .unset("spark.shuffle.manager")
                 .unset("spark.plugins"),
             hostLocal);
-    List<Outcome<Long>> ours = outcomes(Clusters.railyard("metrics"), hostLocal);
+    List<Outcome<Long>> ours =
+        outcomes(Clusters.railyard("metrics").tune("encoding", "rows"), hostLocal);
     for (int i = 0; i < 2; i++) {
       assertThat(stock.get(i).bytesByLane()).isEmpty();
       Clusters.assertCarriedBy("shm", ours.get(i), hostLocal.equals("true"));

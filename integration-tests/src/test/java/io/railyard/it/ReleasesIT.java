@@ -60,6 +60,7 @@ final class ReleasesIT {
         assertThat(outcome.failures()).isEmpty();
         assertThat(outcome.bytesByLane()).containsOnlyKeys("self", "shm", "spark");
       }
+      assertThat(cluster.run(Jobs.join(100_000)).total("railyard.encoding.saved")).isPositive();
       Clusters.patiently()
           .untilAsserted(
               () ->
@@ -67,6 +68,7 @@ final class ReleasesIT {
                       .contains(
                           "/jobs/",
                           "id=\"railyard-heat\"",
+                          "id=\"railyard-encoding\"",
                           "An executor does not listen",
                           "it has left, or never joined Railyard"));
       assertThat(OperationsIT.page(cluster, "/metrics/json/"))

@@ -2,8 +2,10 @@ package io.railyard.rig.differential;
 
 import java.util.Map;
 import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.function.MapPartitionsFunction;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.api.java.UDF1;
@@ -15,6 +17,21 @@ import scala.Tuple2;
 final class SqlQueries {
   private static final String HASH = "sum(cast(xxhash64(k, v) AS DECIMAL(30)))";
 
+  /** Each makes a column of its type from a number. */
+  private static final String[] TYPES = {
+    "?",
+    "int(?)",
+    "? > 0",
+    "? / 100",
+    "float(?)",
+    "string(?)",
+    "CAST(? AS DECIMAL(12, 2))",
+    "CAST(? AS DECIMAL(38, 9))",
+    "timestamp_seconds(?)",
+    "array(?, NULL)",
+    "struct(?, 'text')"
+  };
+
   private enum Step {
     REPARTITION,
     AGGREGATE,
@@ -23,7 +40,8 @@ final class SqlQueries {
     MERGE_JOIN,
     HASH_JOIN,
     COALESCE,
-    UNION_WITH_ITSELF
+    UNION_WITH_ITSELF,
+    MANY_TYPES
   }
 
   private enum Ending {
@@ -75,7 +93,25 @@ final class SqlQueries {
         Dataset<Row> shuffled = rows.repartition(dice.partitions(), key);
         yield shuffled.union(shuffled);
       }
+      case MANY_TYPES -> throughColumns(dice, rows);
     };
+  }
+
+  /** Shuffles further columns with the rows, and folds them into the key afterwards. */
+  private static Dataset<Row> throughColumns(Dice dice, Dataset<Row> rows) {
+    Dataset<Row> wide = rows;
+    for (int column = dice.pick(3, 12, 70); column > 0; column--) {
+      String number = "(xxhash64(k, %d) %% %d)".formatted(column, dice.pick(1, 7, 5000, 1 << 30));
+      String value = dice.pick(TYPES).replace("?", number);
+      int nulls = dice.pick(0, 0, 1, 9);
+      wide =
+          wide.withColumn(
+              "c" + column,
+              functions.expr("IF(pmod(k, 10) < %d, NULL, %s)".formatted(nulls, value)));
+    }
+    return wide.repartition(dice.partitions(), functions.col("k"))
+        .mapPartitions((MapPartitionsFunction<Row, Row>) each -> each, Encoders.row(wide.schema()))
+        .selectExpr("int(pmod(xxhash64(*), 20000)) AS k", "v");
   }
 
   private static Dataset<Row> join(Dataset<Row> rows, Dataset<Row> lookup) {

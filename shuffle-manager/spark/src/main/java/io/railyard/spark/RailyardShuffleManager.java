@@ -1,6 +1,8 @@
 package io.railyard.spark;
 
 import io.railyard.shuffle.conf.ShuffleParameters;
+import io.railyard.spark.codec.ColumnSerializer;
+import io.railyard.spark.compat.SparkCompat;
 import io.railyard.spark.fetch.TaskFetch;
 import io.railyard.spark.gpu.GpuReader;
 import io.railyard.spark.gpu.GpuWriter;
@@ -43,6 +45,7 @@ public final class RailyardShuffleManager extends SortShuffleManager {
   private final @Nullable IndexShuffleBlockResolver memoryResolver;
   private @Nullable DriverSide driver;
   private volatile @Nullable ExecutorSide executor;
+  private volatile boolean pluginStarted;
   private boolean cannotJoin;
   private boolean stopped;
 
@@ -76,6 +79,11 @@ public final class RailyardShuffleManager extends SortShuffleManager {
   public <K, V, C> ShuffleHandle registerShuffle(
       int shuffleId, ShuffleDependency<K, V, C> dependency) {
     ShuffleHandle stock = super.registerShuffle(shuffleId, dependency);
+    SparkCompat.RowFormat rows =
+        settings.columns() ? SparkCompat.rowFormat(dependency.serializer()) : null;
+    if (rows != null && OnePassWriter.suits(dependency) && SparkCompat.allowsColumns()) {
+      ColumnSerializer.install(dependency, rows);
+    }
     return settings.isActive()
         ? new RailyardHandle<>(
             stock, dependency, driver(dependency.rdd().sparkContext()).counters())
@@ -91,11 +99,12 @@ public final class RailyardShuffleManager extends SortShuffleManager {
     if (side == null) {
       return super.getWriter(stock, mapId, context, metrics);
     }
-    if (settings.recoversFiles()) {
+    if (settings.recoversFiles() && !pluginStarted) {
       // Spark's plugin starts with its first writer. One of this kind holds nothing until it
       // writes.
       super.getWriter(
           new BaseShuffleHandle<>(stock.shuffleId(), stock.dependency()), mapId, context, metrics);
+      pluginStarted = true;
     }
     removeIfLate(side, stock.shuffleId(), mapId, context);
     if (GpuShuffle.made(stock.dependency())) {
@@ -106,7 +115,8 @@ public final class RailyardShuffleManager extends SortShuffleManager {
               (BaseShuffleHandle<Object, Object, ?>) stock,
               mapId,
               context,
-              metrics);
+              metrics,
+              RailyardHandle.counters(handle));
     }
     if (settings.ownWriter() && OnePassWriter.suits(stock.dependency())) {
       return new OnePassWriter<>(
@@ -116,6 +126,7 @@ public final class RailyardShuffleManager extends SortShuffleManager {
           mapId,
           context,
           metrics,
+          RailyardHandle.counters(handle),
           buffers -> Appender.of(stock.dependency().serializer(), buffers));
     }
     return new AdoptingWriter<>(

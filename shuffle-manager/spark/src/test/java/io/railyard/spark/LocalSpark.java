@@ -73,8 +73,12 @@ public final class LocalSpark implements AutoCloseable {
 
   /** The bytes that the self lane has carried in the whole application. */
   long selfBytes() {
+    return total("bytes.self");
+  }
+
+  long total(String metric) {
     return counters().stream()
-        .filter(counter -> counter.name().contains("railyard.bytes.self"))
+        .filter(counter -> counter.name().contains("railyard." + metric))
         .findAny()
         .orElseThrow()
         .sum();

@@ -1,7 +1,9 @@
 package io.railyard.shuffle.fetch;
 
+import static java.util.Objects.requireNonNull;
+
+import io.railyard.transport.util.BulkInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -15,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * <p>One thread reads. Another may rest it, or close it, as a task's completion does under a Python
  * feeder thread.
  */
-public final class BlockStream extends InputStream {
+public final class BlockStream extends BulkInputStream {
   private static final ByteBuffer NOTHING = ByteBuffer.allocate(0);
 
   private final Prefetcher prefetcher;
@@ -24,6 +26,7 @@ public final class BlockStream extends InputStream {
   private volatile @Nullable Chunk chunk;
   private volatile ByteBuffer bytes = NOTHING;
   private @Nullable Runnable whenWoken;
+  private @Nullable OwnerBlocks lastOwner;
   private volatile boolean fetching;
   private boolean byBlock;
   private int blocksEnded;
@@ -125,19 +128,14 @@ public final class BlockStream extends InputStream {
   /** Blames the block being read for bytes that passed their checksum and cannot be decoded. */
   public IOException undecodable(IOException cause) {
     Chunk current = chunk;
+    String why = "it cannot be decoded: " + cause;
     if (current == null) {
-      return new IOException("the last block cannot be decoded: " + cause, cause);
+      OwnerBlocks owner = requireNonNull(lastOwner, "nothing has been read");
+      return new FetchException(owner, owner.size() - 1, why, cause);
     }
     Part part = current.part();
     int read = (int) Arrays.stream(part.blockEnds()).filter(end -> end < bytes.position()).count();
-    return new FetchException(
-        current.owner(), part.from().block() + read, "it cannot be decoded: " + cause, cause);
-  }
-
-  @Override
-  public int read() throws IOException {
-    byte[] one = new byte[1];
-    return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
+    return new FetchException(current.owner(), part.from().block() + read, why, cause);
   }
 
   @Override
@@ -192,6 +190,7 @@ public final class BlockStream extends InputStream {
     }
     checkOpen();
     chunk = next;
+    lastOwner = next == null ? lastOwner : next.owner();
     bytes = next == null ? NOTHING : next.part().bytes();
     blocksEnded = 0;
   }

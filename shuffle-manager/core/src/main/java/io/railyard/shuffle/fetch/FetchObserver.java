@@ -16,7 +16,7 @@ public interface FetchObserver {
   default void waited(long nanos) {}
 
   /** A peer took that long from a request to its last byte. */
-  default void answered(long nanos) {}
+  default void answered(OwnerBlocks owner, long nanos) {}
 
   /** An owner's GPU buffers cannot be read, and will be fetched as ordinary blocks. */
   default void leftGpu(OwnerBlocks owner, TransportException cause) {}

@@ -70,7 +70,7 @@ public final class GpuFetch {
       try (Message reply = ask(request.array());
           Slice memory = scope.gpu().allocateTarget(Math.toIntExact(reply.length()))) {
         String lane = await(reply.readInto(memory));
-        observer.answered(System.nanoTime() - start);
+        observer.answered(owner, System.nanoTime() - start);
         return accept(reply.header(), memory, lane);
       } catch (TransportException e) {
         if (e.reason() != TransportException.Reason.VOID || attempt == VOID_RETRIES) {

@@ -129,7 +129,7 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
     Part part = chunk.part();
     observer.delivered(feed.owner(), chunk.lane(), part.bytes().limit(), part.blockEnds().length);
     if (chunk.nanos() > 0) {
-      observer.answered(chunk.nanos());
+      observer.answered(feed.owner(), chunk.nanos());
     }
     return chunk;
   }

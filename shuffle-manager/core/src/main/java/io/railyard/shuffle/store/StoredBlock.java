@@ -1,5 +1,6 @@
 package io.railyard.shuffle.store;
 
+import io.railyard.transport.util.BulkInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -23,14 +24,8 @@ public final class StoredBlock {
 
   /** Each read is a copy out of the store, so small ones are slow. */
   public InputStream open() {
-    return new InputStream() {
+    return new BulkInputStream() {
       private long position;
-
-      @Override
-      public int read() throws IOException {
-        byte[] one = new byte[1];
-        return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
-      }
 
       @Override
       public int read(byte[] target, int offset, int wanted) throws IOException {

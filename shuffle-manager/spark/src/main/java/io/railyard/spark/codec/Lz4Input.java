@@ -1,5 +1,6 @@
 package io.railyard.spark.codec;
 
+import io.railyard.transport.util.BulkInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -13,7 +14,7 @@ import net.jpountz.lz4.LZ4SafeDecompressor;
  * Reads any number of Spark's LZ4 streams, joined. It decompresses straight into the caller's array
  * when a frame fits there, and unlike the library's reader it never takes a cut stream for an end.
  */
-final class Lz4Input extends InputStream {
+final class Lz4Input extends BulkInputStream {
   private static final LZ4SafeDecompressor DECOMPRESSOR =
       LZ4Factory.fastestInstance().safeDecompressor();
 
@@ -31,12 +32,6 @@ final class Lz4Input extends InputStream {
   Lz4Input(InputStream in, BooleanSupplier verified) {
     this.in = in;
     this.verified = verified;
-  }
-
-  @Override
-  public int read() throws IOException {
-    byte[] one = new byte[1];
-    return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
   }
 
   @Override

@@ -7,9 +7,7 @@ import java.nio.ByteOrder;
 import net.jpountz.lz4.LZ4Compressor;
 import net.jpountz.lz4.LZ4Factory;
 
-/**
- * Writes the same bytes as Spark's LZ4 codec, with one set of buffers for any number of streams.
- */
+/** Writes what Spark's LZ4 codec would, with one set of buffers for any number of streams. */
 final class Lz4Output extends OutputStream {
   private static final LZ4Compressor COMPRESSOR = LZ4Factory.fastestInstance().fastCompressor();
 
@@ -55,12 +53,24 @@ final class Lz4Output extends OutputStream {
     }
   }
 
+  /** Writes an array's first bytes with no attempt to compress them. */
+  void store(byte[] bytes, int length) throws IOException {
+    if (filled > 0) {
+      compress();
+    }
+    for (int done = 0, step; done < length; done += step) {
+      step = Math.min(length - done, plain.length);
+      frame.put(Lz4Frames.HEADER, bytes, done, step);
+      emit(Lz4Frames.RAW, step, step, Lz4Frames.hash(bytes, done, step));
+    }
+  }
+
   @Override
   public void close() throws IOException {
     if (filled > 0) {
       compress();
     }
-    emit(Lz4Frames.RAW, 0, 0);
+    emit(Lz4Frames.RAW, 0, 0, 0);
   }
 
   @SuppressWarnings("ByteBufferBackingArray") // It wraps a whole array.
@@ -68,22 +78,22 @@ final class Lz4Output extends OutputStream {
     int hash = Lz4Frames.hash(plain, 0, filled);
     int stored = COMPRESSOR.compress(plain, 0, filled, frame.array(), Lz4Frames.HEADER);
     if (stored < filled) {
-      emit(Lz4Frames.COMPRESSED, stored, hash);
+      emit(Lz4Frames.COMPRESSED, stored, filled, hash);
     } else {
       frame.put(Lz4Frames.HEADER, plain, 0, filled);
-      emit(Lz4Frames.RAW, filled, hash);
+      emit(Lz4Frames.RAW, filled, filled, hash);
     }
     filled = 0;
   }
 
   @SuppressWarnings("ByteBufferBackingArray") // It wraps a whole array.
-  private void emit(int method, int stored, int hash) throws IOException {
+  private void emit(int method, int stored, int original, int hash) throws IOException {
     frame
         .clear()
         .putLong(Lz4Frames.MAGIC)
         .put((byte) (method | level))
         .putInt(stored)
-        .putInt(filled)
+        .putInt(original)
         .putInt(hash);
     out.write(frame.array(), 0, Lz4Frames.HEADER + stored);
   }

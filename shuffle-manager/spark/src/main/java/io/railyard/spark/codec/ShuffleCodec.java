@@ -12,12 +12,13 @@ import org.apache.spark.io.CompressionCodec;
 import org.apache.spark.io.CompressionCodec$;
 import org.apache.spark.io.LZ4CompressionCodec;
 import org.apache.spark.io.ZStdCompressionCodec;
+import org.apache.spark.serializer.Serializer;
 import org.apache.spark.serializer.SerializerManager;
 import org.apache.spark.storage.BlockId;
 import org.apache.spark.storage.ShuffleBlockId;
 import org.jspecify.annotations.Nullable;
 
-/** How this application compresses and encrypts shuffle blocks. The bytes are always Spark's. */
+/** How this application compresses and encrypts shuffle blocks. The streams are always Spark's. */
 public final class ShuffleCodec {
   private static final BlockId ANY_BLOCK = new ShuffleBlockId(0, 0, 0);
 
@@ -60,6 +61,11 @@ public final class ShuffleCodec {
   /** Whether encoded blocks, joined, decode as one. */
   public boolean concatenates() {
     return concatenates;
+  }
+
+  /** The same for their records. */
+  public boolean joins(Serializer serializer) {
+    return concatenates && serializer.supportsRelocationOfSerializedObjects();
   }
 
   /** LZ4 and zstd reuse one compressor for all blocks. */

@@ -28,12 +28,14 @@ public enum Part {
   WRITER(
       "write.OnePassWriter",
       "write.MapBuffer",
+      "write.BlockEncoder",
       "write.Pages",
       "write.SpillRules",
       "write.Appender$Serialized",
       "write.PartitionBuffers"),
   /** Checked only when SQL's serializer turns up, since Spark may have no SQL module at all. */
   ROWS("write.Appender$Rows", "codec.RowIterator"),
+  COLUMNS("codec.ColumnSerializer", "compat.FetchedStream"),
   PRESORT("sort.Presort", "sort.RunBuffer"),
   METRICS("metrics.MetricSource", "metrics.Summary"),
   TAB("ui.Tab", "metrics.Summary"),

@@ -39,6 +39,7 @@ import scala.xml.Unparsed;
 public final class SparkCompat {
   private static final Logger LOG = LoggerFactory.getLogger(SparkCompat.class);
   private static final String ROW_SERIALIZER = "org.apache.spark.sql.execution.UnsafeRowSerializer";
+  private static final String COLUMN_SERIALIZER = "io.railyard.spark.codec.ColumnSerializer";
   private static final LogOnce LOGGED = new LogOnce();
   private static final Map<Part, Optional<String>> MISSING = new ConcurrentHashMap<>();
 
@@ -49,8 +50,12 @@ public final class SparkCompat {
 
   private SparkCompat() {}
 
-  /** The private state of SQL's row serializer. */
-  public record RowFormat(int fields, @Nullable Object dataSize) {}
+  /**
+   * The private state of SQL's row serializer.
+   *
+   * @param columns whether it is the subclass that reads batches of columns too
+   */
+  public record RowFormat(int fields, @Nullable Object dataSize, boolean columns) {}
 
   /** Lets Spark notice that a retried stage wrote other rows. */
   public interface RowChecksums {
@@ -79,6 +84,7 @@ public final class SparkCompat {
               ? missing("compat.SparkCompat$WriterSince41")
               : missing(SparkCompat::oldMapStatus);
       case ROWS -> missing(() -> List.of(rowField("numFields"), rowField("dataSize")));
+      case COLUMNS -> missing(() -> List.of(serializerField(), FetchedStream.fields()));
       case PRESORT -> missing(SparkCompat::sorterBuffer);
       case METRICS, COLLECTIVES -> Optional.empty();
       case TAB -> missing(Page::frame);
@@ -109,20 +115,25 @@ public final class SparkCompat {
 
   /** Returns null unless the serializer is SQL's own and is built as we expect. */
   public static @Nullable RowFormat rowFormat(Serializer serializer) {
-    if (!serializer.getClass().getName().equals(ROW_SERIALIZER) || !Platform.unaligned()) {
+    // By name, because a session's class loader may have its own copy of ours.
+    String name = serializer.getClass().getName();
+    boolean columns = name.equals(COLUMN_SERIALIZER);
+    if (!(columns || name.equals(ROW_SERIALIZER)) || !Platform.unaligned()) {
       return null;
     }
     String why = missing(Part.ROWS).orElse(null);
     try {
       if (why == null) {
         return new RowFormat(
-            rowField("numFields").getInt(serializer), rowField("dataSize").get(serializer));
+            rowField("numFields").getInt(serializer),
+            rowField("dataSize").get(serializer),
+            columns);
       }
     } catch (ReflectiveOperationException | IllegalArgumentException e) {
       why = differs(e.toString());
     }
     if (LOGGED.first(ROW_SERIALIZER)) {
-      LOG.warn("The fast path for SQL rows is off: {}", why);
+      LOG.warn("The fast path for SQL rows is off, and they stay rows: {}", why);
     }
     return null;
   }
@@ -131,7 +142,29 @@ public final class SparkCompat {
     return opened(Class.forName(ROW_SERIALIZER).getDeclaredField(name));
   }
 
-  private static Field opened(Field field) {
+  /** Whether this release lets a shuffle's rows be columns. It says why not, once. */
+  public static boolean allowsColumns() {
+    Optional<String> why = missing(Part.COLUMNS);
+    if (why.isPresent() && LOGGED.first(COLUMN_SERIALIZER)) {
+      LOG.warn("SQL rows are shuffled as rows, not as columns: {}", why.get());
+    }
+    return why.isEmpty();
+  }
+
+  /** Spark has no way to change it. The field is set before the shuffle is registered. */
+  public static void setSerializer(ShuffleDependency<?, ?, ?> dependency, Serializer serializer) {
+    reflect(
+        () -> {
+          serializerField().set(dependency, serializer);
+          return serializer;
+        });
+  }
+
+  private static Field serializerField() throws NoSuchFieldException {
+    return opened(ShuffleDependency.class.getDeclaredField("serializer"));
+  }
+
+  static Field opened(Field field) {
     field.setAccessible(true);
     return field;
   }

@@ -41,7 +41,23 @@ public final class SparkValues {
           TUNER,
           "With false, Spark's writers write every shuffle. Railyard still fetches it.");
 
-  public static final Registry REGISTRY = ShuffleParameters.REGISTRY.with("spark", ENABLED, WRITER);
+  /** How SQL's rows lie in a block. */
+  public enum Encoding {
+    COLUMNS,
+    ROWS
+  }
+
+  public static final Parameter<Encoding> ENCODING =
+      new Parameter<>(
+          "encoding",
+          ValueType.choice(Encoding.class),
+          "columns",
+          USER,
+          "With columns, SQL rows are packed by field wherever that is smaller. With rows, blocks"
+              + " have Spark's own format.");
+
+  public static final Registry REGISTRY =
+      ShuffleParameters.REGISTRY.with("spark", ENABLED, ENCODING, WRITER);
 
   private static final String EXECUTOR_ENV = "spark.executorEnv.";
   private static final String SERVICE = "spark.shuffle.service.enabled";

@@ -23,7 +23,6 @@ import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.sort.SortShuffleManager;
-import org.apache.spark.storage.BlockManagerId;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -44,7 +43,6 @@ public final class TaskFetch implements FetchObserver {
   private final ReadMetrics metrics;
   private final Map<OwnerBlocks, ListedBlocks> ours = new LinkedHashMap<>();
   private final Fallbacks fallbacks;
-  private boolean lastWasLocal;
 
   public TaskFetch(
       ExecutorSide side,
@@ -62,8 +60,7 @@ public final class TaskFetch implements FetchObserver {
     this.context = context;
     boolean batches =
         SortShuffleManager.canUseBatchFetch(start, end, context)
-            && side.codec().concatenates()
-            && dependency.serializer().supportsRelocationOfSerializedObjects()
+            && side.codec().joins(dependency.serializer())
             && !side.settings().oldProtocol();
     this.metrics = new ReadMetrics(metrics, batches);
     fallbacks =
@@ -158,13 +155,14 @@ public final class TaskFetch implements FetchObserver {
 
   @Override
   public void delivered(OwnerBlocks owner, String lane, int bytes, int blocks) {
-    BlockManagerId from = listed(owner).owner();
-    carried(from.executorId(), lane, bytes);
-    lastWasLocal =
-        owner.isLocal()
-            || (side.settings().neighboursAreLocal()
-                && from.host().equals(side.env().blockManager().blockManagerId().host()));
-    metrics.delivered(owner, lastWasLocal, bytes, blocks);
+    carried(listed(owner).owner().executorId(), lane, bytes);
+    metrics.delivered(owner, countsAsLocal(owner), bytes, blocks);
+  }
+
+  private boolean countsAsLocal(OwnerBlocks owner) {
+    String here = side.env().blockManager().blockManagerId().host();
+    return owner.isLocal()
+        || (side.settings().neighboursAreLocal() && listed(owner).owner().host().equals(here));
   }
 
   @Override
@@ -173,9 +171,9 @@ public final class TaskFetch implements FetchObserver {
   }
 
   @Override
-  public void answered(long nanos) {
+  public void answered(OwnerBlocks owner, long nanos) {
     side.recorder().answered(nanos);
-    if (!lastWasLocal) {
+    if (!countsAsLocal(owner)) {
       metrics.answered(nanos);
     }
   }

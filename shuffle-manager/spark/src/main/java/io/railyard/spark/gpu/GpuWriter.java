@@ -6,6 +6,7 @@ import io.railyard.shuffle.store.GpuOutput;
 import io.railyard.shuffle.store.MapOutputSink;
 import io.railyard.spark.codec.ShuffleCodec;
 import io.railyard.spark.compat.SparkCompat;
+import io.railyard.spark.metrics.Counters;
 import io.railyard.spark.runtime.ExecutorSide;
 import io.railyard.spark.write.Appender;
 import io.railyard.spark.write.OnePassWriter;
@@ -53,7 +54,8 @@ public final class GpuWriter extends ShuffleWriter<Object, Object> {
       BaseShuffleHandle<Object, Object, ?> stock,
       long mapId,
       TaskContext context,
-      ShuffleWriteMetricsReporter metrics) {
+      ShuffleWriteMetricsReporter metrics,
+      Counters counters) {
     this.side = side;
     this.gpu = side.gpu();
     this.resolver = resolver;
@@ -61,7 +63,9 @@ public final class GpuWriter extends ShuffleWriter<Object, Object> {
     this.partitions = stock.dependency().partitioner().numPartitions();
     this.mapId = mapId;
     this.metrics = metrics;
-    overflow = new OnePassWriter<>(side, resolver, stock, mapId, context, metrics, this::appender);
+    overflow =
+        new OnePassWriter<>(
+            side, resolver, stock, mapId, context, metrics, counters, this::appender);
   }
 
   @Override

@@ -14,7 +14,10 @@ import java.util.stream.Stream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.util.LongAccumulator;
 
-/** The named accumulators that show which lane carried what, and why Spark carried the rest. */
+/**
+ * The named accumulators that show what the encoding saved, which lane carried what, and why Spark
+ * carried the rest.
+ */
 public record Counters(Map<String, LongAccumulator> accumulators) {
   public static final String SPARK_LANE = "spark";
   private static final String PREFIX = "railyard.";
@@ -38,18 +41,16 @@ public record Counters(Map<String, LongAccumulator> accumulators) {
     String metric() {
       return Report.FALLBACKS + name().toLowerCase(Locale.ROOT);
     }
-
-    String counter() {
-      return PREFIX + metric();
-    }
   }
 
   public static Counters register(SparkContext context) {
     Map<String, LongAccumulator> accumulators = new HashMap<>();
-    Stream.concat(
-            lanes().stream().map(Counters::bytes),
-            Arrays.stream(Fallback.values()).map(Fallback::counter))
-        .forEach(name -> accumulators.put(name, new StageCounter()));
+    Stream.of(
+            lanes().stream().map(lane -> Report.BYTES + lane),
+            Arrays.stream(Fallback.values()).map(Fallback::metric),
+            Report.ENCODING.stream())
+        .flatMap(metrics -> metrics)
+        .forEach(metric -> accumulators.put(PREFIX + metric, new StageCounter()));
     accumulators.forEach((name, counter) -> context.register(counter, name));
     return new Counters(accumulators);
   }
@@ -68,14 +69,14 @@ public record Counters(Map<String, LongAccumulator> accumulators) {
   }
 
   public void carried(String lane, long bytes) {
-    requireNonNull(accumulators.get(bytes(lane))).add(bytes);
+    add(Report.BYTES + lane, bytes);
   }
 
   public void fellBack(Fallback reason) {
-    requireNonNull(accumulators.get(reason.counter())).add(1);
+    add(reason.metric(), 1);
   }
 
-  private static String bytes(String lane) {
-    return PREFIX + Report.BYTES + lane;
+  public void add(String metric, long amount) {
+    requireNonNull(accumulators.get(PREFIX + metric)).add(amount);
   }
 }

@@ -38,6 +38,7 @@ public record MetricSource(String sourceName, MetricRegistry metricRegistry) imp
                 Report.GPU_USED,
                 Report.CONNECTIONS,
                 Report.LEASES));
+    names.addAll(Report.ENCODING);
     Counters.lanes().forEach(lane -> names.add(Report.BYTES + lane));
     EnumSet.complementOf(EnumSet.of(Counters.Fallback.ENCRYPTED))
         .forEach(reason -> names.add(reason.metric()));

@@ -27,11 +27,15 @@ public final class Recorder {
   public void carried(String owner, String lane, long bytes) {
     int theirs = owner.equals(executorId) ? -1 : number(owner);
     synchronized (this) {
-      own.counts.merge(Report.BYTES + lane, bytes, Long::sum);
+      add(Report.BYTES + lane, bytes);
       if (bytes > 0 && theirs >= 0 && ownNumber >= 0) {
         own.heat.add(ownNumber, theirs, bytes);
       }
     }
+  }
+
+  public synchronized void add(String metric, long amount) {
+    own.counts.merge(metric, amount, Long::sum);
   }
 
   public synchronized void answered(long nanos) {
@@ -39,7 +43,7 @@ public final class Recorder {
   }
 
   public synchronized void leftToSpark(Counters.Fallback reason, String why) {
-    own.counts.merge(reason.metric(), 1L, Long::sum);
+    add(reason.metric(), 1);
     fellBack("Spark's own fetcher took an owner's blocks", why);
   }
 

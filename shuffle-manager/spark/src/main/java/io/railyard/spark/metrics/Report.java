@@ -29,6 +29,16 @@ public final class Report {
   static final String CONNECTIONS = "connections";
   static final String LEASES = "leases";
 
+  /** Of the shuffles that may be columns: their rows with no compression, and their blocks. */
+  public static final String BEFORE_ENCODING = "encoding.before";
+
+  public static final String AFTER_ENCODING = "encoding.after";
+
+  /** About how many more bytes stock Spark's blocks would have had. */
+  public static final String SAVED_BY_ENCODING = "encoding.saved";
+
+  static final List<String> ENCODING = List.of(BEFORE_ENCODING, AFTER_ENCODING, SAVED_BY_ENCODING);
+
   static final String PORT_DROPPED = "Railyard's port does not answer, though Spark's does";
 
   /** Figures that only grow, by metric name. */

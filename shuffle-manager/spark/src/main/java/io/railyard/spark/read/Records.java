@@ -30,6 +30,7 @@ public final class Records extends AbstractIterator<Tuple2<Object, Object>> {
   private final BlockStream blocks;
   private final TaskReaders readers;
   private final boolean oneStream;
+  private final SparkCompat.@Nullable RowFormat rows;
   private final Function<InputStream, Iterator<Tuple2<Object, Object>>> parser;
   private @Nullable SerializerInstance deserializer;
   private @Nullable Iterator<Tuple2<Object, Object>> current;
@@ -51,7 +52,8 @@ public final class Records extends AbstractIterator<Tuple2<Object, Object>> {
     this.fetch = fetch;
     this.context = context;
     this.metrics = metrics;
-    oneStream = codec.concatenates() && serializer.supportsRelocationOfSerializedObjects();
+    oneStream = codec.joins(serializer);
+    rows = SparkCompat.rowFormat(serializer);
     readers = TaskReaders.of(context);
     blocks = fetch.open();
     readers.open(this);
@@ -115,7 +117,6 @@ public final class Records extends AbstractIterator<Tuple2<Object, Object>> {
     }
     DecodedBlocks in = new DecodedBlocks(blocks, codec, fetch);
     decoded = in;
-    SparkCompat.RowFormat rows = oneStream ? SparkCompat.rowFormat(serializer) : null;
     return rows != null ? new RowIterator(in, rows.fields(), in::undecodable) : parser.apply(in);
   }
 

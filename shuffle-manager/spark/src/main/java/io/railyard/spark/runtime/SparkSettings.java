@@ -171,6 +171,11 @@ public final class SparkSettings {
     return ownWriter;
   }
 
+  /** Only Railyard's writer makes them. */
+  public boolean columns() {
+    return ownWriter && values.get(SparkValues.ENCODING) == SparkValues.Encoding.COLUMNS;
+  }
+
   public boolean oldProtocol() {
     return oldProtocol;
   }

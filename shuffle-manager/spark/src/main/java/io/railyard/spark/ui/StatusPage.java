@@ -36,6 +36,7 @@ final class StatusPage {
         <div style="display: flex; flex-wrap: wrap; gap: 0 2em">
         <div style="flex: 1 1 36em; min-width: 0">
         <h4>Bytes by lane</h4>%s
+        <h4>SQL rows as columns</h4>%s
         <h4>Fallbacks</h4>%s
         <h4>Pinned memory</h4>%s
         </div>
@@ -46,6 +47,7 @@ final class StatusPage {
         """,
         Summary.rdma(total.counts, total.passedOver),
         lanes(),
+        encoding(),
         fallbacks(),
         memory(),
         HeatChart.draw(total.heat),
@@ -74,6 +76,22 @@ final class StatusPage {
         size(bytes),
         bar(bytes, Summary.sum(total.counts, Report.BYTES)),
         Html.join(reasons));
+  }
+
+  private Html encoding() {
+    long before = total.figure(Report.BEFORE_ENCODING);
+    long after = total.figure(Report.AFTER_ENCODING);
+    long stock = after + total.figure(Report.SAVED_BY_ENCODING);
+    long most = Math.max(before, stock);
+    return after == 0
+        ? Html.of("<p>None have been written.</p>")
+        : table(
+            "encoding",
+            List.of("Written by map tasks", "Bytes", "Share"),
+            Stream.of(
+                row("Before encoding", size(before), bar(before, most)),
+                row("Stock Spark, estimated", size(stock), bar(stock, most)),
+                row("After encoding", size(after), bar(after, most))));
   }
 
   private Html fallbacks() {

@@ -24,7 +24,7 @@ final class MapBuffer extends MemoryConsumer implements AutoCloseable {
   private final Thread writer = Thread.currentThread();
   private final TaskContext context;
   private final ShuffleCodec codec;
-  private final ShuffleCodec.Encoder encoder;
+  private final BlockEncoder encoder;
   private final SpillRules rules;
   private final long pool;
   private final int partitions;
@@ -38,6 +38,7 @@ final class MapBuffer extends MemoryConsumer implements AutoCloseable {
   MapBuffer(
       TaskContext context,
       ShuffleCodec codec,
+      BlockEncoder encoder,
       SpillRules rules,
       int partitions,
       Supplier<File> temporaryFile) {
@@ -54,7 +55,7 @@ final class MapBuffer extends MemoryConsumer implements AutoCloseable {
     this.codec = codec;
     this.partitions = partitions;
     this.temporaryFile = temporaryFile;
-    this.encoder = codec.newEncoder();
+    this.encoder = encoder;
     this.buffers = new PartitionBuffers(partitions, getMode(), this::beforePage);
     OPEN.incrementAndGet();
   }
@@ -127,7 +128,7 @@ final class MapBuffer extends MemoryConsumer implements AutoCloseable {
         if (spilled != null) {
           spilled.copy(partition, block, true);
         }
-        buffers.writeTo(partition, block);
+        encoder.write(buffers, partition, block);
       }
     }
   }
@@ -144,10 +145,8 @@ final class MapBuffer extends MemoryConsumer implements AutoCloseable {
     OPEN.decrementAndGet();
     context.taskMetrics().incPeakExecutionMemory(peak);
     release();
-    try (encoder) {
-      if (spills != null) {
-        spills.close();
-      }
+    if (spills != null) {
+      spills.close();
     }
   }
 }

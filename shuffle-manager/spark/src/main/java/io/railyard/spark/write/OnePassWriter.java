@@ -3,12 +3,15 @@ package io.railyard.spark.write;
 import static java.util.Objects.requireNonNull;
 
 import io.railyard.shuffle.store.MapOutputSink;
+import io.railyard.spark.codec.ShuffleCodec;
 import io.railyard.spark.compat.SparkCompat;
+import io.railyard.spark.metrics.Counters;
 import io.railyard.spark.runtime.ExecutorSide;
 import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Arrays;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.zip.CheckedOutputStream;
 import java.util.zip.Checksum;
@@ -42,6 +45,7 @@ public final class OnePassWriter<K, V> extends ShuffleWriter<K, V> {
   private final long mapId;
   private final TaskContext context;
   private final ShuffleWriteMetricsReporter metrics;
+  private final Counters counters;
   private final SparkCompat.@Nullable RowChecksums rowChecksums;
   private final Function<PartitionBuffers, Appender> appenders;
   private long[] lengths = new long[0];
@@ -54,7 +58,9 @@ public final class OnePassWriter<K, V> extends ShuffleWriter<K, V> {
       long mapId,
       TaskContext context,
       ShuffleWriteMetricsReporter metrics,
+      Counters counters,
       Function<PartitionBuffers, Appender> appenders) {
+    this.counters = counters;
     this.appenders = appenders;
     this.side = side;
     this.resolver = resolver;
@@ -75,24 +81,31 @@ public final class OnePassWriter<K, V> extends ShuffleWriter<K, V> {
   public void write(Iterator<Product2<K, V>> records) throws IOException {
     BlockManager blocks = side.env().blockManager();
     int partitions = dependency.partitioner().numPartitions();
-    try (MapBuffer buffer =
-        new MapBuffer(
-            context,
-            side.codec(),
-            rules,
-            partitions,
-            () -> blocks.diskBlockManager().createTempShuffleBlock()._2())) {
+    ShuffleCodec codec = side.codec();
+    try (BlockEncoder encoder =
+            new BlockEncoder(codec, SparkCompat.rowFormat(dependency.serializer()), partitions);
+        MapBuffer buffer =
+            new MapBuffer(
+                context,
+                codec,
+                encoder,
+                rules,
+                partitions,
+                () -> blocks.diskBlockManager().createTempShuffleBlock()._2())) {
       try (Appender appender = appenders.apply(buffer.buffers())) {
         insert(records, buffer, appender);
       }
       commit(buffer, partitions);
+      Map<String, Long> figures = encoder.figures(Arrays.stream(lengths).sum());
+      figures.forEach(counters::add);
+      figures.forEach(side.recorder()::add);
+      status =
+          SparkCompat.mapStatus(
+              blocks.shuffleServerId(),
+              encoder.asOnStock(lengths),
+              mapId,
+              rowChecksums == null ? 0 : rowChecksums.value());
     }
-    status =
-        SparkCompat.mapStatus(
-            blocks.shuffleServerId(),
-            lengths,
-            mapId,
-            rowChecksums == null ? 0 : rowChecksums.value());
   }
 
   private void insert(Iterator<Product2<K, V>> records, MapBuffer buffer, Appender appender)

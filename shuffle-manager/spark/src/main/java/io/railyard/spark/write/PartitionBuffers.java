@@ -43,6 +43,12 @@ public final class PartitionBuffers {
   private final byte[] prefix = new byte[Integer.BYTES];
   private int free;
 
+  // The row being appended, if it does not fit its extent; and the one that the last clear cut.
+  private int rowPartition;
+  private long rowLeft;
+  private int cutPartition;
+  private long cutLeft;
+
   PartitionBuffers(int partitions, MemoryMode mode, Owner owner) {
     this.pages = new Pages(mode);
     this.owner = owner;
@@ -64,6 +70,8 @@ public final class PartitionBuffers {
       positions[partition] = position + Integer.BYTES + length;
     } else {
       Platform.putInt(prefix, Platform.BYTE_ARRAY_OFFSET, bigEndian);
+      rowPartition = partition;
+      rowLeft = (long) Integer.BYTES + length;
       append(partition, prefix, 0, Integer.BYTES);
       copy(partition, base, offset, length);
     }
@@ -85,6 +93,7 @@ public final class PartitionBuffers {
       step = Math.min(length - done, limits[partition] - position);
       Platform.copyMemory(base, offset + done, pages.base(position), pages.offset(position), step);
       positions[partition] = position + step;
+      rowLeft = Math.max(0, rowLeft - step);
     }
   }
 
@@ -120,11 +129,20 @@ public final class PartitionBuffers {
     return heads[partition] == 0;
   }
 
-  void writeTo(int partition, OutputStream out) throws IOException {
+  /** How many bytes of a row were still to come when the buffers were last cleared. */
+  long continued(int partition) {
+    return partition == cutPartition ? cutLeft : 0;
+  }
+
+  /** Returns the number of bytes. */
+  long writeTo(int partition, OutputStream out) throws IOException {
+    long written = 0;
     for (int extent = heads[partition]; extent != 0; extent = get(extent)) {
       int end = extent == tails[partition] ? positions[partition] : get(extent + Integer.BYTES);
       pages.writeTo(out, extent + HEADER, end - extent - HEADER);
+      written += end - extent - HEADER;
     }
+    return written;
   }
 
   long size() {
@@ -135,6 +153,8 @@ public final class PartitionBuffers {
   void clear() {
     pages.free();
     free = 0;
+    cutPartition = rowPartition;
+    cutLeft = rowLeft;
     Stream.of(heads, tails, positions, limits).forEach(array -> Arrays.fill(array, 0));
   }
 

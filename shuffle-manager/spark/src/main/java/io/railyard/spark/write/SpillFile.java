@@ -1,6 +1,7 @@
 package io.railyard.spark.write;
 
 import io.railyard.spark.codec.ShuffleCodec;
+import io.railyard.transport.util.BulkInputStream;
 import java.io.BufferedOutputStream;
 import java.io.File;
 import java.io.FileOutputStream;
@@ -37,8 +38,7 @@ final class SpillFile implements AutoCloseable {
   }
 
   /** Returns the bytes that it took on disk. */
-  long write(PartitionBuffers buffers, int partitions, ShuffleCodec.Encoder encoder)
-      throws IOException {
+  long write(PartitionBuffers buffers, int partitions, BlockEncoder encoder) throws IOException {
     long start = length;
     long[] lengths = new long[partitions];
     CRC32C crc = new CRC32C();
@@ -48,7 +48,7 @@ final class SpillFile implements AutoCloseable {
         if (!buffers.isEmpty(partition)) {
           long before = length;
           try (OutputStream block = encoder.begin(counted)) {
-            buffers.writeTo(partition, block);
+            encoder.write(buffers, partition, block);
           }
           lengths[partition] = length - before;
         }
@@ -119,7 +119,7 @@ final class SpillFile implements AutoCloseable {
   }
 
   /** One spill, read once from start to end. As a stream it ends with the current partition. */
-  private final class Spill extends InputStream {
+  private final class Spill extends BulkInputStream {
     final long[] lengths;
     final long written;
     final CRC32C crc = new CRC32C();
@@ -135,12 +135,6 @@ final class SpillFile implements AutoCloseable {
       this.end = end;
       this.lengths = lengths;
       this.written = written;
-    }
-
-    @Override
-    public int read() throws IOException {
-      byte[] one = new byte[1];
-      return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
     }
 
     @Override

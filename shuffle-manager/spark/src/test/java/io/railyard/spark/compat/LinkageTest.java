@@ -65,7 +65,8 @@ final class LinkageTest {
     ",ShuffleBlockBatchId,SHUFFLE MEMORY_STORE",
     // A superclass of a class that other parts call.
     ",SparkUITab,TAB",
-    "UnsafeRowSerializer,numFields,ROWS"
+    "UnsafeRowSerializer,numFields,ROWS",
+    "BufferReleasingInputStream,mapIndex,COLUMNS"
   })
   void aRenamedInternalTurnsOffExactlyThePartsThatNeedIt(String where, String name, String parts)
       throws Exception {

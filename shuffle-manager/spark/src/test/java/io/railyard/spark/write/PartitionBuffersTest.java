@@ -4,12 +4,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.railyard.spark.codec.Codecs;
+import io.railyard.spark.codec.RowIterator;
 import io.railyard.spark.codec.ShuffleCodec;
+import io.railyard.spark.columns.Tables;
+import io.railyard.spark.compat.SparkCompat;
+import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataOutputStream;
 import java.io.File;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -79,6 +85,34 @@ final class PartitionBuffersTest {
     }
   }
 
+  @Property(seed = "76", tries = 40)
+  void columnsSurviveASpillAnywhereInARow(@ForAll long seed, @ForAll MemoryMode mode)
+      throws IOException {
+    Random random = new Random(seed);
+    Tables table = Tables.random(random, 1 + random.nextInt(8), 20_000).scrambled(random);
+    SparkCompat.RowFormat format = new SparkCompat.RowFormat(table.fields(), null, true);
+    List<ByteArrayOutputStream> blocks = streams(2);
+    try (BlockEncoder encoder = new BlockEncoder(Codecs.of("none").ours(), format, 2)) {
+      PartitionBuffers.Owner spill =
+          full -> {
+            encoder.write(buffers, 0, blocks.get(0));
+            encoder.write(buffers, 1, blocks.get(1));
+            buffers.clear();
+          };
+      buffers = new PartitionBuffers(2, mode, spill);
+      for (byte[] row : table.rows()) {
+        buffers.appendRow(0, row, Platform.BYTE_ARRAY_OFFSET, row.length);
+        buffers.appendRow(1, row, Platform.BYTE_ARRAY_OFFSET, row.length);
+      }
+      spill.beforePage(false);
+    }
+    for (ByteArrayOutputStream block : blocks) {
+      assertThat(block.size()).isLessThan(table.serialized().length);
+      InputStream in = new ByteArrayInputStream(block.toByteArray());
+      table.assertAre(new RowIterator(in, table.fields(), UncheckedIOException::new));
+    }
+  }
+
   @Test
   void memoryFollowsTheBytesAndNotThePartitions() throws IOException {
     buffers = new PartitionBuffers(1_000_000, MemoryMode.ON_HEAP, full -> {});
@@ -98,7 +132,7 @@ final class PartitionBuffersTest {
     buffers = new PartitionBuffers(1, MemoryMode.ON_HEAP, full -> {});
     buffers.append(0, new byte[1000], 0, 1000);
     try (SpillFile spills = new SpillFile(file, ours)) {
-      spills.write(buffers, 1, ours.newEncoder());
+      spills.write(buffers, 1, new BlockEncoder(ours, null, 1));
       byte[] bytes = Files.readAllBytes(file.toPath());
       bytes[bytes.length - 1] ^= 1;
       Files.write(file.toPath(), bytes);

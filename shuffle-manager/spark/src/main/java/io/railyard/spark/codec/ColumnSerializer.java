@@ -1,0 +1,143 @@
+package io.railyard.spark.codec;
+
+import io.railyard.spark.compat.FetchedStream;
+import io.railyard.spark.compat.SparkCompat;
+import io.railyard.spark.compat.Unchecked;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.serializer.DeserializationStream;
+import org.apache.spark.serializer.SerializationStream;
+import org.apache.spark.serializer.SerializerInstance;
+import org.apache.spark.sql.execution.UnsafeRowSerializer;
+import org.apache.spark.sql.execution.metric.SQLMetric;
+import org.jspecify.annotations.Nullable;
+import scala.Tuple2;
+import scala.collection.AbstractIterator;
+import scala.reflect.ClassTag;
+
+/**
+ * Takes the place of SQL's serializer in a shuffle's dependency, so that whoever reads the blocks
+ * can decode batches of columns. It writes rows: Spark's writers move records one by one, and only
+ * a {@link RowPacker} makes batches.
+ */
+public final class ColumnSerializer extends UnsafeRowSerializer {
+  private static final long serialVersionUID = 1;
+
+  private final int fields;
+
+  ColumnSerializer(int fields, @Nullable SQLMetric dataSize) {
+    super(fields, dataSize);
+    this.fields = fields;
+  }
+
+  /** On the driver, before any task has been given the dependency. */
+  public static void install(ShuffleDependency<?, ?, ?> dependency, SparkCompat.RowFormat rows) {
+    SparkCompat.setSerializer(
+        dependency, new ColumnSerializer(rows.fields(), (SQLMetric) rows.dataSize()));
+  }
+
+  @Override
+  public SerializerInstance newInstance() {
+    return new Instance(super.newInstance(), fields);
+  }
+
+  private static final class Instance extends SerializerInstance {
+    private final SerializerInstance stock;
+    private final int fields;
+
+    Instance(SerializerInstance stock, int fields) {
+      this.stock = stock;
+      this.fields = fields;
+    }
+
+    @Override
+    public DeserializationStream deserializeStream(InputStream in) {
+      return new Rows(in, fields);
+    }
+
+    @Override
+    public SerializationStream serializeStream(OutputStream out) {
+      return stock.serializeStream(out);
+    }
+
+    @Override
+    public <T> ByteBuffer serialize(T value, ClassTag<T> type) {
+      return stock.serialize(value, type);
+    }
+
+    @Override
+    public <T> T deserialize(ByteBuffer bytes, ClassTag<T> type) {
+      return stock.deserialize(bytes, type);
+    }
+
+    @Override
+    public <T> T deserialize(ByteBuffer bytes, ClassLoader loader, ClassTag<T> type) {
+      return stock.deserialize(bytes, loader, type);
+    }
+  }
+
+  private static final class Rows extends DeserializationStream {
+    private final InputStream in;
+    private final RowIterator rows;
+
+    Rows(InputStream in, int fields) {
+      this.in = in;
+      rows = new RowIterator(in, fields, cause -> FetchedStream.fail(in, cause));
+    }
+
+    @Override
+    public scala.collection.Iterator<Tuple2<Object, Object>> asKeyValueIterator() {
+      return new AbstractIterator<>() {
+        private boolean closed;
+
+        /** Spark's fetcher frees a block when its stream is closed. */
+        @Override
+        public boolean hasNext() {
+          if (!closed && !rows.hasNext()) {
+            closed = true;
+            close();
+          }
+          return !closed;
+        }
+
+        @Override
+        public Tuple2<Object, Object> next() {
+          return rows.next();
+        }
+      };
+    }
+
+    /** Keys are not written. */
+    @Override
+    public <T> @Nullable T readKey(ClassTag<T> type) {
+      return null;
+    }
+
+    @Override
+    @SuppressWarnings("unchecked")
+    public <T> T readValue(ClassTag<T> type) {
+      if (!rows.hasNext()) {
+        throw Unchecked.raise(new EOFException());
+      }
+      return (T) rows.next()._2();
+    }
+
+    @Override
+    public <T> T readObject(ClassTag<T> type) {
+      throw new UnsupportedOperationException("SQL's rows are read as keys and values");
+    }
+
+    @Override
+    public void close() {
+      try {
+        in.close();
+      } catch (IOException e) {
+        throw Unchecked.raise(e);
+      }
+    }
+  }
+}

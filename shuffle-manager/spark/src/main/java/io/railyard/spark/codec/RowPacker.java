@@ -1,0 +1,166 @@
+package io.railyard.spark.codec;
+
+import io.railyard.spark.columns.Batch;
+import io.railyard.spark.columns.BatchEncoder;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.Arrays;
+
+/**
+ * Takes a block's rows as Spark's serializer writes them, and passes on batches of columns where
+ * those are the smaller. Any other bytes pass unchanged. Its memory is a small multiple of {@link
+ * Batch#MAX_BYTES} at most. For one thread.
+ */
+public final class RowPacker extends OutputStream {
+  /** A batch of larger rows would have too few to gain from. */
+  private static final int MAX_ROW = Batch.MAX_BYTES / 4;
+
+  private static final int LEAST_ROWS = 2;
+
+  /** A part of a batch that is smaller is not worth a frame of its own. */
+  private static final int LEAST_PART = 256;
+
+  private final BatchEncoder encoder;
+  private final Trials trials;
+  private final int leastRow;
+  private OutputStream out = OutputStream.nullOutputStream();
+  private byte[] buffer = new byte[Long.BYTES];
+  private int[] starts = new int[64];
+  private int rows;
+  private int scanned;
+  private int filled;
+  private long passing;
+  private long saved;
+
+  public RowPacker(ShuffleCodec codec, int fields) {
+    encoder = new BatchEncoder(fields);
+    trials = new Trials(codec);
+    leastRow = Batch.fixedBytes(fields);
+  }
+
+  /**
+   * Starts on rows for a stream that an {@link ShuffleCodec.Encoder} began.
+   *
+   * @param continued how many of the first bytes belong to a row that began before them
+   */
+  public void begin(OutputStream block, long continued) {
+    out = block;
+    passing = continued;
+    rows = 0;
+    scanned = 0;
+    filled = 0;
+    saved = 0;
+  }
+
+  /** The last row may be unfinished. Returns about how many more bytes stock Spark would store. */
+  public long end() throws IOException {
+    emit();
+    out.write(buffer, 0, filled);
+    return saved;
+  }
+
+  @Override
+  public void write(int value) throws IOException {
+    write(new byte[] {(byte) value}, 0, 1);
+  }
+
+  @Override
+  public void write(byte[] bytes, int offset, int length) throws IOException {
+    for (int done = 0, step; done < length; done += step) {
+      if (passing > 0) {
+        step = (int) Math.min(passing, length - done);
+        out.write(bytes, offset + done, step);
+        passing -= step;
+      } else {
+        step = Math.min(length - done, Batch.MAX_BYTES - filled);
+        take(bytes, offset + done, step);
+      }
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    trials.close();
+  }
+
+  private void take(byte[] bytes, int offset, int length) throws IOException {
+    if (buffer.length < filled + length + Long.BYTES) {
+      buffer = Arrays.copyOf(buffer, Math.min(2 * (filled + length), Batch.MAX_BYTES) + Long.BYTES);
+    }
+    System.arraycopy(bytes, offset, buffer, filled, length);
+    filled += length;
+    while (filled - scanned >= Integer.BYTES) {
+      int size = RowIterator.prefix(buffer, scanned);
+      if (size < leastRow || size > MAX_ROW || size % Long.BYTES != 0) {
+        emit();
+        pass((long) Integer.BYTES + size);
+      } else if (size <= filled - scanned - Integer.BYTES) {
+        add(size);
+      } else {
+        break;
+      }
+    }
+    if (filled == Batch.MAX_BYTES) {
+      emit();
+    }
+  }
+
+  private void add(int size) throws IOException {
+    starts = rows + 1 < starts.length ? starts : Arrays.copyOf(starts, 2 * rows + 2);
+    starts[rows++] = scanned + Integer.BYTES;
+    scanned += Integer.BYTES + size;
+    if (rows == Batch.MAX_ROWS) {
+      emit();
+    }
+  }
+
+  private void pass(long length) throws IOException {
+    scanned = (int) Math.min(length, filled);
+    passing = length - scanned;
+    out.write(buffer, 0, scanned);
+    dropScanned();
+  }
+
+  private void emit() throws IOException {
+    if (rows < LEAST_ROWS || !emitColumns()) {
+      out.write(buffer, 0, scanned);
+    }
+    dropScanned();
+  }
+
+  private boolean emitColumns() throws IOException {
+    Trials.Trial trial = trials.of(rows);
+    if (trial.keepsRows()) {
+      return false;
+    }
+    starts[rows] = scanned + Integer.BYTES;
+    encoder.encode(buffer, starts, rows);
+    if (trial.isDue(scanned, encoder.length())) {
+      trial.run(scanned, to -> to.write(buffer, 0, scanned), encoder.length(), this::writeBatch);
+    }
+    if (!trial.favoursColumns() || encoder.length() >= scanned) {
+      return false;
+    }
+    writeBatch(out);
+    saved += trial.saving(scanned, encoder.length());
+    return true;
+  }
+
+  /** LZ4 finds nothing in packed numbers. A stronger codec was chosen to find what it can. */
+  private void writeBatch(OutputStream block) throws IOException {
+    int length = encoder.length();
+    int stored = 0;
+    if (block instanceof Lz4Output lz4 && encoder.packedLength() >= LEAST_PART) {
+      stored = length - encoder.packedLength() < LEAST_PART ? length : encoder.packedLength();
+      lz4.store(encoder.bytes(), stored);
+    }
+    block.write(encoder.bytes(), stored, length - stored);
+  }
+
+  private void dropScanned() {
+    System.arraycopy(buffer, scanned, buffer, 0, filled - scanned);
+    filled -= scanned;
+    scanned = 0;
+    rows = 0;
+  }
+}

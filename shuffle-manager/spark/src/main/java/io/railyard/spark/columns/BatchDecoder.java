@@ -1,0 +1,262 @@
+package io.railyard.spark.columns;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.BitSet;
+
+/**
+ * Restores the rows of a batch, one after another in one array. Whatever its input, it allocates no
+ * more than a small multiple of {@link Batch#MAX_BYTES}. For one thread.
+ */
+public final class BatchDecoder {
+  private final int fields;
+  private final int nullWords;
+  private final int fixedBytes;
+  private final NumberDecoder numbers = new NumberDecoder();
+  private final BitSet variable = new BitSet();
+
+  /** For each word of null bits, those that any row has. */
+  private final long[] anyNull;
+
+  private byte[] rows = new byte[0];
+  private int count;
+
+  /** Until the rows are placed, each one's length so far. */
+  private int[] starts = new int[0];
+
+  /** Word after word, each for all rows. */
+  private long[] nulls = new long[0];
+
+  private long[] values = new long[0];
+  private long[] gaps = new long[0];
+  private long[] entries = new long[0];
+
+  /** For each field of variable length, and each row: the slot, and where its bytes are. */
+  private long[] slots = new long[0];
+
+  private int[] sources = new int[0];
+
+  public BatchDecoder(int fields) {
+    this.fields = fields;
+    nullWords = Batch.nullWords(fields);
+    fixedBytes = Batch.fixedBytes(fields);
+    anyNull = new long[nullWords];
+  }
+
+  /** Refuses a mark or a length that no batch of this version has. */
+  public static void checkHeader(int mark, int length) throws IOException {
+    if (mark >>> Byte.SIZE == Batch.MARK >>> Byte.SIZE && mark != Batch.MARK) {
+      throw new IOException(
+          "a batch of columns has version %d, and this Railyard reads version %d"
+              .formatted(mark & 0xFF, Batch.VERSION));
+    }
+    if (mark != Batch.MARK || length < Batch.TRAILER || length > Batch.MAX_BYTES) {
+      throw new IOException("neither a row nor a batch of columns starts here");
+    }
+  }
+
+  /** Decodes the bytes after a header that has passed, and returns the number of rows. */
+  public int decode(byte[] bytes, int offset, int length) throws IOException {
+    int trailer = offset + length - Batch.TRAILER;
+    ByteBuffer batch = ByteBuffer.wrap(bytes);
+    if (batch.getInt(trailer + Integer.BYTES)
+        != Batch.checksum(bytes, offset, length - Integer.BYTES)) {
+      throw new IOException("a batch of columns does not match its checksum");
+    }
+    int textStart = trailer - ByteReader.within(batch.getInt(trailer), trailer - offset);
+    ByteReader in = new ByteReader(bytes, offset, textStart);
+    ByteReader text = new ByteReader(bytes, textStart, trailer);
+    long written = in.unsigned();
+    if (written != fields) {
+      throw ByteReader.malformed("it has " + written + " fields, and not " + fields);
+    }
+    count = in.count(Batch.MAX_ROWS);
+    int rowBytes = in.count(Batch.MAX_BYTES);
+    if (count == 0 || (long) count * fixedBytes > rowBytes) {
+      throw ByteReader.malformed(count + " rows cannot take " + rowBytes + " bytes");
+    }
+    readRows(in, text, rowBytes);
+    if (in.hasMore() || text.hasMore()) {
+      throw ByteReader.malformed("bytes are left over");
+    }
+    return count;
+  }
+
+  /** Valid until the next batch is decoded. */
+  public byte[] rows() {
+    return rows;
+  }
+
+  /** A row ends where the next starts, the last one too. */
+  public int start(int row) {
+    return starts[row];
+  }
+
+  private void readRows(ByteReader in, ByteReader text, int rowBytes) throws IOException {
+    values = Words.atLeast(values, count);
+    starts = Words.atLeast(starts, count + 1);
+    Arrays.fill(starts, 0, count, fixedBytes);
+    readNulls(in);
+    variable.clear();
+    boolean hasTails = rowBytes > count * fixedBytes;
+    if (hasTails) {
+      readTails(in, text);
+    }
+    placeRows(rowBytes);
+    if (hasTails) {
+      fillTails(in.bytes(), rowBytes);
+    }
+    for (int word = 0; word < nullWords; word++) {
+      scatter(nulls, word * count, word);
+    }
+    for (int field = variable.nextClearBit(0); field < fields; ) {
+      readNumbers(in, field);
+      field = variable.nextClearBit(field + 1);
+    }
+  }
+
+  private void readNulls(ByteReader in) throws IOException {
+    nulls = Words.atLeast(nulls, nullWords * count);
+    for (int word = 0; word < nullWords; word++) {
+      numbers.read(in, values, count);
+      System.arraycopy(values, 0, nulls, word * count, count);
+      long any = 0;
+      for (int row = 0; row < count; row++) {
+        any |= values[row];
+      }
+      anyNull[word] = any;
+    }
+  }
+
+  private int nullBit(int row, int field) {
+    return (int) (nulls[field / Long.SIZE * count + row] >>> field) & 1;
+  }
+
+  private int notNull(int field) {
+    int kept = count;
+    for (int row = 0; row < count; row++) {
+      kept -= nullBit(row, field);
+    }
+    return kept;
+  }
+
+  private void readNumbers(ByteReader in, int field) throws IOException {
+    if (((anyNull[field / Long.SIZE] >>> field) & 1) == 0 || in.count(1) == 0) {
+      numbers.read(in, values, count);
+      scatter(values, 0, nullWords + field);
+      return;
+    }
+    numbers.read(in, values, notNull(field));
+    int offset = Long.BYTES * (nullWords + field);
+    for (int row = 0, next = 0; row < count; row++) {
+      int isNull = nullBit(row, field);
+      Words.put(rows, starts[row] + offset, values[next] & (isNull - 1L));
+      next += 1 - isNull;
+    }
+  }
+
+  private void scatter(long[] words, int from, int index) {
+    int offset = Long.BYTES * index;
+    for (int row = 0; row < count; row++) {
+      Words.put(rows, starts[row] + offset, words[from + row]);
+    }
+  }
+
+  /** What is left of the tails counts as one more field, which has no slot. */
+  private void readTails(ByteReader in, ByteReader text) throws IOException {
+    gaps = Words.atLeast(gaps, count);
+    int first = 0;
+    for (int code; (code = in.count(2 * fields + 1)) != 0; first += count) {
+      int field = code / 2 - 1;
+      if (field < variable.length()) {
+        throw ByteReader.malformed("its fields are out of order");
+      }
+      variable.set(field);
+      int skips = code % 2;
+      int kept = skips == 0 ? count : notNull(field);
+      numbers.read(in, gaps, kept);
+      readStrings(in, text, kept, first);
+      for (int row = 0, next = 0; row < count; row++) {
+        if ((skips & nullBit(row, field)) == 0) {
+          int gap = Long.BYTES * ByteReader.within(gaps[next], Batch.MAX_BYTES);
+          assign(first, row, gap, values[next++]);
+        } else {
+          slots[first + row] = 0;
+        }
+      }
+    }
+    if (in.count(1) == 1) {
+      variable.set(fields);
+      readStrings(in, text, count, first);
+      for (int row = 0; row < count; row++) {
+        assign(first, row, 0, values[row]);
+      }
+    }
+  }
+
+  /** Gives a value its place at the end of its row. */
+  private void assign(int first, int row, int gap, long value) throws IOException {
+    int offset = starts[row] + gap;
+    starts[row] = ByteReader.within((long) offset + Words.padded((int) value), Batch.MAX_BYTES);
+    slots[first + row] = ((long) offset << Integer.SIZE) | (int) value;
+    sources[first + row] = (int) (value >>> Integer.SIZE);
+  }
+
+  /** Each value becomes its position in the batch, and its size in the lower half. */
+  private void readStrings(ByteReader in, ByteReader text, int kept, int first) throws IOException {
+    if (slots.length < first + count) {
+      slots = Arrays.copyOf(slots, Words.roomFor(first + count));
+      sources = Arrays.copyOf(sources, slots.length);
+    }
+    int distinct = in.count(kept);
+    entries = Words.atLeast(entries, distinct);
+    long[] listed = distinct > 0 ? entries : values;
+    int size = distinct > 0 ? distinct : kept;
+    numbers.read(in, listed, size);
+    for (int i = 0; i < size; i++) {
+      listed[i] |= (long) text.take(listed[i]) << Integer.SIZE;
+    }
+    if (distinct > 0) {
+      numbers.read(in, values, kept);
+      for (int i = 0; i < kept; i++) {
+        values[i] = entries[ByteReader.within(values[i], distinct - 1)];
+      }
+    }
+  }
+
+  private void placeRows(int rowBytes) throws IOException {
+    int end = 0;
+    for (int row = 0; row < count; row++) {
+      int length = starts[row];
+      starts[row] = end;
+      end += length;
+    }
+    starts[count] = end;
+    if (end != rowBytes) {
+      throw ByteReader.malformed("its rows take " + end + " bytes, and not " + rowBytes);
+    }
+    if (rows.length < rowBytes) {
+      rows = new byte[Math.min(Words.roomFor(rowBytes), Batch.MAX_BYTES)];
+    }
+  }
+
+  private void fillTails(byte[] batch, int rowBytes) {
+    Arrays.fill(rows, 0, rowBytes, (byte) 0);
+    for (int field = -1, first = 0; (field = variable.nextSetBit(field + 1)) >= 0; first += count) {
+      for (int row = 0; row < count; row++) {
+        long slot = slots[first + row];
+        int target = starts[row] + (int) (slot >>> Integer.SIZE);
+        int size = (int) slot;
+        if (size > Long.BYTES) {
+          System.arraycopy(batch, sources[first + row], rows, target, size);
+        } else if (size > 0) {
+          Words.put(rows, target, Words.first(Words.get(batch, sources[first + row]), size));
+        }
+      }
+      if (field < fields) {
+        scatter(slots, first, nullWords + field);
+      }
+    }
+  }
+}

@@ -1,0 +1,71 @@
+package io.railyard.spark.columns;
+
+import java.util.Arrays;
+
+/** Writes numbers at one width. Bytes that the batch has already are only pointed to. */
+final class BitPacker {
+  private static final int LEAST_REPEAT = 8;
+
+  private final ByteWriter out;
+
+  /** Where packed bytes of that hash last started. A stale entry does no harm. */
+  private final int[] seen = new int[256];
+
+  BitPacker(ByteWriter out) {
+    this.out = out;
+  }
+
+  /** Every value, less {@code base}, must fit in {@code needed} bits. */
+  void write(long[] values, int count, long base, int needed) {
+    int width = needed > Form.MAX_PACKED ? Long.SIZE : needed;
+    int tag = out.length();
+    out.put(width);
+    out.putSigned(base);
+    int start = out.length();
+    int length = (count * width + Byte.SIZE - 1) / Byte.SIZE;
+    byte[] bytes = out.reserve(length);
+    if (width == Long.SIZE) {
+      for (int i = 0; i < count; i++) {
+        Words.put(bytes, start + Long.BYTES * i, values[i] - base);
+      }
+    } else if (width > 0) {
+      pack(values, count, base, width, bytes, start);
+    }
+    int earlier = length < LEAST_REPEAT ? -1 : find(bytes, start, length);
+    if (earlier < 0) {
+      out.length(start + length);
+    } else {
+      bytes[tag] = (byte) (width + Form.REPEATED);
+      out.putUnsigned(earlier - Batch.HEADER);
+    }
+  }
+
+  private static void pack(long[] values, int count, long base, int width, byte[] to, int start) {
+    long pending = 0;
+    int bits = 0;
+    int position = start;
+    for (int i = 0; i < count; i++) {
+      pending |= (values[i] - base) << bits;
+      bits += width;
+      Words.put(to, position, pending);
+      position += bits >>> 3;
+      pending >>>= bits & -Byte.SIZE;
+      bits &= Byte.SIZE - 1;
+    }
+  }
+
+  private int find(byte[] bytes, int start, int length) {
+    long hash =
+        (Words.get(bytes, start) + 31 * Words.get(bytes, start + length - Long.BYTES) + length)
+            * 0x9E3779B97F4A7C15L;
+    int slot = (int) (hash >>> (Long.SIZE - Byte.SIZE));
+    int earlier = seen[slot];
+    if (earlier >= Batch.HEADER
+        && earlier + length <= start
+        && Arrays.equals(bytes, earlier, earlier + length, bytes, start, start + length)) {
+      return earlier;
+    }
+    seen[slot] = start;
+    return -1;
+  }
+}

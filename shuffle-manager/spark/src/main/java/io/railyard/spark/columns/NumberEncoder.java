@@ -1,0 +1,261 @@
+package io.railyard.spark.columns;
+
+import java.util.Arrays;
+
+/** Writes a vector of numbers in the {@link Form} that a sample of it suggests. */
+final class NumberEncoder {
+  private static final int SAMPLE = 32;
+
+  /** A shorter vector is not worth a look. */
+  private static final int LEAST_COUNT = 4;
+
+  /** About what a form's own tag and counts cost. */
+  private static final int FORM_BITS = 32;
+
+  private final ByteWriter out;
+  private final BitPacker packer;
+  private final Dictionary dictionary = new Dictionary();
+  private long[] positions = new long[0];
+  private long[] bitmap = new long[0];
+
+  NumberEncoder(ByteWriter out) {
+    this.out = out;
+    packer = new BitPacker(out);
+  }
+
+  /** The values are destroyed. */
+  void write(long[] values, int count) {
+    write(values, count, Form.ALL);
+  }
+
+  /** The same for a dictionary's codes, which are as dense as they can be. */
+  void writeCodes(long[] codes, int count) {
+    write(codes, count, Form.SPARSE.bit() | Form.RUNS.bit() | Form.DELTAS.bit());
+  }
+
+  private void write(long[] values, int count, int forms) {
+    if (count == 0) {
+      return;
+    }
+    long min = values[0];
+    long max = min;
+    for (int i = 1; i < count; i++) {
+      min = Math.min(min, values[i]);
+      max = Math.max(max, values[i]);
+    }
+    int width = Words.width(max - min);
+    if (count < LEAST_COUNT
+        || count * width <= 2 * FORM_BITS
+        || forms == 0
+        || !writeInForm(values, count, forms, min, max)) {
+      packer.write(values, count, min, width);
+    }
+  }
+
+  private boolean writeInForm(long[] values, int count, int forms, long min, long max) {
+    int width = Words.width(max - min);
+    if (has(forms, Form.INTS) && min >= 0 && Words.width(max) == Integer.SIZE) {
+      for (int i = 0; i < count; i++) {
+        values[i] = (int) values[i];
+      }
+      write(values, count, begin(Form.INTS, forms));
+      return true;
+    }
+    int sampled = 0;
+    int set = 0;
+    int changed = 0;
+    long leastSet = max;
+    long leastStep = Long.MAX_VALUE;
+    long mostStep = Long.MIN_VALUE;
+    // An odd stride, so that rows which come in twos or fours do not all look alike.
+    for (int i = 1, stride = count / SAMPLE | 1; i < count; i += stride) {
+      long value = values[i];
+      long step = value - values[i - 1];
+      sampled++;
+      set += Words.isSet(value);
+      changed += Words.isSet(step);
+      leastSet = value == 0 ? leastSet : Math.min(leastSet, value);
+      leastStep = Math.min(leastStep, step);
+      mostStep = Math.max(mostStep, step);
+    }
+    int plain = count * width;
+    int sparse =
+        has(forms, Form.SPARSE)
+            ? markedBits(set * count / sampled, count, Words.width(max - leastSet))
+            : plain;
+    int runs = has(forms, Form.RUNS) ? markedBits(changed * count / sampled, count, width) : plain;
+    int deltas =
+        has(forms, Form.DELTAS)
+            ? count * (Words.width(mostStep - leastStep) + 1) + FORM_BITS + width
+            : plain;
+    int best = Math.min(deltas, Math.min(sparse, runs));
+    if (best * 3 > plain
+        && writeNarrower(values, count, forms, min, width, Math.min(best, plain))) {
+      return true;
+    }
+    if (best >= plain - plain / 16) {
+      return false;
+    }
+    if (best == deltas) {
+      return writeDeltas(values, count, forms, width);
+    }
+    writeMarked(best == sparse ? Form.SPARSE : Form.RUNS, values, count, forms);
+    return true;
+  }
+
+  /** What it costs to keep only that many of the values, and to say which they are. */
+  private static int markedBits(int marked, int count, int width) {
+    return FORM_BITS + Math.min(count, marked * Byte.SIZE) + marked * width;
+  }
+
+  /** The forms that make each value smaller, and leave their number as it is. */
+  private boolean writeNarrower(
+      long[] values, int count, int forms, long min, int width, int bits) {
+    return (has(forms, Form.DECIMALS)
+            && width > Integer.SIZE
+            && writeDecimals(values, count, forms))
+        || (has(forms, Form.SCALED) && count >= SAMPLE && writeScaled(values, count, forms, min))
+        || (has(forms, Form.DICTIONARY) && writeDictionary(values, count, forms, width, bits));
+  }
+
+  /** Doubles that were typed in with a few decimal places, as prices and measurements are. */
+  private boolean writeDecimals(long[] values, int count, int forms) {
+    int places = 0;
+    double unit = 1;
+    for (int i = 0; i < count; i++) {
+      if (Form.decimal(digits(values[i], unit), unit) != values[i]) {
+        if (places == Form.MAX_DIGITS) {
+          return false;
+        }
+        unit = Form.unit(++places);
+        i = -1;
+      }
+    }
+    for (int i = 0; i < count; i++) {
+      values[i] = digits(values[i], unit);
+    }
+    int inner = begin(Form.DECIMALS, forms);
+    out.put(places);
+    write(values, count, inner);
+    return true;
+  }
+
+  private static long digits(long bits, double unit) {
+    return (long) Math.rint(Double.longBitsToDouble(bits) * unit);
+  }
+
+  /** Multiples of one step, such as timestamps of whole seconds. */
+  private boolean writeScaled(long[] values, int count, int forms, long min) {
+    long factor = 0;
+    for (int i = 0; i < count && factor != 1; i++) {
+      long offset = values[i] - min;
+      if (offset < 0) {
+        return false;
+      }
+      while (factor == 0 ? offset != 0 : (offset %= factor) != 0) {
+        long divisor = offset;
+        offset = factor;
+        factor = divisor;
+      }
+    }
+    if (factor == 1) {
+      return false;
+    }
+    for (int i = 0; i < count; i++) {
+      values[i] = (values[i] - min) / factor;
+    }
+    int inner = begin(Form.SCALED, forms);
+    out.putSigned(min);
+    out.putUnsigned(factor);
+    write(values, count, inner);
+    return true;
+  }
+
+  /** {@code bits} is the cost to beat. */
+  private boolean writeDictionary(long[] values, int count, int forms, int width, int bits) {
+    int most = 0;
+    for (int code = 1; most == 0 || most == 1 << (code - 1); code++) {
+      int room = (bits - bits / 8 - FORM_BITS - count * code) / width;
+      if (room <= Math.max(1, most)) {
+        break;
+      }
+      most = Math.min(room, 1 << code);
+    }
+    if (most == 0 || !dictionary.build(values, count, most)) {
+      return false;
+    }
+    int inner = begin(Form.DICTIONARY, forms);
+    out.putUnsigned(dictionary.size());
+    write(dictionary.entries(), dictionary.size(), inner & Form.DELTAS.bit());
+    write(dictionary.codes(), count, inner & (Form.SPARSE.bit() | Form.RUNS.bit()));
+    return true;
+  }
+
+  /** Returns false if the sample missed a step that makes the deltas no narrower. */
+  private boolean writeDeltas(long[] values, int count, int forms, int width) {
+    long least = Long.MAX_VALUE;
+    long most = Long.MIN_VALUE;
+    for (int i = 1; i < count; i++) {
+      least = Math.min(least, values[i] - values[i - 1]);
+      most = Math.max(most, values[i] - values[i - 1]);
+    }
+    if (Words.width(most - least) >= width) {
+      write(values, count, forms & ~Form.DELTAS.bit());
+      return true;
+    }
+    int inner = begin(Form.DELTAS, forms);
+    out.putSigned(values[0]);
+    for (int i = 1; i < count; i++) {
+      values[i - 1] = values[i] - values[i - 1];
+    }
+    write(values, count - 1, inner);
+    return true;
+  }
+
+  /** Keeps the values that are not zero, or those that differ from the one before. */
+  private void writeMarked(Form form, long[] values, int count, int forms) {
+    positions = Words.atLeast(positions, count);
+    long follows = form == Form.RUNS ? -1 : 0;
+    long expected = 0;
+    int marked = 0;
+    for (int i = 0; i < count; i++) {
+      long value = values[i];
+      values[marked] = value;
+      positions[marked] = i;
+      marked += Words.isSet(value ^ expected);
+      expected = value & follows;
+    }
+    int inner = begin(form, forms);
+    out.putUnsigned(marked);
+    writePositions(marked, count);
+    write(values, marked, inner);
+  }
+
+  private void writePositions(int marked, int count) {
+    if (Form.isList(marked, count)) {
+      for (int i = marked - 1; i > 0; i--) {
+        positions[i] -= positions[i - 1];
+      }
+      write(positions, marked, 0);
+      return;
+    }
+    int words = Form.bitmapWords(count);
+    bitmap = Words.atLeast(bitmap, words);
+    Arrays.fill(bitmap, 0, words, 0);
+    for (int i = 0; i < marked; i++) {
+      int position = (int) positions[i];
+      bitmap[position / Form.BITMAP_WORD] |= 1L << (position % Form.BITMAP_WORD);
+    }
+    packer.write(bitmap, words, 0, Math.min(count, Form.BITMAP_WORD));
+  }
+
+  /** Returns the forms that are left for the vectors inside this one. */
+  private int begin(Form form, int forms) {
+    out.put(form.tag());
+    return forms & ~form.bit();
+  }
+
+  private static boolean has(int forms, Form form) {
+    return (forms & form.bit()) != 0;
+  }
+}

@@ -1,0 +1,77 @@
+package io.railyard.spark.write;
+
+import io.railyard.spark.codec.RowPacker;
+import io.railyard.spark.codec.ShuffleCodec;
+import io.railyard.spark.compat.SparkCompat;
+import io.railyard.spark.metrics.Report;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.Arrays;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Encodes one map task's buffered partitions, for its spills and for its output alike. */
+final class BlockEncoder implements Closeable {
+  private final ShuffleCodec.Encoder encoder;
+  private final @Nullable RowPacker packer;
+  private final long[] saved;
+  private long rowBytes;
+
+  /** {@code rows} is null unless the records are SQL's. */
+  BlockEncoder(ShuffleCodec codec, SparkCompat.@Nullable RowFormat rows, int partitions) {
+    encoder = codec.newEncoder();
+    packer = rows != null && rows.columns() ? new RowPacker(codec, rows.fields()) : null;
+    saved = new long[packer == null ? 0 : partitions];
+  }
+
+  /** Closing the result ends the block, and leaves {@code out} open. */
+  OutputStream begin(OutputStream out) throws IOException {
+    return encoder.begin(out);
+  }
+
+  /** Adds a partition's bytes to a block that {@link #begin} gave. */
+  void write(PartitionBuffers buffers, int partition, OutputStream block) throws IOException {
+    if (packer == null) {
+      buffers.writeTo(partition, block);
+      return;
+    }
+    packer.begin(block, buffers.continued(partition));
+    rowBytes += buffers.writeTo(partition, packer);
+    saved[partition] += packer.end();
+  }
+
+  /**
+   * About the lengths that the blocks would have on stock Spark, and never less than they have.
+   * Adaptive execution sizes tasks by these, and a task's memory follows its rows.
+   */
+  long[] asOnStock(long[] lengths) {
+    long[] reported = lengths.clone();
+    for (int partition = 0; partition < saved.length; partition++) {
+      reported[partition] += saved[partition];
+    }
+    return reported;
+  }
+
+  /** By metric name; nothing unless the shuffle is one of columns. */
+  Map<String, Long> figures(long storedBytes) {
+    return packer == null
+        ? Map.of()
+        : Map.of(
+            Report.BEFORE_ENCODING,
+            rowBytes,
+            Report.AFTER_ENCODING,
+            storedBytes,
+            Report.SAVED_BY_ENCODING,
+            Arrays.stream(saved).sum());
+  }
+
+  @Override
+  public void close() throws IOException {
+    try (encoder) {
+      if (packer != null) {
+        packer.close();
+      }
+    }
+  }
+}

@@ -1,0 +1,171 @@
+package io.railyard.spark;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import io.railyard.spark.codec.ColumnSerializer;
+import io.railyard.spark.runtime.RailyardHandle;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.SparkException;
+import org.apache.spark.TaskContext;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.shuffle.FetchFailedException;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.execution.ShuffledRowRDD;
+import org.apache.spark.sql.functions;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** SQL's rows as columns, in a running Spark. */
+final class EncodingTest {
+  private static final int ROWS = 100_000;
+  private static final AtomicReference<Exception> FAILURE = new AtomicReference<>();
+
+  private static Dataset<Row> rows(LocalSpark spark) {
+    return spark
+        .sql
+        .range(0, ROWS, 1, 2)
+        .selectExpr(
+            "id",
+            "IF(id % 9 = 0, NULL, int(xxhash64(id) % 100)) AS small",
+            "concat('kind ', xxhash64(id, 1) % 5) AS kind",
+            "CAST(IF(id % 7 = 0, NULL, id * 3) AS DECIMAL(30, 2)) AS wide",
+            "array(id % 3, NULL) AS list",
+            "named_struct('a', id % 2, 'b', 'text') AS nested",
+            "xxhash64(id, 2) % 1000 / 10 AS price");
+  }
+
+  private static long digest(Dataset<Row> rows) {
+    return rows.queryExecution()
+        .toRdd()
+        .toJavaRDD()
+        .map(row -> (long) row.hashCode())
+        .reduce(Long::sum);
+  }
+
+  private static ShuffleDependency<?, ?, ?> shuffleOf(Dataset<Row> rows) {
+    RDD<?> rdd = rows.queryExecution().toRdd();
+    while (!(rdd instanceof ShuffledRowRDD)) {
+      rdd = rdd.dependencies().head().rdd();
+    }
+    return ((ShuffledRowRDD) rdd).dependency();
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "spark.io.compression.codec=lz4",
+        "spark.shuffle.compress=false",
+        "spark.io.encryption.enabled=true spark.shuffle.spill.numElementsForceSpillThreshold=9000",
+        "spark.io.compression.codec=zstd spark.shuffle.spill.maxSizeInBytesForSpillThreshold=1m",
+        "@store=memory"
+      })
+  void rowsComeBackFromFewerBytes(String settings) {
+    try (LocalSpark spark =
+        new LocalSpark((settings + " spark.shuffle.sort.bypassMergeThreshold=0").split(" ", -1))) {
+      assertThat(digest(rows(spark).repartition(5, functions.col("id"))))
+          .isEqualTo(digest(rows(spark)));
+      assertThat(spark.total("encoding.before")).isEqualTo(ROWS * 156L);
+      assertThat(spark.total("encoding.after")).isEqualTo(spark.selfBytes());
+      assertThat(spark.total("encoding.saved")).isGreaterThan(spark.selfBytes() / 3);
+    }
+  }
+
+  @Test
+  void twentyThousandPartitionsSpillAndComeBack() {
+    try (LocalSpark spark =
+        new LocalSpark(
+            "spark.testing.memory=20000000",
+            "spark.testing.reservedMemory=0",
+            "spark.sql.shuffle.partitions=20000")) {
+      Dataset<Row> shuffled = rows(spark).repartition(functions.col("id"));
+      assertThat(digest(shuffled)).isEqualTo(digest(rows(spark)));
+      assertThat(spark.total("encoding.after")).isEqualTo(spark.selfBytes());
+      await().until(() -> spark.spilledBytes.get() > 0);
+    }
+  }
+
+  /** The tasks that adaptive execution makes, and the bytes that they read. */
+  private static List<Long> coalesced(String encoding) {
+    try (LocalSpark spark =
+        new LocalSpark(
+            "@encoding=" + encoding,
+            "spark.sql.shuffle.partitions=100",
+            "spark.sql.adaptive.advisoryPartitionSizeInBytes=256k",
+            "spark.sql.adaptive.coalescePartitions.minPartitionSize=1",
+            "spark.sql.adaptive.coalescePartitions.parallelismFirst=false")) {
+      Dataset<Row> shuffled = rows(spark).repartition(functions.col("id"));
+      assertThat(digest(shuffled)).isEqualTo(digest(rows(spark)));
+      assertThat(shuffleOf(shuffled).serializer() instanceof ColumnSerializer)
+          .isEqualTo(encoding.equals("columns"));
+      return List.of(
+          (long) shuffled.queryExecution().toRdd().getNumPartitions(), spark.selfBytes());
+    }
+  }
+
+  @Test
+  void adaptiveExecutionMakesTheTasksThatItWouldOnStock() {
+    List<Long> rows = coalesced("rows");
+    List<Long> columns = coalesced("columns");
+    assertThat(rows.get(0)).isBetween(10L, 50L);
+    assertThat(columns.get(0)).isBetween(rows.get(0), rows.get(0) * 6 / 5);
+    assertThat(columns.get(1)).isLessThan(rows.get(1) / 2);
+  }
+
+  /** As an executor that could not join reads it. */
+  private static int readBySpark(LocalSpark spark, ShuffleDependency<?, ?, ?> shuffle) {
+    return spark
+        .pairs(1, 1)
+        .map(
+            unused -> {
+              try {
+                return SparkEnv.get()
+                    .shuffleManager()
+                    .getReader(
+                        RailyardHandle.stock(shuffle.shuffleHandle()),
+                        0,
+                        1,
+                        TaskContext.get(),
+                        TaskContext.get().taskMetrics().createTempShuffleReadMetrics())
+                    .read()
+                    .size();
+              } catch (Exception e) {
+                FAILURE.set(e);
+                throw e;
+              }
+            })
+        .first();
+  }
+
+  @Test
+  void sparksOwnReaderDecodesColumnsAndFailsTheFetchOfDamagedOnes() throws IOException {
+    try (LocalSpark spark =
+        new LocalSpark("spark.shuffle.compress=false", "spark.stage.maxConsecutiveAttempts=1")) {
+      ShuffleDependency<?, ?, ?> shuffle =
+          shuffleOf(rows(spark).repartition(1, functions.col("id")));
+      assertThat(readBySpark(spark, shuffle)).isEqualTo(ROWS);
+      assertThat(spark.total("encoding.saved")).isPositive();
+      assertThat(spark.selfBytes()).isZero();
+
+      String name =
+          spark.files().stream().filter(file -> file.endsWith(".data")).findAny().orElseThrow();
+      Path data = SparkEnv.get().blockManager().diskBlockManager().getFile(name).toPath();
+      byte[] bytes = Files.readAllBytes(data);
+      bytes[1000] ^= 1;
+      Files.write(data, bytes);
+      assertThatThrownBy(() -> readBySpark(spark, shuffle)).isInstanceOf(SparkException.class);
+      assertThat(FAILURE.get())
+          .isInstanceOf(FetchFailedException.class)
+          .hasMessageContaining("a batch of columns does not match its checksum");
+    }
+  }
+}

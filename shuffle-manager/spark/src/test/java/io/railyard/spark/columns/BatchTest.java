@@ -1,0 +1,188 @@
+package io.railyard.spark.columns;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.sun.management.ThreadMXBean;
+import io.railyard.spark.codec.RowIterator;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.lang.management.ManagementFactory;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Random;
+import java.util.function.ObjIntConsumer;
+import java.util.stream.IntStream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import org.apache.spark.sql.catalyst.expressions.codegen.UnsafeRowWriter;
+import org.apache.spark.unsafe.types.UTF8String;
+import org.junit.jupiter.api.Test;
+
+final class BatchTest {
+  private static byte[] encode(Tables table) {
+    int[] starts = new int[table.rows().size() + 1];
+    starts[0] = Integer.BYTES;
+    for (int i = 0; i < table.rows().size(); i++) {
+      starts[i + 1] = starts[i] + table.rows().get(i).length + Integer.BYTES;
+    }
+    byte[] rows = table.serialized();
+    BatchEncoder encoder = new BatchEncoder(table.fields());
+    encoder.encode(Arrays.copyOf(rows, rows.length + Long.BYTES), starts, table.rows().size());
+    return Arrays.copyOf(encoder.bytes(), encoder.length());
+  }
+
+  private static RowIterator read(byte[] bytes, int fields) {
+    return new RowIterator(new ByteArrayInputStream(bytes), fields, UncheckedIOException::new);
+  }
+
+  private static Tables small(Random random) {
+    return Tables.random(
+        random,
+        random.nextInt(1 << random.nextInt(8)),
+        1 + random.nextInt(16 << random.nextInt(2)));
+  }
+
+  private static Tables table(int fields, int count, ObjIntConsumer<UnsafeRowWriter> values) {
+    List<byte[]> rows = new ArrayList<>();
+    for (int row = 0; row < count; row++) {
+      UnsafeRowWriter writer = new UnsafeRowWriter(fields, 64);
+      writer.reset();
+      values.accept(writer, row);
+      rows.add(writer.getRow().copy().getBytes());
+    }
+    return new Tables(fields, rows);
+  }
+
+  @Property(seed = "63", tries = 1000)
+  void rowsOfAnySchemaComeBackBitForBit(@ForAll long seed) {
+    Tables table = small(new Random(seed));
+    table.assertAre(read(encode(table), table.fields()));
+  }
+
+  @Test
+  void aBatchOfVersionOneStillReads() {
+    Tables table =
+        table(
+            3,
+            4,
+            (writer, row) -> {
+              writer.write(0, 1000L + row);
+              writer.write(1, UTF8String.fromString(row % 2 == 0 ? "rail" : "yard"));
+              if (row == 2) {
+                writer.setNullAt(2);
+              } else {
+                writer.write(2, -row);
+              }
+            });
+    String stored =
+        "d2594301000000360304a0010300000104000002000801000a000002d00fe40120"
+            + "0000000000fffffffffdffffff7261696c7961726400000008bbec0c84";
+    assertThat(HexFormat.of().formatHex(encode(table))).isEqualTo(stored);
+    table.assertAre(read(HexFormat.of().parseHex(stored), 3));
+  }
+
+  @Test
+  void offsetsPaddingNullsAndARepeatedColumnCostNextToNothing() {
+    Random random = new Random(64);
+    Tables table =
+        table(
+            4,
+            2000,
+            (writer, row) -> {
+              long key = random.nextInt(1 << 16);
+              writer.write(0, key);
+              writer.write(1, UTF8String.fromString(random.nextBoolean() ? "no" : "a longer one"));
+              writer.write(2, key);
+              writer.setNullAt(3);
+            });
+    assertThat(encode(table).length).isLessThan(2000 * 17 / 8 + 100);
+  }
+
+  @Test
+  void stringsWithOneHashStayApart() {
+    // The second word makes up for the first.
+    long mix = 0xD6E8FEB86659FD93L;
+    List<byte[]> twins = new ArrayList<>();
+    for (long first = 1; first <= 2; first++) {
+      byte[] value = new byte[16];
+      Words.put(value, 0, first);
+      Words.put(value, 8, -Long.rotateLeft((16 + first) * mix, 29));
+      twins.add(value);
+    }
+    assertThat(StringEncoder.key(twins.get(0), 0, 16))
+        .isEqualTo(StringEncoder.key(twins.get(1), 0, 16));
+    Tables table = table(1, 100, (writer, row) -> writer.write(0, twins.get(row % 2)));
+    table.assertAre(read(encode(table), 1));
+  }
+
+  @Property(seed = "65", tries = 10)
+  void noFlippedBitAndNoCutGivesARow(@ForAll long seed) {
+    Tables table = Tables.random(new Random(seed), 4, 10);
+    byte[] whole = encode(table);
+    for (int bit = 0; bit < Byte.SIZE * whole.length; bit++) {
+      byte[] damaged = whole.clone();
+      damaged[bit / Byte.SIZE] ^= (byte) (1 << (bit % Byte.SIZE));
+      assertThatThrownBy(read(damaged, 4)::next).isInstanceOf(UncheckedIOException.class);
+    }
+    for (int length = 1; length < whole.length; length++) {
+      assertThatThrownBy(read(Arrays.copyOf(whole, length), 4)::next)
+          .hasMessageContaining("ends inside");
+    }
+  }
+
+  @Test
+  void aMarkThatLooksLikeAHugeRowIsRefusedAtOnce() {
+    byte[] batch = encode(small(new Random(66)));
+    batch[0] &= 0x7F;
+    assertThatThrownBy(read(batch, 0)::hasNext).hasMessageContaining("neither a row nor a batch");
+  }
+
+  @Test
+  void anotherVersionOrSchemaIsNamed() {
+    byte[] batch = encode(Tables.random(new Random(67), 3, 5));
+    assertThatThrownBy(read(batch, 4)::next).hasMessageContaining("3 fields, and not 4");
+    batch[3] = 2;
+    assertThatThrownBy(read(batch, 3)::next)
+        .hasMessageContaining("has version 2, and this Railyard reads version 1");
+  }
+
+  /** With the checksum put right, so that every other check is reached. */
+  @Property(seed = "68", tries = 300)
+  void noInputCrashesTheDecoderOrTakesMuchMemory(@ForAll long seed) {
+    Random random = new Random(seed);
+    Tables table = Tables.random(random, random.nextInt(8), 1 + random.nextInt(200));
+    byte[] whole = encode(table);
+    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+    BatchDecoder decoder = new BatchDecoder(table.fields());
+    for (int attempt = 0; attempt < 200; attempt++) {
+      byte[] bytes = whole.clone();
+      int checked = bytes.length - Batch.HEADER - Integer.BYTES;
+      for (int changes = 1 + random.nextInt(3); changes > 0; changes--) {
+        int at = Batch.HEADER + random.nextInt(1 + random.nextInt(checked));
+        bytes[at] =
+            (byte) (random.nextBoolean() ? random.nextInt() : bytes[at] + random.nextInt(5) - 2);
+      }
+      ByteBuffer.wrap(bytes)
+          .putInt(Batch.HEADER + checked, Batch.checksum(bytes, Batch.HEADER, checked));
+      long before = threads.getCurrentThreadAllocatedBytes();
+      try {
+        int rows = decoder.decode(bytes, Batch.HEADER, bytes.length - Batch.HEADER);
+        assertThat(
+                IntStream.range(0, rows)
+                    .map(row -> decoder.start(row + 1) - decoder.start(row))
+                    .min()
+                    .orElseThrow())
+            .isGreaterThanOrEqualTo(Batch.fixedBytes(table.fields()));
+        assertThat(decoder.start(rows)).isLessThanOrEqualTo(decoder.rows().length);
+      } catch (IOException refused) {
+        assertThat(refused).hasMessageStartingWith("a batch of columns is malformed");
+      }
+      assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(8 << 20);
+    }
+  }
+}

@@ -1,0 +1,77 @@
+package io.railyard.spark.columns;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.Random;
+import java.util.function.IntToLongFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+final class NumbersTest {
+  private static final int COUNT = 2000;
+
+  /** Checks that it comes back, and returns its bytes. */
+  private static byte[] roundTrip(int count, IntToLongFunction numbers) throws IOException {
+    long[] values = IntStream.range(0, count).mapToLong(numbers).toArray();
+    ByteWriter out = new ByteWriter();
+    out.reserve(Batch.HEADER);
+    out.length(Batch.HEADER);
+    new NumberEncoder(out).write(values.clone(), count);
+    ByteReader in = new ByteReader(out.bytes(), Batch.HEADER, out.length());
+    long[] read = new long[count];
+    Arrays.fill(read, -7);
+    new NumberDecoder().read(in, read, count);
+    assertThat(Arrays.mismatch(read, values)).isEqualTo(-1);
+    assertThat(in.hasMore()).isFalse();
+    return Arrays.copyOfRange(out.bytes(), Batch.HEADER, out.length());
+  }
+
+  @Property(seed = "61", tries = 4000)
+  void anyVectorComesBack(@ForAll long seed) throws IOException {
+    Random random = new Random(seed);
+    int count = random.nextInt(1 + (Batch.MAX_ROWS >> random.nextInt(12)));
+    assertThat(roundTrip(count, Tables.numbers(random)).length).isLessThan(9 * count + 64);
+  }
+
+  private static Arguments kind(Form form, double bits, IntToLongFunction numbers) {
+    return Arguments.of(form, bits, numbers);
+  }
+
+  static Stream<Arguments> kinds() {
+    Random random = new Random(62);
+    long[] few = random.longs(16).toArray();
+    return Stream.of(
+        kind(Form.INTS, 8, row -> Integer.toUnsignedLong(random.nextInt(200) - 100)),
+        kind(Form.DECIMALS, 14, row -> Double.doubleToLongBits(random.nextInt(10_000) / 100.0)),
+        kind(Form.SCALED, 17, row -> (1_700_000_000L + random.nextInt(86_400)) * 1_000_000),
+        kind(Form.DELTAS, 3, row -> 100L * row + random.nextInt(4)),
+        kind(Form.SPARSE, 3.7, row -> row % 20 == 0 ? random.nextLong() : 0),
+        kind(Form.RUNS, 0.6, row -> few[row / 125]),
+        kind(Form.DICTIONARY, 4.6, row -> few[random.nextInt(16)]));
+  }
+
+  @ParameterizedTest
+  @MethodSource("kinds")
+  void eachKindOfDataGetsItsForm(Form form, double bits, IntToLongFunction numbers)
+      throws IOException {
+    byte[] bytes = roundTrip(COUNT, numbers);
+    assertThat((int) bytes[0]).isEqualTo(form.tag());
+    assertThat(bytes.length).isLessThan((int) (bits * COUNT / 8) + 32);
+  }
+
+  @ParameterizedTest
+  @ValueSource(doubles = {-0.0, Double.NaN, Double.NEGATIVE_INFINITY, 1e300, 0x1p63, 1e-7})
+  void aDoubleThatIsNoDecimalKeepsItsBits(double odd) throws IOException {
+    byte[] bytes =
+        roundTrip(COUNT, row -> Double.doubleToRawLongBits(row == 1234 ? odd : row * 0.25));
+    assertThat(bytes).isNotEmpty();
+  }
+}
