@@ -29,6 +29,7 @@ import picocli.CommandLine;
       ScaleBench.class,
       DifferentialBench.class,
       HeapBench.class,
+      EncodingBench.class,
       VerbsBench.class
     },
     description = "Times whole jobs beside stock Spark.")
@@ -37,17 +38,20 @@ final class Bench implements Callable<Integer> {
       names = "--jobs",
       split = ",",
       paramLabel = "JOB",
-      description = "Any of wide, tiny, bulk, join, terasort, reduce, cold and tpch. Default: all.")
-  List<Shape> shapes = List.of(Shape.values());
+      description =
+          "Any of wide, tiny, bulk, join, terasort, reduce, cold, tpch and tpcds. Default: all but"
+              + " tpcds.")
+  List<Shape> shapes = List.copyOf(EnumSet.complementOf(EnumSet.of(Shape.TPCDS)));
 
   @CommandLine.Option(
       names = "--sides",
       split = ",",
       paramLabel = "SIDE",
       description =
-          "Any of stock, railyard, tuned (stock with faster settings), network (stock with"
-              + " readHostLocalDisk=false) and tcp (Railyard with lanes=tcp). Default: all.")
-  Set<Side> sides = EnumSet.allOf(Side.class);
+          "Any of stock, railyard, tuned (stock with faster settings), zstd (stock with that"
+              + " codec), network (stock with readHostLocalDisk=false) and tcp (Railyard with"
+              + " lanes=tcp). Default: all but zstd.")
+  Set<Side> sides = EnumSet.complementOf(EnumSet.of(Side.ZSTD));
 
   @CommandLine.Mixin Rounds rounds = new Rounds(5, 2);
 

@@ -47,6 +47,7 @@ final class Comparison {
             Rounds.median(runs, Sample::seconds),
             Rounds.median(runs, Sample::cpuSeconds),
             (long) Rounds.median(runs, Sample::peakBytes),
+            (long) Rounds.median(runs, Sample::shuffled),
             runs.get(runs.size() - 1).lanes());
   }
 

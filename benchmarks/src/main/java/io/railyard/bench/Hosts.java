@@ -8,6 +8,7 @@ import io.railyard.rig.MiniCluster;
 import io.railyard.rig.SparkHome;
 import io.railyard.rig.Standalone;
 import java.io.IOException;
+import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -16,7 +17,7 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * A standalone cluster with a worker on each host, and room on each for two applications. It runs
+ * A standalone cluster with a worker on each host, and room on each for three applications. It runs
  * inside {@code benchmarks/hosts}, whose end is the end of its processes.
  */
 final class Hosts {
@@ -43,7 +44,7 @@ final class Hosts {
               address(number),
               "worker.Worker",
               "--cores",
-              "2",
+              "3",
               "--memory",
               "1024g",
               "--work-dir",

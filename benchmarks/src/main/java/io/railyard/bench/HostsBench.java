@@ -1,5 +1,7 @@
 package io.railyard.bench;
 
+import static java.util.Objects.requireNonNull;
+
 import io.railyard.rig.MiniCluster;
 import io.railyard.transport.param.ValueType;
 import java.io.IOException;
@@ -12,7 +14,7 @@ import java.util.Map;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
 
-/** Two applications share the same hosts and links, and take turns. */
+/** The sides' applications share the same hosts and links, and take turns. */
 @CommandLine.Command(
     name = "hosts",
     description = "Times whole jobs beside stock Spark, on separate hosts with shaped links.")
@@ -40,8 +42,11 @@ final class HostsBench implements Callable<Integer> {
   @CommandLine.Option(
       names = "--conf",
       paramLabel = "KEY=VALUE",
-      description = "A Spark setting for both sides.")
+      description = "A Spark setting for every side.")
   Map<String, String> conf = new LinkedHashMap<>();
+
+  @CommandLine.Option(names = "--zstd", description = "Adds a side: stock Spark with zstd.")
+  boolean zstd;
 
   @CommandLine.Mixin Rounds rounds = new Rounds(3, 4);
 
@@ -56,6 +61,7 @@ final class HostsBench implements Callable<Integer> {
           "Reduce stage",
           "Busiest link",
           "Mean link",
+          "Shuffled",
           "Sent",
           "Bytes by lane");
 
@@ -64,26 +70,42 @@ final class HostsBench implements Callable<Integer> {
     rounds.check();
     var unused = ValueType.integer(2, 64).parse("--hosts", "" + count);
     LinkRate link = LinkRate.TYPE.parse("--rate", rate);
-    List<Workload> workloads = new ArrayList<>();
-    for (Shape shape : shapes.stream().distinct().toList()) {
-      workloads.addAll(shape.prepare());
+    Map<Shape, List<Workload>> workloads = new LinkedHashMap<>();
+    for (Shape shape : shapes) {
+      workloads.put(shape, shape.prepare());
     }
     System.err.println("Starting " + count + " hosts");
     Hosts hosts = new Hosts(count, link);
+    List<Comparison> suites = new ArrayList<>();
     try (MiniCluster stock = start(hosts, Side.STOCK);
-        MiniCluster railyard = start(hosts, Side.RAILYARD)) {
-      for (MiniCluster cluster : List.of(stock, railyard)) {
+        MiniCluster railyard = start(hosts, Side.RAILYARD);
+        MiniCluster third = zstd ? start(hosts, Side.ZSTD) : null) {
+      Map<Side, MiniCluster> clusters =
+          new EnumMap<>(Map.of(Side.STOCK, stock, Side.RAILYARD, railyard));
+      if (third != null) {
+        clusters.put(Side.ZSTD, third);
+      }
+      for (MiniCluster cluster : clusters.values()) {
         hosts.checkOneExecutorEach(cluster);
         ReduceStages.watch(cluster);
       }
-      for (Workload workload : workloads) {
-        compare(workload, Map.of(Side.STOCK, stock, Side.RAILYARD, railyard), link);
+      for (Map.Entry<Shape, List<Workload>> shape : workloads.entrySet()) {
+        List<Comparison> parts = new ArrayList<>();
+        for (Workload workload : shape.getValue()) {
+          parts.add(compare(workload, clusters, link));
+        }
+        if (parts.size() > 1) {
+          suites.add(Comparison.total(shape.getKey().title(), parts));
+        }
       }
     }
     rounds.announce();
     System.out.printf(
         "%d hosts, with the rate %s. A link's use is during the reduce stage.%n", count, rate);
     table.print();
+    if (!suites.isEmpty()) {
+      JobTables.print(suites, List.of());
+    }
     return 0;
   }
 
@@ -92,7 +114,7 @@ final class HostsBench implements Callable<Integer> {
     return hosts.start(side.spec().classesOf(Bench.class), conf);
   }
 
-  private void compare(Workload workload, Map<Side, MiniCluster> clusters, LinkRate link)
+  private Comparison compare(Workload workload, Map<Side, MiniCluster> clusters, LinkRate link)
       throws IOException, InterruptedException {
     Comparison comparison = new Comparison(workload.title());
     Map<Side, Rounds.Run<Run>> contestants = new EnumMap<>(Side.class);
@@ -116,6 +138,7 @@ final class HostsBench implements Callable<Integer> {
             (side, run) -> side.title() + " " + Table.seconds(run.sample().seconds()));
     results.forEach((side, runs) -> runs.forEach(run -> comparison.add(side, run.sample())));
     results.forEach((side, runs) -> report(comparison, side, runs, link));
+    return comparison;
   }
 
   private Run run(Workload workload, MiniCluster cluster) throws IOException, InterruptedException {
@@ -137,18 +160,19 @@ final class HostsBench implements Callable<Integer> {
   }
 
   private void report(Comparison comparison, Side side, List<Run> runs, LinkRate link) {
+    Sample median = requireNonNull(comparison.median(side));
     table.add(
         comparison.job(),
         side.title(),
         Table.seconds(comparison.seconds(side)),
         Table.ratio(side == Side.STOCK ? Double.NaN : comparison.ratio(Side.STOCK, side)),
-        Table.seconds(Rounds.median(runs, run -> run.sample().cpuSeconds())),
-        String.format(
-            Locale.ROOT, "%.2f GB", Rounds.median(runs, run -> run.sample().peakBytes() / 1e9)),
+        Table.seconds(median.cpuSeconds()),
+        String.format(Locale.ROOT, "%.2f GB", median.peakBytes() / 1e9),
         Table.seconds(Rounds.median(runs, run -> run.reduce().seconds())),
         link.describe(Rounds.median(runs, run -> run.reduce().busiest())),
         link.describe(Rounds.median(runs, run -> run.reduce().mean())),
-        String.format(Locale.ROOT, "%.0f MB", Rounds.median(runs, Run::sent) / 1e6),
-        side == Side.STOCK ? "-" : runs.get(runs.size() - 1).sample().describeLanes());
+        Table.megabytes(median.shuffled()),
+        Table.megabytes((long) Rounds.median(runs, Run::sent)),
+        median.describeLanes());
   }
 }

@@ -16,7 +16,7 @@ final class JobTables {
     Table costs =
         new Table(
             Stream.concat(
-                    Stream.of("CPU, and peak resident memory"),
+                    Stream.of("CPU, peak resident memory, and bytes shuffled"),
                     Arrays.stream(Side.values()).map(Side::title))
                 .toArray(String[]::new));
     Table lanes = new Table("Bytes by lane", Side.RAILYARD.title(), Side.TCP.title());
@@ -44,6 +44,8 @@ final class JobTables {
             "Ratio",
             "Tuned stock",
             "Ratio",
+            "Stock zstd",
+            "Ratio",
             "Stock network",
             "Railyard tcp",
             "Ratio");
@@ -55,6 +57,8 @@ final class JobTables {
           Table.ratio(job.ratio(Side.STOCK, Side.RAILYARD)),
           Table.seconds(job.seconds(Side.TUNED)),
           Table.ratio(job.ratio(Side.TUNED, Side.RAILYARD)),
+          Table.seconds(job.seconds(Side.ZSTD)),
+          Table.ratio(job.ratio(Side.ZSTD, Side.RAILYARD)),
           Table.seconds(job.seconds(Side.NETWORK)),
           Table.seconds(job.seconds(Side.TCP)),
           Table.ratio(job.ratio(Side.NETWORK, Side.TCP)));
@@ -66,7 +70,11 @@ final class JobTables {
     return sample == null
         ? "-"
         : String.format(
-            Locale.ROOT, "%.1f s, %.2f GB", sample.cpuSeconds(), sample.peakBytes() / 1e9);
+            Locale.ROOT,
+            "%.1f s, %.2f GB, %s",
+            sample.cpuSeconds(),
+            sample.peakBytes() / 1e9,
+            Table.megabytes(sample.shuffled()));
   }
 
   private static String lanes(@Nullable Sample sample) {

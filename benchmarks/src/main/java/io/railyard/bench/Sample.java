@@ -20,9 +20,15 @@ import java.util.stream.Collectors;
  *
  * @param cpuSeconds of the driver and the executors
  * @param peakBytes the executors' highest resident memory, added up
+ * @param shuffled the bytes that map tasks stored
  */
 record Sample(
-    Object answer, double seconds, double cpuSeconds, long peakBytes, Map<String, Long> lanes) {
+    Object answer,
+    double seconds,
+    double cpuSeconds,
+    long peakBytes,
+    long shuffled,
+    Map<String, Long> lanes) {
   private static final Duration QUIET_SPELL = Duration.ofMillis(150);
   private static final int MAX_SPELLS = 120;
   private static final Pattern PEAK = Pattern.compile("VmHWM:\\s+(\\d+) kB");
@@ -49,6 +55,7 @@ record Sample(
         outcome.time().toNanos() / 1e9,
         cpu.toNanos() / 1e9,
         peak,
+        outcome.shuffle("write.bytesWritten"),
         outcome.bytesByLane());
   }
 
@@ -80,6 +87,7 @@ record Sample(
         seconds + later.seconds,
         cpuSeconds + later.cpuSeconds,
         Math.max(peakBytes, later.peakBytes),
+        shuffled + later.shuffled,
         both);
   }
 

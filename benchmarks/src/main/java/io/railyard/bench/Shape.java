@@ -13,7 +13,8 @@ enum Shape {
   TERASORT("TeraSort-shaped RDD sort, 1 GB, Kryo"),
   REDUCE("RDD reduceByKey, Java serializer"),
   COLD("100 x 200, cold page cache"),
-  TPCH("TPC-H, 22 queries, scale 1");
+  TPCH("TPC-H, 22 queries, scale 1"),
+  TPCDS("TPC-DS, 103 queries, scale 1");
 
   private final String title;
 
@@ -36,7 +37,8 @@ enum Shape {
       case REDUCE -> one(spark -> RddJobs.reduceByKey(spark, 4_000_000, 200_000, 8));
       case COLD ->
           List.of(new Workload(title, cluster -> ColdRun.of(cluster, 3_200_000, 100, 200)));
-      case TPCH -> Tpch.prepare();
+      case TPCH -> Suite.TPCH.prepare();
+      case TPCDS -> Suite.TPCDS.prepare();
     };
   }
 

@@ -12,12 +12,14 @@ enum Side {
   RAILYARD("Railyard"),
   /** What is usually done to speed stock Spark up on one host. */
   TUNED("tuned stock"),
+  /** What is usually tried first to send fewer bytes. */
+  ZSTD("stock zstd"),
   NETWORK("stock network"),
   TCP("Railyard tcp");
 
   /** The sides that take turns, and so may be compared. */
   static final List<List<Side>> HEATS =
-      List.of(List.of(STOCK, RAILYARD, TUNED), List.of(NETWORK, TCP));
+      List.of(List.of(STOCK, RAILYARD, TUNED, ZSTD), List.of(NETWORK, TCP));
 
   /** On by default, except in a local cluster. */
   private static final String HOST_LOCAL = "spark.shuffle.readHostLocalDisk";
@@ -33,7 +35,10 @@ enum Side {
   }
 
   ClusterSpec spec() {
-    String name = "bench-" + name().toLowerCase(Locale.ROOT);
+    return spec("bench-" + name().toLowerCase(Locale.ROOT));
+  }
+
+  private ClusterSpec spec(String name) {
     return switch (this) {
       case STOCK -> ClusterSpec.stock(name).set(HOST_LOCAL, "true");
       case RAILYARD -> ClusterSpec.railyard(name);
@@ -44,6 +49,7 @@ enum Side {
               .set("spark.shuffle.sort.bypassMergeThreshold", "50")
               .set("spark.shuffle.file.buffer", "256k")
               .set("spark.shuffle.localDisk.file.output.buffer", "1m");
+      case ZSTD -> STOCK.spec(name).set("spark.io.compression.codec", "zstd");
       case NETWORK -> ClusterSpec.stock(name).set(HOST_LOCAL, "false");
       case TCP -> ClusterSpec.railyard(name).tune("lanes", "tcp");
     };

@@ -53,6 +53,10 @@ final class Table {
         : String.format(Locale.ROOT, "%,.0f MB/s", bytesPerSecond / 1e6);
   }
 
+  static String megabytes(long bytes) {
+    return String.format(Locale.ROOT, "%,.1f MB", bytes / 1e6);
+  }
+
   static String size(int bytes) {
     return bytes % (1 << 20) != 0 ? (bytes >> 10) + " KiB" : (bytes >> 20) + " MiB";
   }

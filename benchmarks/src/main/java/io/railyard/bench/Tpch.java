@@ -5,13 +5,12 @@ import static java.util.Objects.requireNonNull;
 
 import io.railyard.rig.Job;
 import io.trino.tpch.TpchTable;
-import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import org.apache.spark.sql.Row;
 
 /** The TPC-H queries, in the words of the data generator's own jar. */
@@ -20,20 +19,12 @@ final class Tpch {
 
   private Tpch() {}
 
-  /** All the queries at scale 1. The data is kept for later runs. */
-  static List<Workload> prepare() throws IOException {
-    Path folder = Path.of(System.getProperty("railyard.work"), "tpch-1").toAbsolutePath();
-    Path done = folder.resolve("done");
-    if (!Files.exists(done)) {
-      System.err.println("Generating TPC-H data at scale 1");
-      TpchData.whole(1).write(folder);
-      Files.createFile(done);
-    }
-    List<Workload> workloads = new ArrayList<>();
+  static Map<String, Job<List<String>>> queries(Path data) throws IOException {
+    Map<String, Job<List<String>>> queries = new LinkedHashMap<>();
     for (int number = 1; number <= QUERIES; number++) {
-      workloads.add(Workload.of("TPC-H query " + number, query(number, folder)));
+      queries.put("" + number, query(number, data));
     }
-    return workloads;
+    return queries;
   }
 
   static String text(int number) throws IOException {
@@ -53,11 +44,7 @@ final class Tpch {
             .split(";", 0);
     String folder = data.toString();
     return spark -> {
-      for (File table : requireNonNull(new File(folder).listFiles(File::isDirectory))) {
-        if (!spark.catalog().tableExists(table.getName())) {
-          spark.read().parquet(table.getPath()).createOrReplaceTempView(table.getName());
-        }
-      }
+      Suite.addTables(spark, folder);
       List<Row> rows = List.of();
       for (String statement : statements) {
         rows = spark.sql(statement).collectAsList();

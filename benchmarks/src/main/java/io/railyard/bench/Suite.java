@@ -1,0 +1,71 @@
+package io.railyard.bench;
+
+import static java.util.Objects.requireNonNull;
+
+import io.railyard.rig.Job;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.apache.spark.sql.SparkSession;
+
+/** A standard set of queries, with its tables at scale 1. */
+enum Suite {
+  TPCH("TPC-H"),
+  TPCDS("TPC-DS");
+
+  private final String title;
+
+  Suite(String title) {
+    this.title = title;
+  }
+
+  String title() {
+    return title;
+  }
+
+  /** Fills a folder. */
+  interface Maker {
+    void make(Path folder) throws IOException;
+  }
+
+  /** The queries by their numbers, in order. */
+  Map<String, Job<List<String>>> queries() throws IOException {
+    return switch (this) {
+      case TPCH -> Tpch.queries(kept("1", TpchData.whole(1)::write));
+      case TPCDS -> Tpcds.queries(kept("1", TpcdsData::write));
+    };
+  }
+
+  List<Workload> prepare() throws IOException {
+    return queries().entrySet().stream()
+        .map(query -> Workload.of(title + " query " + query.getKey(), query.getValue()))
+        .toList();
+  }
+
+  /** A folder that is made once, and kept for later runs. */
+  Path kept(String name, Maker maker) throws IOException {
+    Path folder =
+        Path.of(System.getProperty("railyard.work"), name().toLowerCase(Locale.ROOT) + "-" + name)
+            .toAbsolutePath();
+    Path done = folder.resolve("done");
+    if (!Files.exists(done)) {
+      System.err.println("Making " + folder);
+      maker.make(folder);
+      Files.createFile(done);
+    }
+    return folder;
+  }
+
+  /** Gives each Parquet table in the folder its name in the session. */
+  static void addTables(SparkSession spark, String folder) {
+    for (File table : requireNonNull(new File(folder).listFiles(File::isDirectory))) {
+      if (!spark.catalog().tableExists(table.getName())) {
+        spark.read().parquet(table.getPath()).createOrReplaceTempView(table.getName());
+      }
+    }
+  }
+}
