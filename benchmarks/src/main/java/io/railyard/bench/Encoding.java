@@ -23,10 +23,11 @@ import scala.collection.Iterator;
 
 /** One way to store a map task's rows, and to get them back. */
 enum Encoding {
-  LZ4("Rows with LZ4 (stock)", "lz4", /* columns= */ false),
-  ZSTD("Rows with zstd (stock)", "zstd", /* columns= */ false),
-  COLUMNS("Columns with LZ4", "lz4", /* columns= */ true),
-  ZSTD_COLUMNS("Columns with zstd", "zstd", /* columns= */ true);
+  LZ4("Stock, LZ4", "lz4"),
+  ZSTD("Stock, zstd", "zstd"),
+  ROWS("Railyard's rows, LZ4", "lz4"),
+  COLUMNS("Columns, LZ4", "lz4"),
+  ZSTD_COLUMNS("Columns, zstd", "zstd");
 
   private static final BlockId ANY_BLOCK = new ShuffleBlockId(0, 0, 0);
 
@@ -35,12 +36,10 @@ enum Encoding {
 
   private final String title;
   private final String codec;
-  private final boolean columns;
 
-  Encoding(String title, String codec, boolean columns) {
+  Encoding(String title, String codec) {
     this.title = title;
     this.codec = codec;
-    this.columns = columns;
   }
 
   String title() {
@@ -50,7 +49,7 @@ enum Encoding {
   Coder coder() {
     SparkConf conf = new SparkConf().set("spark.io.compression.codec", codec);
     SerializerManager manager = new SerializerManager(new JavaSerializer(conf), conf);
-    return columns ? new Columns(new ShuffleCodec(conf, manager)) : new Stock(manager);
+    return this == LZ4 || this == ZSTD ? new Stock(manager) : new Ours(new ShuffleCodec(conf, manager), this != ROWS);
   }
 
   /** The work of both ends of a shuffle, less partitioning and I/O. */
@@ -100,7 +99,7 @@ enum Encoding {
     }
   }
 
-  private record Columns(ShuffleCodec codec) implements Coder {
+  private record Ours(ShuffleCodec codec, boolean packs) implements Coder {
     @Override
     public long encode(Capture.MapOutput map, OutputStream out, Runnable blockEnds)
         throws IOException {
@@ -110,7 +109,7 @@ enum Encoding {
         for (byte[] rows : map.blocks()) {
           try (OutputStream block = encoder.begin(out)) {
             packer.begin(block, 0);
-            copy(rows, packer);
+            copy(rows, packs ? packer : block);
             saved += packer.end();
           }
           blockEnds.run();
