@@ -49,7 +49,9 @@ enum Encoding {
   Coder coder() {
     SparkConf conf = new SparkConf().set("spark.io.compression.codec", codec);
     SerializerManager manager = new SerializerManager(new JavaSerializer(conf), conf);
-    return this == LZ4 || this == ZSTD ? new Stock(manager) : new Ours(new ShuffleCodec(conf, manager), this != ROWS);
+    return this == LZ4 || this == ZSTD
+        ? new Stock(manager)
+        : new Ours(new ShuffleCodec(conf, manager), this != ROWS);
   }
 
   /** The work of both ends of a shuffle, less partitioning and I/O. */

@@ -28,7 +28,7 @@ final class EncodingBench implements Callable<Integer> {
   private static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
 
   /** Queries that are run first, and again when their turn comes. */
-  private static final int WARM_UPS = 10;
+  private static final int WARM_UPS = 4;
 
   private record Cost(long bytes, long reported, long encodeNanos, long decodeNanos) {
     Cost plus(Cost other) {

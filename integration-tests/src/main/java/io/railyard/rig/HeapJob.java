@@ -7,8 +7,11 @@ import java.lang.ref.Reference;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Random;
 import java.util.SplittableRandom;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.apache.commons.io.FileUtils;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.api.java.JavaPairRDD;
@@ -17,6 +20,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.StructType;
 import scala.Tuple2;
 
@@ -92,6 +96,30 @@ public enum HeapJob {
     void run(SparkSession spark) {
       Dataset<Row> rows = rows(spark, 12, 40_000_000, 1);
       expect(12, rows.repartition(4, rows.col("id")).queryExecution().toRdd().count());
+    }
+  },
+  WIDE_SQL_ROWS("SQL rows of 2,000 columns") {
+    @Override
+    void run(SparkSession spark) {
+      int columns = 2000;
+      StructType schema =
+          StructType.fromDDL(
+              IntStream.range(0, columns)
+                  .mapToObj(column -> "c" + column + " LONG")
+                  .collect(Collectors.joining(",")));
+      JavaRDD<Row> rows =
+          numbers(spark, 10_000, 2)
+              .map(n -> RowFactory.create(new Random(n).longs(columns, 0, 1000).boxed().toArray()));
+      Dataset<Row> shuffled =
+          spark.createDataFrame(rows, schema).repartition(8, functions.col("c0"));
+      expect(10_000, shuffled.queryExecution().toRdd().count());
+    }
+  },
+  MANY_SQL_PARTITIONS("SQL rows to 20,000 partitions", "spark.sql.shuffle.partitions=20000") {
+    @Override
+    void run(SparkSession spark) {
+      Dataset<Row> rows = spark.range(0, 3_000_000, 1, 2).selectExpr("id", "id % 1000 AS other");
+      expect(3_000_000, rows.repartition(rows.col("id")).queryExecution().toRdd().count());
     }
   },
   GROUPS("Grouping and combining 200 MB") {

@@ -1,6 +1,7 @@
 package io.railyard.shuffle.store;
 
 import io.railyard.transport.memory.Slice;
+import io.railyard.transport.util.BulkOutputStream;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -16,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * Takes the bytes of one map output, block after block. They go to the memory or GPU store while it
  * has room, and otherwise all to a temporary file that the engine then commits. For one thread.
  */
-public final class MapOutputSink extends OutputStream {
+public final class MapOutputSink extends BulkOutputStream {
   private final TableBuilder table;
   private final Path file;
   private final byte[] page = new byte[MemoryOutput.PAGE];
@@ -30,11 +31,6 @@ public final class MapOutputSink extends OutputStream {
     this.table = new TableBuilder(partitions);
     this.file = file;
     this.store = store;
-  }
-
-  @Override
-  public void write(int value) throws IOException {
-    write(new byte[] {(byte) value}, 0, 1);
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.railyard.spark.codec;
 
+import io.railyard.transport.util.BulkOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
@@ -8,7 +9,7 @@ import net.jpountz.lz4.LZ4Compressor;
 import net.jpountz.lz4.LZ4Factory;
 
 /** Writes what Spark's LZ4 codec would, with one set of buffers for any number of streams. */
-final class Lz4Output extends OutputStream {
+final class Lz4Output extends BulkOutputStream {
   private static final LZ4Compressor COMPRESSOR = LZ4Factory.fastestInstance().fastCompressor();
 
   private final byte[] plain;
@@ -34,11 +35,6 @@ final class Lz4Output extends OutputStream {
     out = target;
     filled = 0;
     return this;
-  }
-
-  @Override
-  public void write(int value) throws IOException {
-    write(new byte[] {(byte) value}, 0, 1);
   }
 
   @Override

@@ -2,6 +2,7 @@ package io.railyard.spark.codec;
 
 import io.railyard.spark.columns.Batch;
 import io.railyard.spark.columns.BatchEncoder;
+import io.railyard.transport.util.BulkOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Arrays;
@@ -11,7 +12,7 @@ import java.util.Arrays;
  * those are the smaller. Any other bytes pass unchanged. Its memory is a small multiple of {@link
  * Batch#MAX_BYTES} at most. For one thread.
  */
-public final class RowPacker extends OutputStream {
+public final class RowPacker extends BulkOutputStream {
   /** A batch of larger rows would have too few to gain from. */
   private static final int MAX_ROW = Batch.MAX_BYTES / 4;
 
@@ -57,11 +58,6 @@ public final class RowPacker extends OutputStream {
     emit();
     out.write(buffer, 0, filled);
     return saved;
-  }
-
-  @Override
-  public void write(int value) throws IOException {
-    write(new byte[] {(byte) value}, 0, 1);
   }
 
   @Override

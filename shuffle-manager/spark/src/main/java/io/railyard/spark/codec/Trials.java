@@ -1,5 +1,6 @@
 package io.railyard.spark.codec;
 
+import io.railyard.transport.util.BulkOutputStream;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -93,13 +94,8 @@ final class Trials implements Closeable {
     }
   }
 
-  private static final class Counter extends OutputStream {
+  private static final class Counter extends BulkOutputStream {
     long length;
-
-    @Override
-    public void write(int value) {
-      length++;
-    }
 
     @Override
     public void write(byte[] bytes, int offset, int count) {

@@ -152,11 +152,7 @@ final class NumberEncoder {
       if (offset < 0) {
         return false;
       }
-      while (factor == 0 ? offset != 0 : (offset %= factor) != 0) {
-        long divisor = offset;
-        offset = factor;
-        factor = divisor;
-      }
+      factor = gcd(offset, factor);
     }
     if (factor == 1) {
       return false;
@@ -171,17 +167,19 @@ final class NumberEncoder {
     return true;
   }
 
+  private static long gcd(long a, long b) {
+    return b == 0 ? a : gcd(b, a % b);
+  }
+
   /** {@code bits} is the cost to beat. */
   private boolean writeDictionary(long[] values, int count, int forms, int width, int bits) {
+    // The most entries that would still save an eighth, at the best width for their codes.
     int most = 0;
-    for (int code = 1; most == 0 || most == 1 << (code - 1); code++) {
+    for (int code = 1; 1 << code <= count; code++) {
       int room = (bits - bits / 8 - FORM_BITS - count * code) / width;
-      if (room <= Math.max(1, most)) {
-        break;
-      }
-      most = Math.min(room, 1 << code);
+      most = Math.max(most, Math.min(room, 1 << code));
     }
-    if (most == 0 || !dictionary.build(values, count, most)) {
+    if (most < 2 || !dictionary.build(values, count, most)) {
       return false;
     }
     int inner = begin(Form.DICTIONARY, forms);

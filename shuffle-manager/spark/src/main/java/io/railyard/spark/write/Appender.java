@@ -1,8 +1,8 @@
 package io.railyard.spark.write;
 
 import io.railyard.spark.compat.SparkCompat;
+import io.railyard.transport.util.BulkOutputStream;
 import java.io.IOException;
-import java.io.OutputStream;
 import org.apache.spark.serializer.SerializationStream;
 import org.apache.spark.serializer.Serializer;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
@@ -75,12 +75,7 @@ public interface Appender extends AutoCloseable {
     }
 
     /** Drops what is written outside a record, as Spark's serialized writer does. */
-    private final class Sink extends OutputStream {
-      @Override
-      public void write(int value) throws IOException {
-        write(new byte[] {(byte) value}, 0, 1);
-      }
-
+    private final class Sink extends BulkOutputStream {
       @Override
       public void write(byte[] bytes, int offset, int length) throws IOException {
         if (partition >= 0) {

@@ -62,7 +62,7 @@ final class LinkageTest {
     "ExternalSorter,buffer,PRESORT",
     "WebUITab,attachPage,TAB",
     // A class.
-    ",ShuffleBlockBatchId,SHUFFLE MEMORY_STORE",
+    ",ShuffleBlockBatchId,SHUFFLE COLUMNS MEMORY_STORE",
     // A superclass of a class that other parts call.
     ",SparkUITab,TAB",
     "UnsafeRowSerializer,numFields,ROWS",
