@@ -298,12 +298,12 @@ final class LocalModeTest {
 
   @ParameterizedTest
   @CsvSource({"lz4,spark.app.id=plain", "zstd,spark.io.compression.zstd.strategy=7"})
-  void ourWritersFilesAndMetricsAreStockSparksExactly(String name, String setting)
+  void withRowsOurWritersFilesAndMetricsAreStockSparksExactly(String name, String setting)
       throws IOException {
     String codec = "spark.io.compression.codec=" + name;
     Map<String, Object> stock = written("spark.shuffle.manager=sort", codec, setting);
     assertThat(stock).containsKeys("data", "index", "checksum.ADLER32").doesNotContainValue(0L);
-    assertThat(written(codec, setting)).isEqualTo(stock);
+    assertThat(written(codec, setting, "@encoding=rows")).isEqualTo(stock);
   }
 
   @Test

@@ -129,6 +129,19 @@ final class FetchTest extends FetchFixture {
   }
 
   @Test
+  void inputThatProvesUndecodableAtItsEndBlamesTheLastBlock() throws IOException {
+    Site owner = site();
+    owner.write(1, 7, 10);
+    OwnerBlocks listed = listing(owner, 1, 7, 10);
+    try (BlockStream stream = open(site(), 2, listed)) {
+      assertThat(stream.readAllBytes()).hasSize(17);
+      FetchException failure = (FetchException) stream.undecodable(new IOException("cut short"));
+      assertThat(failure.owner()).isSameAs(listed);
+      assertThat(failure.block()).isOne();
+    }
+  }
+
+  @Test
   void nothingToFetchIsAnEmptyStream() throws IOException {
     Site reader = site();
     assertThat(blocks(open(reader, 1, listing(site(), 1, 0)))).isEmpty();

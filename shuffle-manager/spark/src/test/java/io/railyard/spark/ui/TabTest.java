@@ -43,6 +43,14 @@ final class TabTest {
       report.heat.add(executor, owner, bytes);
       report.latencies.add(200_000 + bytes);
     }
+    report.counts.putAll(
+        Map.of(
+            Report.BEFORE_ENCODING,
+            8L << 30,
+            Report.AFTER_ENCODING,
+            1L << 30,
+            Report.SAVED_BY_ENCODING,
+            2L << 30));
     report.levels.putAll(Map.of(Report.PINNED, random.nextLong(90 << 20), Report.CAP, 96L << 20));
     if (!rdma) {
       report.passedOver.add("verbs", "no RDMA port is usable: mlx5_0:1: the port is down");
@@ -116,6 +124,9 @@ final class TabTest {
           .containsPattern("<title>[^<]*Railyard</title>")
           .containsPattern("<a [^>]*href=\"/railyard/\">Railyard</a>")
           .containsPattern("RDMA carried 96\\.\\d% of the bytes between executors")
+          .containsPattern("Before encoding.*7\\.8 TiB.* 100\\.0%")
+          .containsPattern("Stock Spark, estimated.*2\\.9 TiB.* 37\\.5%")
+          .containsPattern("After encoding.*1000\\.0 GiB.* 12\\.5%")
           .contains(
               "the port is down <em>(40 executors)</em>",
               "Each row and column is 16 executors",
