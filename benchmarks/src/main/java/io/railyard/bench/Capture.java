@@ -32,6 +32,14 @@ public final class Capture extends SortShuffleManager {
   private static final Map<String, Integer> FIELDS = new ConcurrentHashMap<>();
   private static final String DATA = ".data";
 
+  /** A map task with more rows than this is read in parts. */
+  private static final int PART_BYTES = 256 << 20;
+
+  /** Takes a map task's blocks. */
+  interface Visitor {
+    void accept(MapOutput map) throws IOException;
+  }
+
   /** One map task's blocks that are not empty, as rows with no compression. */
   record MapOutput(int fields, List<byte[]> blocks) {}
 
@@ -101,7 +109,8 @@ public final class Capture extends SortShuffleManager {
     }
   }
 
-  static MapOutput read(Path data) throws IOException {
+  static void read(Path data, Visitor visitor) throws IOException {
+    int fields = Integer.parseInt(data.getFileName().toString().replaceAll("-.*", ""));
     byte[] stored = Files.readAllBytes(data);
     LongBuffer ends =
         ByteBuffer.wrap(Files.readAllBytes(Path.of(index(data.toString())))).asLongBuffer();
@@ -115,8 +124,11 @@ public final class Capture extends SortShuffleManager {
           blocks.add(in.readAllBytes());
         }
       }
+      if (!ends.hasRemaining()
+          || blocks.stream().mapToLong(block -> block.length).sum() > PART_BYTES) {
+        visitor.accept(new MapOutput(fields, List.copyOf(blocks)));
+        blocks.clear();
+      }
     }
-    return new MapOutput(
-        Integer.parseInt(data.getFileName().toString().replaceAll("-.*", "")), blocks);
   }
 }

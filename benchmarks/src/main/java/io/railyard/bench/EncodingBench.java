@@ -86,15 +86,17 @@ final class EncodingBench implements Callable<Integer> {
   private Map<Encoding, Cost> measure(Path query) throws IOException {
     Map<Encoding, Cost> costs = new EnumMap<>(Encoding.class);
     for (Path file : Capture.maps(query)) {
-      Capture.MapOutput map = Capture.read(file);
-      Set<Long> answers = new HashSet<>();
-      for (Encoding encoding : Encoding.values()) {
-        costs.merge(
-            encoding, measure(requireNonNull(coders.get(encoding)), map, answers), Cost::plus);
-      }
-      if (answers.size() != 1) {
-        throw new IllegalStateException("the encodings give different rows for " + file);
-      }
+      Capture.read(
+          file,
+          map -> {
+            Set<Long> answers = new HashSet<>();
+            for (Map.Entry<Encoding, Encoding.Coder> coder : coders.entrySet()) {
+              costs.merge(coder.getKey(), measure(coder.getValue(), map, answers), Cost::plus);
+            }
+            if (answers.size() != 1) {
+              throw new IllegalStateException("the encodings give different rows for " + file);
+            }
+          });
     }
     return costs;
   }
