@@ -97,9 +97,10 @@ final class NumberEncoder {
       return false;
     }
     if (best == deltas) {
-      return writeDeltas(values, count, forms, width);
+      writeDeltas(values, count, forms, width);
+    } else {
+      writeMarked(best == sparse ? Form.SPARSE : Form.RUNS, values, count, forms);
     }
-    writeMarked(best == sparse ? Form.SPARSE : Form.RUNS, values, count, forms);
     return true;
   }
 
@@ -189,8 +190,8 @@ final class NumberEncoder {
     return true;
   }
 
-  /** Returns false if the sample missed a step that makes the deltas no narrower. */
-  private boolean writeDeltas(long[] values, int count, int forms, int width) {
+  /** Takes another form if the sample missed a step that makes the deltas no narrower. */
+  private void writeDeltas(long[] values, int count, int forms, int width) {
     long least = Long.MAX_VALUE;
     long most = Long.MIN_VALUE;
     for (int i = 1; i < count; i++) {
@@ -199,7 +200,7 @@ final class NumberEncoder {
     }
     if (Words.width(most - least) >= width) {
       write(values, count, forms & ~Form.DELTAS.bit());
-      return true;
+      return;
     }
     int inner = begin(Form.DELTAS, forms);
     out.putSigned(values[0]);
@@ -207,7 +208,6 @@ final class NumberEncoder {
       values[i - 1] = values[i] - values[i - 1];
     }
     write(values, count - 1, inner);
-    return true;
   }
 
   /** Keeps the values that are not zero, or those that differ from the one before. */

@@ -5,6 +5,7 @@ import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
+import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -86,6 +87,10 @@ public final class SparkCompat {
       case ROWS -> missing(() -> List.of(rowField("numFields"), rowField("dataSize")));
       case COLUMNS -> missing(() -> List.of(serializerField(), FetchedStream.fields()));
       case PRESORT -> missing(SparkCompat::sorterBuffer);
+      case SORT ->
+          Platform.unaligned() && ByteOrder.nativeOrder().equals(ByteOrder.LITTLE_ENDIAN)
+              ? Optional.empty()
+              : Optional.of("it needs a little-endian processor that reads unaligned words");
       case METRICS, COLLECTIVES -> Optional.empty();
       case TAB -> missing(Page::frame);
       case GPU -> Linkage.missing(Part.WRITER.classes()).map(SparkCompat::differs);
@@ -147,6 +152,15 @@ public final class SparkCompat {
     Optional<String> why = missing(Part.COLUMNS);
     if (why.isPresent() && LOGGED.first(COLUMN_SERIALIZER)) {
       LOG.warn("SQL rows are shuffled as rows, not as columns: {}", why.get());
+    }
+    return why.isEmpty();
+  }
+
+  /** Whether this release lets a plan have our sort. It says why not, once. */
+  public static boolean allowsSort() {
+    Optional<String> why = missing(Part.SORT);
+    if (why.isPresent() && LOGGED.first(Part.SORT.name())) {
+      LOG.warn("Railyard's sort is off, and plans keep Spark's: {}", why.get());
     }
     return why.isEmpty();
   }

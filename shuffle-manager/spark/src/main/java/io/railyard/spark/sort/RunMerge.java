@@ -11,8 +11,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Merges sorted runs that lie end to end, and gives their records' positions. In its tree of losers
- * only the runs' first records are compared. Equal keys keep the order of their runs.
+ * Merges sorted runs that lie end to end, and gives their records' positions. Only the runs' first
+ * records are compared. Equal keys keep the order of their runs.
  */
 final class RunMerge<K> implements PrimitiveIterator.OfInt {
   private final int size;
@@ -22,9 +22,7 @@ final class RunMerge<K> implements PrimitiveIterator.OfInt {
   private final int[] positions;
   private final boolean[] ended;
   private final List<@Nullable K> keys;
-
-  /** Entry 0 is the winner. Run {@code r} is the leaf {@code r + losers.length}. */
-  private final int[] losers;
+  private final Tournament tournament;
 
   /** There is at least one record. The last run may be shorter. */
   RunMerge(int size, int runLength, IntFunction<K> keyAt, Comparator<K> order) {
@@ -36,20 +34,8 @@ final class RunMerge<K> implements PrimitiveIterator.OfInt {
     positions = IntStream.range(0, runs).map(run -> run * runLength).toArray();
     ended = new boolean[runs];
     keys = new ArrayList<>(Collections.nCopies(runs, null));
-    losers = new int[runs];
     IntStream.range(0, runs).forEach(this::load);
-    losers[0] = play(1);
-  }
-
-  private int play(int node) {
-    if (node >= losers.length) {
-      return node - losers.length;
-    }
-    int left = play(2 * node);
-    int right = play(2 * node + 1);
-    boolean leftWins = beats(left, right);
-    losers[node] = leftWins ? right : left;
-    return leftWins ? left : right;
+    tournament = new Tournament(runs, this::beats);
   }
 
   private void load(int run) {
@@ -67,7 +53,7 @@ final class RunMerge<K> implements PrimitiveIterator.OfInt {
 
   @Override
   public boolean hasNext() {
-    return !ended[losers[0]];
+    return !ended[tournament.winner()];
   }
 
   @Override
@@ -75,17 +61,10 @@ final class RunMerge<K> implements PrimitiveIterator.OfInt {
     if (!hasNext()) {
       throw new NoSuchElementException();
     }
-    int winner = losers[0];
+    int winner = tournament.winner();
     int position = positions[winner]++;
     load(winner);
-    for (int node = (winner + losers.length) / 2; node > 0; node /= 2) {
-      int rival = losers[node];
-      if (beats(rival, winner)) {
-        losers[node] = winner;
-        winner = rival;
-      }
-    }
-    losers[0] = winner;
+    tournament.replay();
     return position;
   }
 }

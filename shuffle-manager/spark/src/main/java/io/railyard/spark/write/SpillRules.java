@@ -1,5 +1,6 @@
 package io.railyard.spark.write;
 
+import io.railyard.spark.compat.SpillThresholds;
 import org.apache.spark.SparkConf;
 import org.apache.spark.shuffle.BaseShuffleHandle;
 import org.apache.spark.shuffle.sort.BypassMergeSortShuffleHandle;
@@ -11,8 +12,6 @@ import org.apache.spark.shuffle.sort.BypassMergeSortShuffleHandle;
  * @param sorts whether that is one of its sorting writers, which hold records and report spills
  */
 public record SpillRules(boolean sorts, long maxRecords, long maxBytes) {
-  private static final String SPILL = "spark.shuffle.spill.";
-
   /** Less than the buffers that Spark's bypass writer keeps open for a partition. */
   private static final long PARTITION_BYTES = 64 << 10;
 
@@ -22,12 +21,10 @@ public record SpillRules(boolean sorts, long maxRecords, long maxBytes) {
   private static final int SHARE = 16;
 
   public static SpillRules of(SparkConf conf, BaseShuffleHandle<?, ?, ?> stock) {
+    SpillThresholds thresholds = SpillThresholds.of(conf);
     return stock instanceof BypassMergeSortShuffleHandle
         ? new SpillRules(/* sorts= */ false, Long.MAX_VALUE, Long.MAX_VALUE)
-        : new SpillRules(
-            /* sorts= */ true,
-            conf.getLong(SPILL + "numElementsForceSpillThreshold", Long.MAX_VALUE),
-            conf.getSizeAsBytes(SPILL + "maxSizeInBytesForSpillThreshold", Long.MAX_VALUE));
+        : new SpillRules(/* sorts= */ true, thresholds.records(), thresholds.bytes());
   }
 
   /**

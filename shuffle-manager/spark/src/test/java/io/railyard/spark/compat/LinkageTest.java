@@ -61,6 +61,7 @@ final class LinkageTest {
     "MemoryConsumer,acquireMemory,WRITER GPU",
     "ExternalSorter,buffer,PRESORT",
     "WebUITab,attachPage,TAB",
+    "SparkPlan,longMetric,SORT",
     // A class.
     ",ShuffleBlockBatchId,SHUFFLE COLUMNS MEMORY_STORE",
     // A superclass of a class that other parts call.

@@ -1,0 +1,157 @@
+package io.railyard.spark.rowsort;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.unsafe.Platform;
+import org.apache.spark.unsafe.memory.MemoryBlock;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Rows in pages, each after its length as Spark's serializer writes it, and an entry for each row.
+ * Addresses ascend as rows are added, so entries whose keys tie keep their rows' order.
+ *
+ * <pre>
+ * entry: | 0 | key bits, while it is sorted | page | offset in the page / 4 |
+ * </pre>
+ */
+final class RowBuffer {
+  static final int PREFIX = Integer.BYTES;
+
+  private static final int UNIT_BITS = 2;
+  private static final Index NONE = new Index(null, 0, 0);
+
+  private final int offsetBits;
+  private final List<MemoryBlock> pages = new ArrayList<>();
+  private @Nullable Object[] bases = new Object[0];
+  private long[] origins = new long[0];
+  private @Nullable MemoryBlock indexBlock;
+  private Index entries = NONE;
+  private Index scratch = NONE;
+  private long addressMask;
+  private long filled;
+  private long room;
+  private long bytes;
+  private int count;
+  private int shortest = Integer.MAX_VALUE;
+
+  /** A page that is larger than {@code pageSize} must be just large enough for one row. */
+  RowBuffer(long pageSize) {
+    offsetBits = bitLength(pageSize >>> UNIT_BITS);
+  }
+
+  static int bitLength(long value) {
+    return Long.SIZE - Long.numberOfLeadingZeros(value);
+  }
+
+  /** What the row takes in a page. */
+  static long size(UnsafeRow row) {
+    return (PREFIX + (long) row.getSizeInBytes() + 3) & ~3;
+  }
+
+  boolean hasEntry() {
+    return count < entries.capacity();
+  }
+
+  boolean hasRoom(UnsafeRow row) {
+    return size(row) <= room;
+  }
+
+  void addPage(MemoryBlock page) {
+    int number = pages.size();
+    if (number == bases.length) {
+      bases = Arrays.copyOf(bases, 2 * number + 1);
+      origins = Arrays.copyOf(origins, bases.length);
+    }
+    pages.add(page);
+    bases[number] = page.getBaseObject();
+    origins[number] = page.getBaseOffset();
+    addressMask = (1L << (bitLength(number) + offsetBits)) - 1;
+    filled = 0;
+    room = page.size();
+  }
+
+  /** Takes a block for the entries and as many longs of scratch, and returns the one before. */
+  @Nullable MemoryBlock replaceIndex(MemoryBlock block) {
+    MemoryBlock old = indexBlock;
+    Index larger = Index.half(block, 0);
+    entries.copy(0, larger, 0, count);
+    indexBlock = block;
+    entries = larger;
+    scratch = Index.half(block, 1);
+    return old;
+  }
+
+  /** There must be an entry and room for it. */
+  void add(UnsafeRow row) {
+    int page = pages.size() - 1;
+    Object base = bases[page];
+    long start = origins[page] + filled;
+    int length = row.getSizeInBytes();
+    Platform.putInt(base, start, Integer.reverseBytes(length));
+    Platform.copyMemory(row.getBaseObject(), row.getBaseOffset(), base, start + PREFIX, length);
+    entries.set(count++, ((long) page << offsetBits) | (filled >>> UNIT_BITS));
+    shortest = Math.min(shortest, length);
+    long size = size(row);
+    filled += size;
+    room -= size;
+    bytes += size + 2 * Long.BYTES;
+  }
+
+  int count() {
+    return count;
+  }
+
+  /** The length of the shortest row. */
+  int shortest() {
+    return shortest;
+  }
+
+  /** The part of its blocks that is in use. */
+  long bytes() {
+    return bytes;
+  }
+
+  List<MemoryBlock> blocks() {
+    return Stream.concat(pages.stream(), Stream.ofNullable(indexBlock)).toList();
+  }
+
+  Index entries() {
+    return entries;
+  }
+
+  Index scratch() {
+    return scratch;
+  }
+
+  /** The low bits of an entry, which are its row's address. */
+  long addressMask() {
+    return addressMask;
+  }
+
+  @Nullable Object base(long entry) {
+    return bases[page(entry)];
+  }
+
+  /** Where the row starts, after its length. */
+  long offset(long entry) {
+    return origins[page(entry)] + ((entry & ((1L << offsetBits) - 1)) << UNIT_BITS) + PREFIX;
+  }
+
+  static int length(@Nullable Object base, long row) {
+    return Integer.reverseBytes(Platform.getInt(base, row - PREFIX));
+  }
+
+  UnsafeRow point(UnsafeRow view, long entry) {
+    Object base = base(entry);
+    long row = offset(entry);
+    view.pointTo(base, row, length(base, row));
+    return view;
+  }
+
+  private int page(long entry) {
+    return (int) ((entry & addressMask) >>> offsetBits);
+  }
+}
