@@ -56,6 +56,11 @@ public final class ClusterSpec {
         .set("spark.shuffle.manager", "io.railyard.spark.RailyardShuffleManager");
   }
 
+  /** Adds the SQL extension, which needs the jar. */
+  public ClusterSpec withSort() {
+    return set("spark.sql.extensions", "io.railyard.spark.RailyardExtensions");
+  }
+
   public static Path jar() {
     return property("railyard.jar");
   }

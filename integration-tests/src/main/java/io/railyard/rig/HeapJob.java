@@ -136,6 +136,23 @@ public enum HeapJob {
       expect(3_000_000, spark.range(0, 3_000_000, 1, 4).join(spark.range(3_000_000), "id").count());
     }
   },
+  SQL_SORT("An SQL sort of 3 million rows by two keys") {
+    @Override
+    void run(SparkSession spark) {
+      Dataset<Row> rows =
+          spark.range(0, 3_000_000, 1, 2).selectExpr("string(id % 1000) AS a", "hash(id) AS b");
+      Dataset<Row> sorted = rows.repartition(2, rows.col("a")).sortWithinPartitions("a", "b");
+      expect(3_000_000, sorted.queryExecution().toRdd().count());
+    }
+  },
+  HUGE_SQL_SORT("An SQL sort of rows of 20 MB") {
+    @Override
+    void run(SparkSession spark) {
+      Dataset<Row> rows = rows(spark, 16, 20_000_000, 1);
+      Dataset<Row> sorted = rows.repartition(2, rows.col("id")).sortWithinPartitions("id");
+      expect(16, sorted.queryExecution().toRdd().count());
+    }
+  },
   MANY_BLOCKS("200 maps to 5,000 partitions") {
     @Override
     void run(SparkSession spark) {

@@ -3,6 +3,7 @@ package io.railyard.rig;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.StandardProtocolFamily;
@@ -21,7 +22,7 @@ import org.apache.spark.SparkContext;
 import org.jspecify.annotations.Nullable;
 
 /** A running cluster. Its folder keeps the logs; closing it ends its processes. For one thread. */
-public final class MiniCluster implements AutoCloseable {
+public final class MiniCluster implements Closeable {
   private static final Duration START_LIMIT = Duration.ofMinutes(10);
 
   private final Path home;
@@ -98,6 +99,17 @@ public final class MiniCluster implements AutoCloseable {
     applicationId = null;
     link.send(new Driver.Restart(Map.copyOf(conf), executors));
     link.receive();
+  }
+
+  /** How many of the queries that the SQL tab keeps had the SQL extension's sort. */
+  public int plansWithOurSort() {
+    return run(spark ->
+            spark
+                .sharedState()
+                .statusStore()
+                .executionsList()
+                .count(query -> query.physicalPlanDescription().contains("RailyardSort")))
+        .value();
   }
 
   /** Removes every shuffle from every executor, as Spark's cleaner does when one is unreachable. */

@@ -17,6 +17,7 @@ final class DifferentialIT {
     Differential.Tally tally = Differential.run(0, Duration.ofMinutes(1), System.out::println);
     assertThat(tally.failedOnStock()).isLessThan(tally.jobs() / 4 + 1);
     assertThat(tally.records()).isPositive();
+    assertThat(tally.ourSorts()).isPositive();
     assertThat(tally.bytesByLane()).containsKey("self");
   }
 }

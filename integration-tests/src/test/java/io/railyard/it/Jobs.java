@@ -104,4 +104,19 @@ final class Jobs {
       return sums.size();
     };
   }
+
+  /** Sorts in SQL by two keys, checks the order, and returns the plan. */
+  static Job<String> sortPlan() {
+    return spark -> {
+      Dataset<Row> sorted =
+          spark.sql(
+              "SELECT id, string(id % 10) AS digit FROM range(0, 5000, 1, 4)"
+                  + " ORDER BY digit DESC, id");
+      assertThat(sorted.collectAsList())
+          .map(row -> row.getLong(0))
+          .isEqualTo(
+              LongStream.range(0, 5000).map(n -> n % 500 * 10 + 9 - n / 500).boxed().toList());
+      return sorted.queryExecution().executedPlan().toString();
+    };
+  }
 }

@@ -33,7 +33,7 @@ final class LakehouseIT {
         .classPath(jars.resolve("*"))
         .set(
             "spark.sql.extensions",
-            "io.delta.sql.DeltaSparkSessionExtension,"
+            "io.delta.sql.DeltaSparkSessionExtension,io.railyard.spark.RailyardExtensions,"
                 + "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions")
         .set("spark.sql.catalog.spark_catalog", "org.apache.spark.sql.delta.catalog.DeltaCatalog")
         .set("spark.databricks.delta.optimizeWrite.enabled", "true")
@@ -129,7 +129,9 @@ final class LakehouseIT {
               mergeAndCheck("lake"),
               create("ice.db.berg", "iceberg"),
               mergeAndCheck("ice.db.berg"))) {
+        int before = cluster.plansWithOurSort();
         Outcome<Boolean> outcome = cluster.run(job);
+        assertThat(cluster.plansWithOurSort()).isGreaterThan(before);
         assertThat(outcome.failures()).isEmpty();
         assertThat(outcome.bytesByLane()).containsKey("shm").doesNotContainKeys("tcp", "spark");
       }

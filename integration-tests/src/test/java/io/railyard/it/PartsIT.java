@@ -22,7 +22,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 final class PartsIT {
   @ParameterizedTest
   @MethodSource("io.railyard.it.ReleasesIT#releases")
-  void everyPartIsOnButForTheOtherStoresOnSpark3(String release)
+  void everyPartIsOnButForTheOtherStoresOnSpark3AndTheSortOnScala212(String release)
       throws IOException, ReflectiveOperationException {
     List<URL> path = new ArrayList<>(List.of(ClusterSpec.jar().toUri().toURL()));
     try (Stream<Path> jars = Files.list(ReleasesIT.jars(release))) {
@@ -42,6 +42,9 @@ final class PartsIT {
       }
     }
 
+    assertThat(off.remove("SORT") != null)
+        .as("the sort is off")
+        .isEqualTo(release.endsWith("2.12"));
     assertThat(off)
         .isEqualTo(
             release.startsWith("3.")

@@ -47,7 +47,7 @@ final class ReleasesIT {
   /** One executor finds the one port taken, so Spark's fetcher carries its blocks. */
   private static String exercise(ClusterSpec spec, String version) throws IOException {
     try (MiniCluster cluster =
-        OperationsIT.withUi(spec)
+        OperationsIT.withUi(spec.withSort())
             .set("spark.serializer", Clusters.KRYO)
             .tune("port", "17451")
             .tune("lanes", "shm")
@@ -74,9 +74,16 @@ final class ReleasesIT {
       assertThat(OperationsIT.page(cluster, "/metrics/json/"))
           .contains(".driver.railyard.bytes.shm");
       Clusters.assertNothingLeaks(cluster);
-      assertThat(cluster.logs())
-          .contains("port=17451")
-          .doesNotContain("differs from those that Railyard knows");
+      boolean sorts =
+          !cluster
+              .run(spark -> scala.util.Properties.versionNumberString())
+              .value()
+              .startsWith("2.12");
+      assertThat(cluster.run(Jobs.sortPlan()).value().contains("RailyardSort")).isEqualTo(sorts);
+      assertThat(cluster.logs()).contains("port=17451");
+      assertThat(cluster.logs().lines().filter(line -> line.contains("differs from those that")))
+          .hasSize(sorts ? 0 : 1)
+          .allMatch(line -> line.contains("Railyard's sort is off"));
       return cluster.run(spark -> System.getProperty("java.specification.version")).value();
     }
   }

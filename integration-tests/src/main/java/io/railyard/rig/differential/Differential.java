@@ -29,9 +29,14 @@ public final class Differential {
   private static final int LOCAL_JOBS = 6;
   private static final int JOBS_ON_HOSTS = 20;
 
-  /** The jobs that agreed, and those that stock Spark did not finish. */
+  /** The jobs that agreed, those that stock Spark did not finish, and the plans with our sort. */
   public record Tally(
-      int contexts, int jobs, int failedOnStock, long records, Map<String, Long> bytesByLane) {}
+      int contexts,
+      int jobs,
+      int failedOnStock,
+      int ourSorts,
+      long records,
+      Map<String, Long> bytesByLane) {}
 
   /** One of the two drivers. */
   private interface Step<T> {
@@ -45,6 +50,7 @@ public final class Differential {
   private final Map<String, Long> bytesByLane = new TreeMap<>();
   private int jobs;
   private int failedOnStock;
+  private int ourSorts;
   private long records;
 
   private Differential(MiniCluster stock, MiniCluster ours, Consumer<String> progress) {
@@ -63,7 +69,7 @@ public final class Differential {
       throws IOException {
     Instant end = Instant.now().plus(time);
     try (MiniCluster stock = common(ClusterSpec.stock("differential-stock")).start();
-        MiniCluster ours = common(ClusterSpec.railyard("differential")).start()) {
+        MiniCluster ours = common(ClusterSpec.railyard("differential").withSort()).start()) {
       Differential both = new Differential(stock, ours, progress);
       int contexts = 0;
       do {
@@ -76,7 +82,8 @@ public final class Differential {
               e);
         }
       } while (Instant.now().isBefore(end));
-      return new Tally(contexts, both.jobs, both.failedOnStock, both.records, both.bytesByLane);
+      return new Tally(
+          contexts, both.jobs, both.failedOnStock, both.ourSorts, both.records, both.bytesByLane);
     }
   }
 
@@ -120,6 +127,7 @@ public final class Differential {
     do {
       compare(new Trial(seeds.nextLong()));
     } while (--left > 0 && failedOnStock == failedBefore && Instant.now().isBefore(end));
+    ourSorts += failedOnStock == failedBefore ? ours.plansWithOurSort() : 0;
   }
 
   private String master(MiniCluster side) {

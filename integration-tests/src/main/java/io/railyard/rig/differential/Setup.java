@@ -38,6 +38,7 @@ record Setup(Map<String, String> conf, boolean onHosts) {
     set.accept(OURS + "registrations", dice.pick("4", "1024"));
     set.accept(OURS + "writer", Boolean.toString(!dice.oneIn(6)));
     set.accept(OURS + "encoding", dice.oneIn(6) ? "rows" : "columns");
+    set.accept("sql.sort.enableRadixSort", Boolean.toString(!dice.oneIn(8)));
     return new Setup(conf, seed % 2 != 0);
   }
 }

@@ -1,6 +1,7 @@
 package io.railyard.rig.differential;
 
 import java.util.Map;
+import java.util.StringJoiner;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.function.MapPartitionsFunction;
 import org.apache.spark.sql.Column;
@@ -41,7 +42,8 @@ final class SqlQueries {
     HASH_JOIN,
     COALESCE,
     UNION_WITH_ITSELF,
-    MANY_TYPES
+    MANY_TYPES,
+    MANY_KEYS
   }
 
   private enum Ending {
@@ -94,6 +96,7 @@ final class SqlQueries {
         yield shuffled.union(shuffled);
       }
       case MANY_TYPES -> throughColumns(dice, rows);
+      case MANY_KEYS -> ranked(dice, rows);
     };
   }
 
@@ -101,17 +104,31 @@ final class SqlQueries {
   private static Dataset<Row> throughColumns(Dice dice, Dataset<Row> rows) {
     Dataset<Row> wide = rows;
     for (int column = dice.pick(3, 12, 70); column > 0; column--) {
-      String number = "(xxhash64(k, %d) %% %d)".formatted(column, dice.pick(1, 7, 5000, 1 << 30));
-      String value = dice.pick(TYPES).replace("?", number);
-      int nulls = dice.pick(0, 0, 1, 9);
-      wide =
-          wide.withColumn(
-              "c" + column,
-              functions.expr("IF(pmod(k, 10) < %d, NULL, %s)".formatted(nulls, value)));
+      wide = wide.withColumn("c" + column, functions.expr(anyColumn(dice, column)));
     }
     return wide.repartition(dice.partitions(), functions.col("k"))
         .mapPartitions((MapPartitionsFunction<Row, Row>) each -> each, Encoders.row(wide.schema()))
         .selectExpr("int(pmod(xxhash64(*), 20000)) AS k", "v");
+  }
+
+  /** Folds into the key each row's rank by several columns. */
+  private static Dataset<Row> ranked(Dice dice, Dataset<Row> rows) {
+    StringJoiner order = new StringJoiner(", ");
+    for (int column = dice.pick(1, 2, 5); column > 0; column--) {
+      order.add(
+          anyColumn(dice, column)
+              + dice.pick("", " DESC")
+              + " NULLS "
+              + dice.pick("FIRST", "LAST"));
+    }
+    return rows.selectExpr(
+        "(k + rank() OVER (PARTITION BY k %% 3 ORDER BY %s)) %% 20000 AS k".formatted(order), "v");
+  }
+
+  private static String anyColumn(Dice dice, int seed) {
+    String number = "(xxhash64(k, %d) %% %d)".formatted(seed, dice.pick(1, 7, 5000, 1 << 30));
+    String value = dice.pick(TYPES).replace("?", number);
+    return "IF(pmod(k, 10) < %d, NULL, %s)".formatted(dice.pick(0, 0, 1, 9), value);
   }
 
   private static Dataset<Row> join(Dataset<Row> rows, Dataset<Row> lookup) {
