@@ -30,6 +30,7 @@ import picocli.CommandLine;
       DifferentialBench.class,
       HeapBench.class,
       EncodingBench.class,
+      SortBench.class,
       VerbsBench.class
     },
     description = "Times whole jobs beside stock Spark.")
@@ -48,10 +49,13 @@ final class Bench implements Callable<Integer> {
       split = ",",
       paramLabel = "SIDE",
       description =
-          "Any of stock, railyard, tuned (stock with faster settings), zstd (stock with that"
-              + " codec), network (stock with readHostLocalDisk=false) and tcp (Railyard with"
-              + " lanes=tcp). Default: all but zstd.")
-  Set<Side> sides = EnumSet.complementOf(EnumSet.of(Side.ZSTD));
+          "Any of stock, railyard, sort (Railyard with its SQL extension), comet, tuned (stock with"
+              + " faster settings), zstd (stock with that codec), network (stock with"
+              + " readHostLocalDisk=false) and tcp (Railyard with lanes=tcp). Default: all but"
+              + " sort, comet and zstd.")
+  Set<Side> sides = EnumSet.complementOf(EnumSet.of(Side.ZSTD, Side.SORT, Side.COMET));
+
+  @CommandLine.Mixin CometJar comet = new CometJar();
 
   @CommandLine.Mixin Rounds rounds = new Rounds(5, 2);
 
@@ -72,10 +76,11 @@ final class Bench implements Callable<Integer> {
   @Override
   public Integer call() throws IOException, InterruptedException {
     rounds.check();
+    comet.check(sides);
     List<Shape> chosen = shapes.stream().distinct().toList();
     Map<Shape, List<Workload>> workloads = new LinkedHashMap<>();
     for (Shape shape : chosen) {
-      workloads.put(shape, shape.prepare());
+      workloads.put(shape, shape.prepare(query -> true));
     }
     for (List<Side> heat : Side.HEATS) {
       race(
@@ -104,7 +109,7 @@ final class Bench implements Callable<Integer> {
     if (up.size() < heat.size()) {
       Side side = heat.get(up.size());
       System.err.println("Starting two executors: " + side.title());
-      ClusterSpec spec = side.spec().classesOf(Bench.class);
+      ClusterSpec spec = comet.spec(side);
       conf.forEach(spec::set);
       try (MiniCluster cluster = spec.start()) {
         up.put(side, cluster);

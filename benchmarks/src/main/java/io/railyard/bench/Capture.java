@@ -2,7 +2,6 @@ package io.railyard.bench;
 
 import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.Fields;
-import io.railyard.rig.Job;
 import io.railyard.rig.MiniCluster;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -61,7 +60,7 @@ public final class Capture extends SortShuffleManager {
 
   /** A folder with one for each query, which holds the map outputs of a run on stock Spark. */
   static Path of(Suite suite) throws IOException {
-    Map<String, Job<List<String>>> queries = suite.queries();
+    Map<String, Suite.Query> queries = suite.queries();
     return suite.kept(
         "1-shuffles",
         folder -> {
@@ -72,7 +71,7 @@ public final class Capture extends SortShuffleManager {
                   .set("spark.shuffle.manager", Capture.class.getName())
                   .set("spark.cleaner.referenceTracking", "false")
                   .start()) {
-            for (Map.Entry<String, Job<List<String>>> query : queries.entrySet()) {
+            for (Map.Entry<String, Suite.Query> query : queries.entrySet()) {
               System.err.println(suite.title() + " query " + query.getKey());
               cluster.run(query.getValue());
               String target = Files.createDirectories(folder.resolve(query.getKey())).toString();

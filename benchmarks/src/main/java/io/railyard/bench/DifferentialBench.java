@@ -29,12 +29,13 @@ final class DifferentialBench implements Callable<Integer> {
     Differential.Tally tally =
         Differential.run(seed, Duration.ofSeconds((long) (60 * minutes)), System.err::println);
     System.out.printf(
-        "%d jobs in %d contexts from seed %d agree, and read %d records. Stock Spark failed %d"
-            + " more.%nBytes by lane: %s%n",
+        "%d jobs in %d contexts from seed %d agree, and read %d records. %d plans had our sort."
+            + " Stock Spark failed %d more.%nBytes by lane: %s%n",
         tally.jobs(),
         tally.contexts(),
         seed,
         tally.records(),
+        tally.ourSorts(),
         tally.failedOnStock(),
         tally.bytesByLane());
     return 0;

@@ -42,12 +42,12 @@ final class HeapBench implements Callable<Integer> {
 
   /** Steps away from stock's heap, twice as far each time, until the outcome changes. */
   private static int searchFrom(HeapJob job, int start) throws IOException, InterruptedException {
-    boolean passed = passes(job, Side.RAILYARD, start);
+    boolean passed = passes(job, Side.SORT, start);
     int last = start;
     for (int step = passed ? -1 : 1; ; step *= 2) {
       int next = Math.max(-1, Math.min(HEAPS.length, last + step));
-      if (next < 0 || next == HEAPS.length || passes(job, Side.RAILYARD, next) != passed) {
-        return bisect(job, Side.RAILYARD, Math.min(last, next), Math.max(last, next));
+      if (next < 0 || next == HEAPS.length || passes(job, Side.SORT, next) != passed) {
+        return bisect(job, Side.SORT, Math.min(last, next), Math.max(last, next));
       }
       last = next;
     }

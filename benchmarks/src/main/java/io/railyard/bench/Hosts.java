@@ -17,8 +17,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * A standalone cluster with a worker on each host, and room on each for three applications. It runs
- * inside {@code benchmarks/hosts}, whose end is the end of its processes.
+ * A standalone cluster with a worker on each host, and room on each for every side's application.
+ * It runs inside {@code benchmarks/hosts}, whose end is the end of its processes.
  */
 final class Hosts {
   private static final String DRIVER = "192.0.2.1";
@@ -44,7 +44,7 @@ final class Hosts {
               address(number),
               "worker.Worker",
               "--cores",
-              "3",
+              "" + Side.values().length,
               "--memory",
               "1024g",
               "--work-dir",

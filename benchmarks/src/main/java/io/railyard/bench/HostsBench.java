@@ -7,11 +7,15 @@ import io.railyard.transport.param.ValueType;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.regex.Pattern;
+import org.apache.commons.io.IOUtils;
 import picocli.CommandLine;
 
 /** The sides' applications share the same hosts and links, and take turns. */
@@ -19,7 +23,7 @@ import picocli.CommandLine;
     name = "hosts",
     description = "Times whole jobs beside stock Spark, on separate hosts with shaped links.")
 final class HostsBench implements Callable<Integer> {
-  private record Run(Sample sample, LinkMeter.Use reduce, long sent) {}
+  private record Run(Sample sample, LinkMeter.Use reduce, long sent, long sortedRows) {}
 
   @CommandLine.Option(
       names = "--hosts",
@@ -45,8 +49,23 @@ final class HostsBench implements Callable<Integer> {
       description = "A Spark setting for every side.")
   Map<String, String> conf = new LinkedHashMap<>();
 
-  @CommandLine.Option(names = "--zstd", description = "Adds a side: stock Spark with zstd.")
+  @CommandLine.Option(
+      names = "--sides",
+      split = ",",
+      paramLabel = "SIDE",
+      description = "Beside stock, any of the sides of bench. Default: railyard.")
+  Set<Side> sides = EnumSet.of(Side.RAILYARD);
+
+  @CommandLine.Option(names = "--zstd", description = "Adds the side zstd to those.")
   boolean zstd;
+
+  @CommandLine.Mixin CometJar comet = new CometJar();
+
+  @CommandLine.Option(
+      names = "--queries",
+      paramLabel = "REGEX",
+      description = "The numbers of the queries to take from tpcds and tpch. Default: all.")
+  Pattern queries = Pattern.compile(".*");
 
   @CommandLine.Mixin Rounds rounds = new Rounds(3, 4);
 
@@ -61,6 +80,7 @@ final class HostsBench implements Callable<Integer> {
           "Reduce stage",
           "Busiest link",
           "Mean link",
+          "Sorted rows",
           "Shuffled",
           "Sent",
           "Bytes by lane");
@@ -70,48 +90,45 @@ final class HostsBench implements Callable<Integer> {
     rounds.check();
     var unused = ValueType.integer(2, 64).parse("--hosts", "" + count);
     LinkRate link = LinkRate.TYPE.parse("--rate", rate);
+    comet.check(sides);
     Map<Shape, List<Workload>> workloads = new LinkedHashMap<>();
     for (Shape shape : shapes) {
-      workloads.put(shape, shape.prepare());
+      workloads.put(shape, shape.prepare(queries.asMatchPredicate()));
     }
     System.err.println("Starting " + count + " hosts");
     Hosts hosts = new Hosts(count, link);
-    List<Comparison> suites = new ArrayList<>();
-    try (MiniCluster stock = start(hosts, Side.STOCK);
-        MiniCluster railyard = start(hosts, Side.RAILYARD);
-        MiniCluster third = zstd ? start(hosts, Side.ZSTD) : null) {
-      Map<Side, MiniCluster> clusters =
-          new EnumMap<>(Map.of(Side.STOCK, stock, Side.RAILYARD, railyard));
-      if (third != null) {
-        clusters.put(Side.ZSTD, third);
-      }
-      for (MiniCluster cluster : clusters.values()) {
-        hosts.checkOneExecutorEach(cluster);
-        ReduceStages.watch(cluster);
+    Map<Side, MiniCluster> clusters = new EnumMap<>(Side.class);
+    Map<Shape, List<Comparison>> results = new LinkedHashMap<>();
+    try {
+      for (Side side : Side.values()) {
+        if (side == Side.STOCK || sides.contains(side) || (zstd && side == Side.ZSTD)) {
+          MiniCluster cluster = start(hosts, side);
+          clusters.put(side, cluster);
+          hosts.checkOneExecutorEach(cluster);
+          ReduceStages.watch(cluster);
+        }
       }
       for (Map.Entry<Shape, List<Workload>> shape : workloads.entrySet()) {
         List<Comparison> parts = new ArrayList<>();
         for (Workload workload : shape.getValue()) {
           parts.add(compare(workload, clusters, link));
         }
-        if (parts.size() > 1) {
-          suites.add(Comparison.total(shape.getKey().title(), parts));
-        }
+        results.put(shape.getKey(), parts);
       }
+    } finally {
+      IOUtils.close(clusters.values().toArray(MiniCluster[]::new));
     }
     rounds.announce();
     System.out.printf(
         "%d hosts, with the rate %s. A link's use is during the reduce stage.%n", count, rate);
     table.print();
-    if (!suites.isEmpty()) {
-      JobTables.print(suites, List.of());
-    }
+    results.forEach((shape, parts) -> JobTables.printTotals(shape, parts, clusters.keySet()));
     return 0;
   }
 
   private MiniCluster start(Hosts hosts, Side side) throws IOException {
     System.err.println("Starting an executor on each: " + side.title());
-    return hosts.start(side.spec().classesOf(Bench.class), conf);
+    return hosts.start(comet.spec(side), conf);
   }
 
   private Comparison compare(Workload workload, Map<Side, MiniCluster> clusters, LinkRate link)
@@ -125,7 +142,7 @@ final class HostsBench implements Callable<Integer> {
                 () -> {
                   Run run = run(workload, cluster);
                   comparison.check(side, run.sample());
-                  if (side == Side.RAILYARD) {
+                  if (side.isRailyard()) {
                     checkCrossed(run);
                   }
                   Sample.settle(cluster);
@@ -144,7 +161,11 @@ final class HostsBench implements Callable<Integer> {
   private Run run(Workload workload, MiniCluster cluster) throws IOException, InterruptedException {
     try (LinkMeter meter = new LinkMeter(count)) {
       Sample sample = workload.runner().run(cluster);
-      return new Run(sample, meter.during(ReduceStages.take(cluster)), meter.total());
+      return new Run(
+          sample,
+          meter.during(ReduceStages.take(cluster)),
+          meter.total(),
+          ReduceStages.takeSortedRows(cluster));
     }
   }
 
@@ -171,6 +192,7 @@ final class HostsBench implements Callable<Integer> {
         Table.seconds(Rounds.median(runs, run -> run.reduce().seconds())),
         link.describe(Rounds.median(runs, run -> run.reduce().busiest())),
         link.describe(Rounds.median(runs, run -> run.reduce().mean())),
+        String.format(Locale.ROOT, "%,d", (long) Rounds.median(runs, Run::sortedRows)),
         Table.megabytes(median.shuffled()),
         Table.megabytes((long) Rounds.median(runs, Run::sent)),
         median.describeLanes());

@@ -1,8 +1,12 @@
 package io.railyard.bench;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.Arrays;
+import java.util.DoubleSummaryStatistics;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -35,12 +39,40 @@ final class JobTables {
     }
   }
 
+  /** Each side's sums over a suite's queries. A single job has none. */
+  static void printTotals(Shape suite, List<Comparison> queries, Set<Side> sides) {
+    if (queries.size() < 2) {
+      return;
+    }
+    String title = queries.size() + " queries of " + suite.name().toLowerCase(Locale.ROOT);
+    Comparison total = Comparison.total(title, queries);
+    Table table = new Table(title, "Time", "Ratio", "Worst query", "Best", "CPU", "Shuffled");
+    for (Side side : sides) {
+      Sample sum = requireNonNull(total.median(side));
+      DoubleSummaryStatistics ratios =
+          queries.stream().mapToDouble(query -> query.ratio(Side.STOCK, side)).summaryStatistics();
+      table.add(
+          side.title(),
+          Table.seconds(sum.seconds()),
+          Table.ratio(total.ratio(Side.STOCK, side)),
+          Table.ratio(ratios.getMin()),
+          Table.ratio(ratios.getMax()),
+          Table.seconds(sum.cpuSeconds()),
+          Table.megabytes(sum.shuffled()));
+    }
+    table.print();
+  }
+
   private static Table times(List<Comparison> jobs) {
     Table table =
         new Table(
             "Job",
             "Stock",
             "Railyard",
+            "Ratio",
+            "With its sort",
+            "Ratio",
+            "Comet",
             "Ratio",
             "Tuned stock",
             "Ratio",
@@ -55,6 +87,10 @@ final class JobTables {
           Table.seconds(job.seconds(Side.STOCK)),
           Table.seconds(job.seconds(Side.RAILYARD)),
           Table.ratio(job.ratio(Side.STOCK, Side.RAILYARD)),
+          Table.seconds(job.seconds(Side.SORT)),
+          Table.ratio(job.ratio(Side.STOCK, Side.SORT)),
+          Table.seconds(job.seconds(Side.COMET)),
+          Table.ratio(job.ratio(Side.COMET, Side.SORT)),
           Table.seconds(job.seconds(Side.TUNED)),
           Table.ratio(job.ratio(Side.TUNED, Side.RAILYARD)),
           Table.seconds(job.seconds(Side.ZSTD)),

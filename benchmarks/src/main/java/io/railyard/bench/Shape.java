@@ -3,6 +3,7 @@ package io.railyard.bench;
 import io.railyard.rig.Job;
 import java.io.IOException;
 import java.util.List;
+import java.util.function.Predicate;
 
 /** The benchmark's jobs. */
 enum Shape {
@@ -26,8 +27,8 @@ enum Shape {
     return title;
   }
 
-  /** Makes any input that the job needs. */
-  List<Workload> prepare() throws IOException {
+  /** Makes any input that the job needs. Of a suite, it takes the queries with those numbers. */
+  List<Workload> prepare(Predicate<String> queries) throws IOException {
     return switch (this) {
       case WIDE -> one(spark -> SqlJobs.repartition(spark, 3_200_000, 100, 200));
       case TINY -> one(spark -> SqlJobs.repartition(spark, 1_950_000, 400, 1000));
@@ -37,8 +38,8 @@ enum Shape {
       case REDUCE -> one(spark -> RddJobs.reduceByKey(spark, 4_000_000, 200_000, 8));
       case COLD ->
           List.of(new Workload(title, cluster -> ColdRun.of(cluster, 3_200_000, 100, 200)));
-      case TPCH -> Suite.TPCH.prepare();
-      case TPCDS -> Suite.TPCDS.prepare();
+      case TPCH -> Suite.TPCH.prepare(queries);
+      case TPCDS -> Suite.TPCDS.prepare(queries);
     };
   }
 

@@ -10,6 +10,10 @@ import java.util.Set;
 enum Side {
   STOCK("stock"),
   RAILYARD("Railyard"),
+  /** With the SQL extension. */
+  SORT("Railyard sort"),
+  /** Apache DataFusion Comet, as its guide installs it. Its jar must be added. */
+  COMET("Comet"),
   /** What is usually done to speed stock Spark up on one host. */
   TUNED("tuned stock"),
   /** What is usually tried first to send fewer bytes. */
@@ -19,7 +23,7 @@ enum Side {
 
   /** The sides that take turns, and so may be compared. */
   static final List<List<Side>> HEATS =
-      List.of(List.of(STOCK, RAILYARD, TUNED, ZSTD), List.of(NETWORK, TCP));
+      List.of(List.of(STOCK, RAILYARD, SORT, COMET, TUNED, ZSTD), List.of(NETWORK, TCP));
 
   /** On by default, except in a local cluster. */
   private static final String HOST_LOCAL = "spark.shuffle.readHostLocalDisk";
@@ -34,6 +38,10 @@ enum Side {
     return title;
   }
 
+  boolean isRailyard() {
+    return this == RAILYARD || this == SORT || this == TCP;
+  }
+
   ClusterSpec spec() {
     return spec("bench-" + name().toLowerCase(Locale.ROOT));
   }
@@ -42,6 +50,16 @@ enum Side {
     return switch (this) {
       case STOCK -> ClusterSpec.stock(name).set(HOST_LOCAL, "true");
       case RAILYARD -> ClusterSpec.railyard(name);
+      case SORT -> ClusterSpec.railyard(name).withSort();
+      case COMET ->
+          STOCK
+              .spec(name)
+              .set("spark.plugins", "org.apache.spark.CometPlugin")
+              .set(
+                  "spark.shuffle.manager",
+                  "org.apache.spark.sql.comet.execution.shuffle.CometShuffleManager")
+              .set("spark.memory.offHeap.enabled", "true")
+              .set("spark.memory.offHeap.size", "1g");
       case TUNED ->
           ClusterSpec.stock(name)
               .set(HOST_LOCAL, "true")

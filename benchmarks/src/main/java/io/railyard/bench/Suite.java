@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.Predicate;
 import org.apache.spark.sql.SparkSession;
 
 /** A standard set of queries, with its tables at scale 1. */
@@ -27,23 +28,44 @@ enum Suite {
     return title;
   }
 
+  /** Gives the rows sorted, since a query's order may have ties. */
+  interface Query extends Job<List<String>> {
+    /** Does, once for a driver, what is no part of the query. Returns the text that it will run. */
+    String prepare(SparkSession spark);
+  }
+
   /** Fills a folder. */
   interface Maker {
     void make(Path folder) throws IOException;
   }
 
   /** The queries by their numbers, in order. */
-  Map<String, Job<List<String>>> queries() throws IOException {
+  Map<String, Query> queries() throws IOException {
     return switch (this) {
       case TPCH -> Tpch.queries(kept("1", TpchData.whole(1)::write));
       case TPCDS -> Tpcds.queries(kept("1", TpcdsData::write));
     };
   }
 
-  List<Workload> prepare() throws IOException {
-    return queries().entrySet().stream()
-        .map(query -> Workload.of(title + " query " + query.getKey(), query.getValue()))
-        .toList();
+  List<Workload> prepare(Predicate<String> numbers) throws IOException {
+    List<Workload> chosen =
+        queries().entrySet().stream()
+            .filter(query -> numbers.test(query.getKey()))
+            .map(query -> workload(title + " query " + query.getKey(), query.getValue()))
+            .toList();
+    if (chosen.isEmpty()) {
+      throw new IllegalArgumentException("--queries matches no query of " + title);
+    }
+    return chosen;
+  }
+
+  private static Workload workload(String title, Query query) {
+    return new Workload(
+        title,
+        cluster -> {
+          cluster.run(query::prepare);
+          return Sample.of(cluster, query);
+        });
   }
 
   /** A folder that is made once, and kept for later runs. */

@@ -3,12 +3,12 @@ package io.railyard.bench;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.railyard.rig.Job;
 import java.io.IOException;
 import java.io.InputStream;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -39,34 +39,53 @@ final class Tpcds {
 
   private static final Map<SparkSession, SparkSession> SESSIONS = new WeakHashMap<>();
 
+  /** Each query as it is run, by its text. */
+  private static final Map<String, String> PREPARED = new HashMap<>();
+
   private Tpcds() {}
 
-  static Map<String, Job<List<String>>> queries(Path data) throws IOException {
-    Map<String, Job<List<String>>> queries = new LinkedHashMap<>();
+  static Map<String, Suite.Query> queries(Path data) throws IOException {
+    Map<String, Suite.Query> queries = new LinkedHashMap<>();
     for (int number = 1; number <= QUERIES; number++) {
       for (String part : IN_TWO_PARTS.contains(number) ? List.of("a", "b") : List.of("")) {
         try (InputStream in =
             Tpcds.class.getResourceAsStream("/tpcds/q" + number + part + ".sql")) {
           String text = new String(requireNonNull(in).readAllBytes(), UTF_8);
-          queries.put(number + part, query(text, data.toString()));
+          queries.put(number + part, new Statement(text, data.toString()));
         }
       }
     }
     return queries;
   }
 
-  private static Job<List<String>> query(String text, String folder) {
-    return shared -> {
-      // A session of its own, because TPC-H has tables of the same names.
-      SparkSession spark = SESSIONS.computeIfAbsent(shared, SparkSession::newSession);
-      spark.conf().set("spark.sql.autoBroadcastJoinThreshold", BROADCAST);
-      Suite.addTables(spark, folder);
+  private record Statement(String text, String folder) implements Suite.Query {
+    @Override
+    public String prepare(SparkSession shared) {
+      SparkSession spark = session(shared);
       String sql = text.replace("c_last_review_date", "c_last_review_date_sk");
-      return spark.sql(withoutTies(sql, spark.sql(sql).columns().length)).collectAsList().stream()
+      return PREPARED.computeIfAbsent(
+          sql, unused -> withoutTies(sql, spark.sql(sql).columns().length));
+    }
+
+    @Override
+    public List<String> run(SparkSession shared) {
+      return session(shared).sql(prepare(shared)).collectAsList().stream()
           .map(Tpcds::describe)
           .sorted()
           .toList();
-    };
+    }
+
+    /** A session of its own, because TPC-H has tables of the same names. */
+    private SparkSession session(SparkSession shared) {
+      return SESSIONS.computeIfAbsent(
+          shared,
+          unused -> {
+            SparkSession spark = shared.newSession();
+            spark.conf().set("spark.sql.autoBroadcastJoinThreshold", BROADCAST);
+            Suite.addTables(spark, folder);
+            return spark;
+          });
+    }
   }
 
   /** Orders by every column last, so that all sides keep the same hundred rows. */

@@ -3,7 +3,6 @@ package io.railyard.bench;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.railyard.rig.Job;
 import io.trino.tpch.TpchTable;
 import java.io.IOException;
 import java.io.InputStream;
@@ -12,6 +11,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 
 /** The TPC-H queries, in the words of the data generator's own jar. */
 final class Tpch {
@@ -19,8 +19,8 @@ final class Tpch {
 
   private Tpch() {}
 
-  static Map<String, Job<List<String>>> queries(Path data) throws IOException {
-    Map<String, Job<List<String>>> queries = new LinkedHashMap<>();
+  static Map<String, Suite.Query> queries(Path data) throws IOException {
+    Map<String, Suite.Query> queries = new LinkedHashMap<>();
     for (int number = 1; number <= QUERIES; number++) {
       queries.put("" + number, query(number, data));
     }
@@ -33,23 +33,30 @@ final class Tpch {
     }
   }
 
-  /** Returns the rows sorted, since a query's order may have ties. */
-  static Job<List<String>> query(int number, Path data) throws IOException {
-    String[] statements =
+  static Suite.Query query(int number, Path data) throws IOException {
+    return new Statements(
         text(number)
             .replaceAll("--.*", "")
             .replace(" VIEW ", " TEMPORARY VIEW ")
             .replaceAll("decimal '([\\d.]+)'", "$1")
-            .strip()
-            .split(";", 0);
-    String folder = data.toString();
-    return spark -> {
+            .strip(),
+        data.toString());
+  }
+
+  private record Statements(String text, String folder) implements Suite.Query {
+    @Override
+    public String prepare(SparkSession spark) {
       Suite.addTables(spark, folder);
+      return text;
+    }
+
+    @Override
+    public List<String> run(SparkSession spark) {
       List<Row> rows = List.of();
-      for (String statement : statements) {
+      for (String statement : prepare(spark).split(";", 0)) {
         rows = spark.sql(statement).collectAsList();
       }
       return rows.stream().map(Row::toString).sorted().toList();
-    };
+    }
   }
 }
