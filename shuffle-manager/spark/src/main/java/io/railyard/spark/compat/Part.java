@@ -43,6 +43,7 @@ public enum Part {
       "sql.RailyardSortExec",
       "sql.SortRule",
       "RailyardExtensions",
+      "rowsort.Addresses",
       "rowsort.Comparisons",
       "rowsort.Index",
       "rowsort.Key",

@@ -11,11 +11,13 @@ import org.apache.spark.util.collection.Sorter;
 final class Comparisons extends SortDataFormat<UnsafeRow, Index> {
   private final int fields;
   private final RowBuffer rows;
+  private final Addresses addresses;
   private final Comparator<UnsafeRow> comparator;
 
   Comparisons(RowOrder order, RowBuffer rows, TaskContext context) {
     this.fields = order.fields();
     this.rows = rows;
+    addresses = rows.addresses();
     Comparator<InternalRow> sparks = order.newComparator();
     comparator =
         (row, other) -> {
@@ -40,7 +42,7 @@ final class Comparisons extends SortDataFormat<UnsafeRow, Index> {
 
   @Override
   public UnsafeRow getKey(Index index, int at, UnsafeRow view) {
-    return rows.point(view, index.get(at));
+    return addresses.point(view, index.get(at));
   }
 
   @Override

@@ -14,6 +14,14 @@ record Index(@Nullable Object base, long origin, int capacity) {
     return new Index(block.getBaseObject(), origin, capacity);
   }
 
+  /**
+   * A copy for a loop, which the compiler keeps in registers. It would load a shared object's fields
+   * again after every access to raw memory.
+   */
+  Index local() {
+    return new Index(base, origin, capacity);
+  }
+
   long get(int at) {
     assert at >= 0 && at < capacity;
     return Platform.getLong(base, offset(at));

@@ -45,6 +45,7 @@ final class KeyReader {
   Spread read(int from, int to) {
     int skipped = type == KeyType.BYTES ? sharedBytes(from, to) : 0;
     Index entries = rows.entries();
+    Addresses addresses = rows.addresses();
     Index numbers = rows.scratch();
     long least = Long.MAX_VALUE;
     long most = Long.MIN_VALUE;
@@ -53,10 +54,10 @@ final class KeyReader {
     boolean hasNulls = false;
     for (int at = from; at < to; at++) {
       long entry = entries.get(at);
-      Object base = rows.base(entry);
-      long row = rows.offset(entry);
+      Object base = addresses.base(entry);
+      long row = addresses.offset(entry);
       if (projection != null) {
-        UnsafeRow key = projection.apply(rows.point(view, entry));
+        UnsafeRow key = projection.apply(rows.addresses().point(view, entry));
         base = key.getBaseObject();
         row = key.getBaseOffset();
       }
@@ -83,15 +84,17 @@ final class KeyReader {
 
   /** The length of the prefix that all the strings have. */
   private int sharedBytes(int from, int to) {
+    Index entries = rows.entries();
+    Addresses addresses = rows.addresses();
     Object firstBase = null;
     long first = 0;
     int shared = -1;
     for (int at = from; at < to && shared != 0; at++) {
-      long entry = rows.entries().get(at);
-      Object base = rows.base(entry);
-      long row = rows.offset(entry);
+      long entry = entries.get(at);
+      Object base = addresses.base(entry);
+      long row = addresses.offset(entry);
       if (projection != null) {
-        UnsafeRow key = projection.apply(rows.point(view, entry));
+        UnsafeRow key = projection.apply(rows.addresses().point(view, entry));
         key = shared < 0 ? key.copy() : key;
         base = key.getBaseObject();
         row = key.getBaseOffset();

@@ -18,7 +18,6 @@ final class KeySort {
   private final RowOrder order;
   private final TaskContext context;
   private final RowBuffer rows;
-  private final Index entries;
   private final int addressBits;
   private final KeyReader[] readers;
   private final Radix radix;
@@ -28,10 +27,9 @@ final class KeySort {
     this.order = order;
     this.context = context;
     this.rows = rows;
-    entries = rows.entries();
-    addressBits = Long.bitCount(rows.addressMask());
+    addressBits = rows.addressBits();
     readers = order.keys().stream().map(key -> new KeyReader(key, rows)).toArray(KeyReader[]::new);
-    radix = new Radix(entries, rows.scratch(), addressBits);
+    radix = new Radix(rows.entries(), rows.scratch(), addressBits);
   }
 
   static void sort(RowOrder order, RowBuffer rows, TaskContext context) {
@@ -52,7 +50,8 @@ final class KeySort {
     if (next == readers.length && order.isExact()) {
       return;
     }
-    long address = rows.addressMask();
+    Index entries = rows.entries();
+    long address = (1L << addressBits) - 1;
     for (int start = from, end; start < to; start = end) {
       long key = entries.get(start) & ~address;
       for (end = start; end < to && (entries.get(end) & ~address) == key; end++) {
@@ -95,6 +94,7 @@ final class KeySort {
 
   private void fill(
       int from, int to, long least, int dropped, int shift, long ofNull, long ofValue) {
+    Index entries = rows.entries();
     Index numbers = rows.scratch();
     for (int at = from; at < to; at++) {
       long entry = entries.get(at);

@@ -16,16 +16,16 @@ final class Radix {
   /** So many are sorted by insertion. */
   private static final int FEW = 24;
 
-  private final Index entries;
-  private final Index scratch;
+  private final Index sorted;
+  private final Index spare;
   private final int addressBits;
 
   /** One array for each depth. */
   private final List<int[]> counts = new ArrayList<>();
 
   Radix(Index entries, Index scratch, int addressBits) {
-    this.entries = entries;
-    this.scratch = scratch;
+    sorted = entries;
+    spare = scratch;
     this.addressBits = addressBits;
   }
 
@@ -38,6 +38,7 @@ final class Radix {
   }
 
   private void split(int from, int to, int depth) {
+    Index entries = sorted.local();
     long least = Long.MAX_VALUE;
     long most = 0;
     long descents = 0;
@@ -77,6 +78,7 @@ final class Radix {
 
   /** Finds where each digit's bucket starts. */
   private void count(int from, int to, long least, int shift, int[] starts, int digits) {
+    Index entries = sorted.local();
     Arrays.fill(starts, 0, digits, 0);
     for (int at = from; at < to; at++) {
       starts[(int) ((entries.get(at) - least) >>> shift)]++;
@@ -90,14 +92,17 @@ final class Radix {
 
   /** Leaves each bucket's end in the place of its start. */
   private void scatter(int from, int to, long least, int shift, int[] places) {
+    Index entries = sorted.local();
+    Index scratch = spare.local();
     for (int at = from; at < to; at++) {
       long entry = entries.get(at);
       scratch.set(places[(int) ((entry - least) >>> shift)]++, entry);
     }
-    scratch.copy(from, entries, from, to - from);
+    spare.copy(from, sorted, from, to - from);
   }
 
   private void insert(int from, int to) {
+    Index entries = sorted.local();
     for (int next = from + 1; next < to; next++) {
       long entry = entries.get(next);
       int at = next;

@@ -12,15 +12,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * Rows in pages, each after its length as Spark's serializer writes it, and an entry for each row.
  * Addresses ascend as rows are added, so entries whose keys tie keep their rows' order.
- *
- * <pre>
- * entry: | 0 | key bits, while it is sorted | page | offset in the page / 4 |
- * </pre>
  */
 final class RowBuffer {
   static final int PREFIX = Integer.BYTES;
 
-  private static final int UNIT_BITS = 2;
   private static final Index NONE = new Index(null, 0, 0);
 
   private final int offsetBits;
@@ -30,7 +25,7 @@ final class RowBuffer {
   private @Nullable MemoryBlock indexBlock;
   private Index entries = NONE;
   private Index scratch = NONE;
-  private long addressMask;
+  private int pageBits;
   private long filled;
   private long room;
   private long bytes;
@@ -39,7 +34,7 @@ final class RowBuffer {
 
   /** A page that is larger than {@code pageSize} must be just large enough for one row. */
   RowBuffer(long pageSize) {
-    offsetBits = bitLength(pageSize >>> UNIT_BITS);
+    offsetBits = bitLength(pageSize >>> Addresses.UNIT_BITS);
   }
 
   static int bitLength(long value) {
@@ -68,7 +63,7 @@ final class RowBuffer {
     pages.add(page);
     bases[number] = page.getBaseObject();
     origins[number] = page.getBaseOffset();
-    addressMask = (1L << (bitLength(number) + offsetBits)) - 1;
+    pageBits = bitLength(number);
     filled = 0;
     room = page.size();
   }
@@ -92,7 +87,7 @@ final class RowBuffer {
     int length = row.getSizeInBytes();
     Platform.putInt(base, start, Integer.reverseBytes(length));
     Platform.copyMemory(row.getBaseObject(), row.getBaseOffset(), base, start + PREFIX, length);
-    entries.set(count++, ((long) page << offsetBits) | (filled >>> UNIT_BITS));
+    entries.set(count++, ((long) page << offsetBits) | (filled >>> Addresses.UNIT_BITS));
     shortest = Math.min(shortest, length);
     long size = size(row);
     filled += size;
@@ -119,39 +114,19 @@ final class RowBuffer {
   }
 
   Index entries() {
-    return entries;
+    return entries.local();
   }
 
   Index scratch() {
-    return scratch;
+    return scratch.local();
   }
 
-  /** The low bits of an entry, which are its row's address. */
-  long addressMask() {
-    return addressMask;
+  /** How many low bits of an entry are its row's address. */
+  int addressBits() {
+    return pageBits + offsetBits;
   }
 
-  @Nullable Object base(long entry) {
-    return bases[page(entry)];
-  }
-
-  /** Where the row starts, after its length. */
-  long offset(long entry) {
-    return origins[page(entry)] + ((entry & ((1L << offsetBits) - 1)) << UNIT_BITS) + PREFIX;
-  }
-
-  static int length(@Nullable Object base, long row) {
-    return Integer.reverseBytes(Platform.getInt(base, row - PREFIX));
-  }
-
-  UnsafeRow point(UnsafeRow view, long entry) {
-    Object base = base(entry);
-    long row = offset(entry);
-    view.pointTo(base, row, length(base, row));
-    return view;
-  }
-
-  private int page(long entry) {
-    return (int) ((entry & addressMask) >>> offsetBits);
+  Addresses addresses() {
+    return new Addresses(bases, origins, offsetBits, pageBits);
   }
 }

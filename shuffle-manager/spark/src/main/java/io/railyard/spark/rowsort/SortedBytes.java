@@ -50,15 +50,16 @@ final class SortedBytes extends BulkInputStream {
   public int read(byte[] target, int offset, int length) {
     Objects.checkFromIndexSize(offset, length, target.length);
     Index entries = rows.entries();
+    Addresses addresses = rows.addresses();
     int filled = 0;
     while (filled < length && !hasEnded()) {
       if (next == fetched) {
         fetch();
       }
       long entry = entries.get(next);
-      Object base = rows.base(entry);
-      long row = rows.offset(entry);
-      int left = RowBuffer.PREFIX + RowBuffer.length(base, row) - done;
+      Object base = addresses.base(entry);
+      long row = addresses.offset(entry);
+      int left = RowBuffer.PREFIX + Addresses.length(base, row) - done;
       int step = Math.min(left, length - filled);
       long to = (long) Platform.BYTE_ARRAY_OFFSET + offset + filled;
       Platform.copyMemory(base, row - RowBuffer.PREFIX + done, target, to, step);
@@ -79,13 +80,14 @@ final class SortedBytes extends BulkInputStream {
    */
   private void fetch() {
     Index entries = rows.entries();
+    Addresses addresses = rows.addresses();
     int end = Math.min(rows.count(), next + AHEAD);
     int span = Math.min(RowBuffer.PREFIX + rows.shortest() - 1, TWO_LINES);
     int sum = 0;
     for (int at = next; at < end; at++) {
       long entry = entries.get(at);
-      Object base = rows.base(entry);
-      long start = rows.offset(entry) - RowBuffer.PREFIX;
+      Object base = addresses.base(entry);
+      long start = addresses.offset(entry) - RowBuffer.PREFIX;
       sum += Platform.getByte(base, start);
       sum += Platform.getByte(base, start + span / 2);
       sum += Platform.getByte(base, start + span);

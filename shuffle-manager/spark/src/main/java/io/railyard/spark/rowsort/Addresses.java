@@ -1,0 +1,54 @@
+package io.railyard.spark.rowsort;
+
+import org.jspecify.annotations.Nullable;
+
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.unsafe.Platform;
+
+/**
+ * Finds the row of an entry. A loop takes one of its own, as with {@link Index#local}.
+ *
+ * <pre>
+ * entry: | 0 | key bits, while it is sorted | page | offset in the page / 4 |
+ * </pre>
+ */
+final class Addresses {
+  static final int UNIT_BITS = 2;
+
+  private final @Nullable Object[] bases;
+  private final long[] origins;
+  private final int offsetBits;
+  private final int pageMask;
+
+  Addresses(@Nullable Object[] bases, long[] origins, int offsetBits, int pageBits) {
+    this.bases = bases;
+    this.origins = origins;
+    this.offsetBits = offsetBits;
+    this.pageMask = (1 << pageBits) - 1;
+  }
+
+  @Nullable Object base(long entry) {
+    return bases[page(entry)];
+  }
+
+  /** Where the row starts, after its length. */
+  long offset(long entry) {
+    long units = entry & ((1L << offsetBits) - 1);
+    return origins[page(entry)] + (units << UNIT_BITS) + RowBuffer.PREFIX;
+  }
+
+  UnsafeRow point(UnsafeRow view, long entry) {
+    Object base = base(entry);
+    long row = offset(entry);
+    view.pointTo(base, row, length(base, row));
+    return view;
+  }
+
+  static int length(@Nullable Object base, long row) {
+    return Integer.reverseBytes(Platform.getInt(base, row - RowBuffer.PREFIX));
+  }
+
+  private int page(long entry) {
+    return (int) (entry >>> offsetBits) & pageMask;
+  }
+}
