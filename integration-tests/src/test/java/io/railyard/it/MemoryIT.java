@@ -22,10 +22,12 @@ final class MemoryIT {
     "FEW_PARTITIONS,320",
     "OFF_HEAP,320",
     "SPILL_THRESHOLD,350",
-    "UNEVEN_SORT,140"
+    "UNEVEN_SORT,140",
+    "JOIN,356"
   })
   void aJobFitsAHeapThatSuitsStockSpark(HeapJob job, int heapMiB) throws Exception {
-    assertThat(job.passes(ClusterSpec.railyard("heap"), heapMiB, Duration.ofMinutes(2))).isTrue();
+    assertThat(job.passes(ClusterSpec.railyard("heap").withSort(), heapMiB, Duration.ofMinutes(2)))
+        .isTrue();
   }
 
   @ParameterizedTest

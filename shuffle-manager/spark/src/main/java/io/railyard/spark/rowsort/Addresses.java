@@ -1,9 +1,8 @@
 package io.railyard.spark.rowsort;
 
-import org.jspecify.annotations.Nullable;
-
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.unsafe.Platform;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the row of an entry. A loop takes one of its own, as with {@link Index#local}.

@@ -15,8 +15,8 @@ record Index(@Nullable Object base, long origin, int capacity) {
   }
 
   /**
-   * A copy for a loop, which the compiler keeps in registers. It would load a shared object's fields
-   * again after every access to raw memory.
+   * A copy for a loop, which the compiler keeps in registers. It would load a shared object's
+   * fields again after every access to raw memory.
    */
   Index local() {
     return new Index(base, origin, capacity);

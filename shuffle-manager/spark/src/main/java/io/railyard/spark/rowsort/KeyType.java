@@ -87,8 +87,11 @@ enum KeyType {
    * so it stays inside the row.
    */
   static long bytes(@Nullable Object base, long start, int count) {
+    if (count == 0) {
+      return 0;
+    }
     long word = Long.reverseBytes(Platform.getLong(base, start + count - Long.BYTES));
-    return count == 0 ? 0 : word << (Long.SIZE - Byte.SIZE * count);
+    return word << (Long.SIZE - Byte.SIZE * count);
   }
 
   /** All NaNs are one number, above infinity, and the two zeros are equal. */

@@ -1,7 +1,5 @@
 package io.railyard.spark.sql;
 
-import scala.reflect.ClassTag;
-
 import io.railyard.spark.rowsort.RowOrder;
 import io.railyard.spark.rowsort.RowSorter;
 import java.io.Serializable;
