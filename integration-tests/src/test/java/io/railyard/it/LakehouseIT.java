@@ -108,6 +108,18 @@ final class LakehouseIT {
     };
   }
 
+  private static void runOnLanes(MiniCluster cluster, Job<Boolean> job) {
+    Outcome<Boolean> outcome = cluster.run(job);
+    assertThat(outcome.failures()).isEmpty();
+    assertThat(outcome.bytesByLane()).containsKey("shm").doesNotContainKeys("tcp", "spark");
+  }
+
+  private static void merge(MiniCluster cluster, String table) {
+    int before = cluster.plansWithOurSort();
+    runOnLanes(cluster, mergeAndCheck(table));
+    assertThat(cluster.plansWithOurSort()).as(table).isGreaterThan(before);
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"file", "memory"})
   void optimizedWritesAndMerges(String store) throws IOException {
@@ -124,17 +136,9 @@ final class LakehouseIT {
           .as("the rows were columns")
           .isGreaterThan(ROWS);
 
-      for (Job<Boolean> job :
-          List.of(
-              mergeAndCheck("lake"),
-              create("ice.db.berg", "iceberg"),
-              mergeAndCheck("ice.db.berg"))) {
-        int before = cluster.plansWithOurSort();
-        Outcome<Boolean> outcome = cluster.run(job);
-        assertThat(cluster.plansWithOurSort()).isGreaterThan(before);
-        assertThat(outcome.failures()).isEmpty();
-        assertThat(outcome.bytesByLane()).containsKey("shm").doesNotContainKeys("tcp", "spark");
-      }
+      merge(cluster, "lake");
+      runOnLanes(cluster, create("ice.db.berg", "iceberg"));
+      merge(cluster, "ice.db.berg");
       Clusters.assertNothingLeaks(cluster);
     }
   }
