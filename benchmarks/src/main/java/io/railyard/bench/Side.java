@@ -12,7 +12,7 @@ enum Side {
   RAILYARD("Railyard"),
   /** With the SQL extension. */
   SORT("Railyard sort"),
-  /** Apache DataFusion Comet, as its guide installs it. Its jar must be added. */
+  /** Apache DataFusion Comet, with its own shuffle. Its jar must be added. */
   COMET("Comet"),
   /** What is usually done to speed stock Spark up on one host. */
   TUNED("tuned stock"),

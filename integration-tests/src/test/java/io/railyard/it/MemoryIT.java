@@ -7,6 +7,7 @@ import io.railyard.rig.HeapJob;
 import io.railyard.rig.MiniCluster;
 import java.io.IOException;
 import java.time.Duration;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -26,8 +27,13 @@ final class MemoryIT {
     "JOIN,356"
   })
   void aJobFitsAHeapThatSuitsStockSpark(HeapJob job, int heapMiB) throws Exception {
-    assertThat(job.passes(ClusterSpec.railyard("heap").withSort(), heapMiB, Duration.ofMinutes(2)))
-        .isTrue();
+    assertThat(job.passes(ClusterSpec.railyard("heap"), heapMiB, Duration.ofMinutes(2))).isTrue();
+  }
+
+  @Test
+  void aJoinFitsTheSameHeapWithOurSort() throws Exception {
+    ClusterSpec spec = ClusterSpec.railyard("heap").withSort();
+    assertThat(HeapJob.JOIN.passes(spec, 356, Duration.ofMinutes(2))).isTrue();
   }
 
   @ParameterizedTest

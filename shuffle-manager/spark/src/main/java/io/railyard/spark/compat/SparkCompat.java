@@ -149,18 +149,18 @@ public final class SparkCompat {
 
   /** Whether this release lets a shuffle's rows be columns. It says why not, once. */
   public static boolean allowsColumns() {
-    Optional<String> why = missing(Part.COLUMNS);
-    if (why.isPresent() && LOGGED.first(COLUMN_SERIALIZER)) {
-      LOG.warn("SQL rows are shuffled as rows, not as columns: {}", why.get());
-    }
-    return why.isEmpty();
+    return allows(Part.COLUMNS, "SQL rows are shuffled as rows, not as columns");
   }
 
   /** Whether this release lets a plan have our sort. It says why not, once. */
   public static boolean allowsSort() {
-    Optional<String> why = missing(Part.SORT);
-    if (why.isPresent() && LOGGED.first(Part.SORT.name())) {
-      LOG.warn("Railyard's sort is off, and plans keep Spark's: {}", why.get());
+    return allows(Part.SORT, "Railyard's sort is off, and plans keep Spark's");
+  }
+
+  private static boolean allows(Part part, String otherwise) {
+    Optional<String> why = missing(part);
+    if (why.isPresent() && LOGGED.first(part.name())) {
+      LOG.warn("{}: {}", otherwise, why.get());
     }
     return why.isEmpty();
   }
