@@ -136,6 +136,55 @@
         </plugins>
       </build>
     </profile>
+    <!-- For BackupStoresIT. AWS's bundle is over 600 MB, so only .ci/run with its option asks for it. -->
+    <profile>
+      <id>stores</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>stores</id>
+                <phase>package</phase>
+                <goals>
+                  <goal>copy</goal>
+                </goals>
+                <configuration>
+                  <silent>true</silent>
+                  <artifactItems>
+                    <artifactItem>
+                      <groupId>org.apache.hadoop</groupId>
+                      <artifactId>hadoop-client-minicluster</artifactId>
+                      <version>${hadoop.version}</version>
+                      <outputDirectory>${project.build.directory}/hdfs-jars</outputDirectory>
+                    </artifactItem>
+                    <artifactItem>
+                      <groupId>org.apache.hadoop</groupId>
+                      <artifactId>hadoop-aws</artifactId>
+                      <version>${hadoop.version}</version>
+                      <outputDirectory>${project.build.directory}/s3-jars</outputDirectory>
+                    </artifactItem>
+                    <artifactItem>
+                      <groupId>software.amazon.awssdk</groupId>
+                      <artifactId>bundle</artifactId>
+                      <version>2.29.52</version>
+                      <outputDirectory>${project.build.directory}/s3-jars</outputDirectory>
+                    </artifactItem>
+                    <artifactItem>
+                      <groupId>software.amazon.s3.analyticsaccelerator</groupId>
+                      <artifactId>analyticsaccelerator-s3</artifactId>
+                      <version>1.2.1</version>
+                      <outputDirectory>${project.build.directory}/s3-jars</outputDirectory>
+                    </artifactItem>
+                  </artifactItems>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <!-- The quick build makes no test jar. -->
     <profile>
       <id>checks</id>

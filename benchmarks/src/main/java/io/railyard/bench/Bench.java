@@ -20,6 +20,7 @@ import picocli.CommandLine;
     name = "bench",
     subcommands = {
       HostsBench.class,
+      LossBench.class,
       FetchBench.class,
       NeighboursBench.class,
       MapReduceBench.class,
@@ -49,11 +50,11 @@ final class Bench implements Callable<Integer> {
       split = ",",
       paramLabel = "SIDE",
       description =
-          "Any of stock, railyard, sort (Railyard with its SQL extension), comet, tuned (stock with"
-              + " faster settings), zstd (stock with that codec), network (stock with"
-              + " readHostLocalDisk=false) and tcp (Railyard with lanes=tcp). Default: all but"
-              + " sort, comet and zstd.")
-  Set<Side> sides = EnumSet.complementOf(EnumSet.of(Side.ZSTD, Side.SORT, Side.COMET));
+          "Any of stock, railyard, sort (Railyard with its SQL extension), backup (Railyard with"
+              + " one in a folder), comet, tuned (stock with faster settings), zstd (stock with"
+              + " that codec), network (stock with readHostLocalDisk=false) and tcp (Railyard with"
+              + " lanes=tcp). Default: all but sort, backup, comet and zstd.")
+  Set<Side> sides = EnumSet.complementOf(EnumSet.of(Side.ZSTD, Side.SORT, Side.BACKUP, Side.COMET));
 
   @CommandLine.Mixin CometJar comet = new CometJar();
 

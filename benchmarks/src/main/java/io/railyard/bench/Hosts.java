@@ -117,6 +117,6 @@ final class Hosts {
   }
 
   private static String given(String variable) {
-    return requireNonNull(System.getenv(variable), "run this as bin/railyard bench hosts");
+    return requireNonNull(System.getenv(variable), "run this through bin/railyard");
   }
 }

@@ -1,6 +1,7 @@
 package io.railyard.bench;
 
 import io.railyard.rig.ClusterSpec;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -13,6 +14,7 @@ enum Side {
   /** With the SQL extension. */
   SORT("Railyard sort"),
   /** Apache DataFusion Comet, with its own shuffle. Its jar must be added. */
+  BACKUP("Railyard backup"),
   COMET("Comet"),
   /** What is usually done to speed stock Spark up on one host. */
   TUNED("tuned stock"),
@@ -23,7 +25,7 @@ enum Side {
 
   /** The sides that take turns, and so may be compared. */
   static final List<List<Side>> HEATS =
-      List.of(List.of(STOCK, RAILYARD, SORT, COMET, TUNED, ZSTD), List.of(NETWORK, TCP));
+      List.of(List.of(STOCK, RAILYARD, SORT, BACKUP, COMET, TUNED, ZSTD), List.of(NETWORK, TCP));
 
   /** On by default, except in a local cluster. */
   private static final String HOST_LOCAL = "spark.shuffle.readHostLocalDisk";
@@ -39,7 +41,7 @@ enum Side {
   }
 
   boolean isRailyard() {
-    return this == RAILYARD || this == SORT || this == TCP;
+    return this == RAILYARD || this == SORT || this == BACKUP || this == TCP;
   }
 
   ClusterSpec spec() {
@@ -51,6 +53,11 @@ enum Side {
       case STOCK -> ClusterSpec.stock(name).set(HOST_LOCAL, "true");
       case RAILYARD -> ClusterSpec.railyard(name);
       case SORT -> ClusterSpec.railyard(name).withSort();
+      case BACKUP ->
+          ClusterSpec.railyard(name)
+              .tune(
+                  "backup",
+                  Path.of(System.getProperty("railyard.work"), "backup").toUri().toString());
       case COMET ->
           STOCK
               .spec(name)

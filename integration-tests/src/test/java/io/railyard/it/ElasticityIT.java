@@ -3,14 +3,17 @@ package io.railyard.it;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.railyard.rig.ClusterSpec;
+import io.railyard.rig.Job;
 import io.railyard.rig.MiniCluster;
 import io.railyard.rig.Outcome;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.scheduler.ExecutorDecommissionInfo;
 import org.apache.spark.scheduler.cluster.CoarseGrainedSchedulerBackend;
+import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
 import scala.Option;
 
@@ -110,6 +113,56 @@ final class ElasticityIT {
   }
 
   @Test
+  void aRunningStageFollowsBlocksThatMigrate() throws IOException {
+    try (MiniCluster cluster =
+        Clusters.railyard("following")
+            .set("spark.serializer", Clusters.KRYO)
+            .set("spark.decommission.enabled", "true")
+            .set("spark.storage.decommission.enabled", "true")
+            .set("spark.storage.decommission.replicationReattemptInterval", "1s")
+            .tune("lanes", "tcp")
+            .tune("prefetch", "2m")
+            .start()) {
+      cluster.run(TwoOwners.spread(cluster));
+      Gate gate = Gate.in(cluster);
+      CompletableFuture<Outcome<Integer>> job = Clusters.submit(cluster, readInOneTask(gate));
+      String reader = gate.awaitArrival();
+      Clusters.patiently().until(() -> !Gauges.pids(cluster).containsKey(otherThan(reader)));
+      gate.open();
+
+      Outcome<Integer> outcome = job.join();
+      assertNothingWasRecomputed(outcome);
+      long block = TwoOwners.COUNT / 8L * TwoOwners.LENGTH;
+      assertThat(outcome.bytesByLane().get("spark"))
+          .as("only the half-read block")
+          .isBetween(1L, block);
+      Clusters.assertNothingLeaks(cluster);
+    }
+  }
+
+  /**
+   * Reads the four partitions in turn, all with the same statuses. It stops inside the other
+   * executor's first block, and that executor is then decommissioned.
+   */
+  private static Job<Integer> readInOneTask(Gate gate) {
+    return spark -> {
+      Thread operator = new Thread(() -> decommission(spark, otherThan(gate.awaitArrival())));
+      operator.start();
+      JavaPairRDD<Long, byte[]> reading =
+          Jobs.lastKept()
+              .coalesce(1)
+              .mapToPair(
+                  pair -> {
+                    if (TwoOwners.isRemote(pair._1())) {
+                      gate.pass();
+                    }
+                    return pair;
+                  });
+      return Jobs.check(reading, TwoOwners.COUNT, TwoOwners.LENGTH);
+    };
+  }
+
+  @Test
   void readingTheFallbackStorageIsNoFault() throws IOException {
     try (MiniCluster cluster =
         Clusters.railyard("fallback-storage")
@@ -134,18 +187,19 @@ final class ElasticityIT {
     }
   }
 
+  private static String otherThan(String executor) {
+    return executor.equals("0") ? "1" : "0";
+  }
+
+  private static boolean decommission(SparkSession spark, String executor) {
+    return ((CoarseGrainedSchedulerBackend) spark.sparkContext().schedulerBackend())
+        .decommissionExecutor(
+            executor, new ExecutorDecommissionInfo("a test", Option.empty()), false, false);
+  }
+
   private static void decommissionOne(MiniCluster cluster) {
     String leaver = Gauges.pids(cluster).firstKey();
-    Outcome<Boolean> asked =
-        cluster.run(
-            spark ->
-                ((CoarseGrainedSchedulerBackend) spark.sparkContext().schedulerBackend())
-                    .decommissionExecutor(
-                        leaver,
-                        new ExecutorDecommissionInfo("a test", Option.empty()),
-                        false,
-                        false));
-    assertThat(asked.value()).isTrue();
+    assertThat(cluster.run(spark -> decommission(spark, leaver)).value()).isTrue();
     Clusters.patiently().until(() -> !Gauges.pids(cluster).containsKey(leaver));
   }
 }

@@ -44,6 +44,12 @@ final class ReleasesIT {
     return jars;
   }
 
+  /** Spark 3.5 makes the manager before it loads {@code spark.jars}. */
+  static ClusterSpec on(String release) {
+    ClusterSpec spec = Clusters.on(SparkHome.of(jars(release)), "spark-" + release);
+    return release.startsWith("3.5") ? spec.unset("spark.jars").classPath(ClusterSpec.jar()) : spec;
+  }
+
   /** One executor finds the one port taken, so Spark's fetcher carries its blocks. */
   private static String exercise(ClusterSpec spec, String version) throws IOException {
     try (MiniCluster cluster =
@@ -91,12 +97,7 @@ final class ReleasesIT {
   @ParameterizedTest
   @MethodSource("releases")
   void runsOn(String release) throws IOException {
-    ClusterSpec spec =
-        Clusters.on(SparkHome.of(jars(release)), "spark-" + release).tune("store", "memory");
-    if (release.startsWith("3.5")) {
-      spec.unset("spark.jars").classPath(ClusterSpec.jar());
-    }
-    exercise(spec, release.substring(0, 3));
+    exercise(on(release).tune("store", "memory"), release.substring(0, 3));
   }
 
   @Test

@@ -25,7 +25,7 @@ final class TwoOwners {
       return Jobs.check(
           shuffled.mapToPair(
               pair -> {
-                if (pair._1() / (COUNT / 2) != Written.map) {
+                if (isRemote(pair._1())) {
                   gate.pass();
                 }
                 return pair;
@@ -33,6 +33,11 @@ final class TwoOwners {
           COUNT,
           LENGTH);
     };
+  }
+
+  /** In a task: whether the other executor wrote that key. */
+  static boolean isRemote(long key) {
+    return key / (COUNT / 2) != Written.map;
   }
 
   static JavaPairRDD<Long, byte[]> shuffle(SparkSession spark, Gate both, int reducers) {
@@ -51,6 +56,10 @@ final class TwoOwners {
 
   /** Reads the shuffle that was kept last, with a task on each of two executors at least. */
   static Job<Integer> readAgain(MiniCluster cluster) throws IOException {
+    return readAgain(cluster, LENGTH);
+  }
+
+  static Job<Integer> readAgain(MiniCluster cluster, int length) throws IOException {
     Gate both = Gate.in(cluster);
     return spark ->
         Jobs.check(
@@ -61,7 +70,7 @@ final class TwoOwners {
                       return pairs;
                     }),
             COUNT,
-            LENGTH);
+            length);
   }
 
   /** Writes and keeps a shuffle for four reducers, and reads it. */

@@ -98,7 +98,7 @@ final class ArchitectureTest {
   @Test
   void eachLibraryStaysWhereItIsBound() {
     only("io.railyard.spark..", "org.apache.spark..", "scala..", "com.codahale..");
-    only("io.railyard.mapreduce..", "org.apache.hadoop..");
+    only("io.railyard.(mapreduce|spark.backup)..", "org.apache.hadoop..");
     only("io.railyard.(spark|mapreduce)..", "org.apache..");
     only("io.railyard.spark.compat", "org.objectweb..");
     only("io.railyard.cli..", "picocli..", "com.google.gson..");

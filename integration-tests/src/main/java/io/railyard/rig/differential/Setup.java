@@ -1,5 +1,6 @@
 package io.railyard.rig.differential;
 
+import java.nio.file.Path;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
@@ -39,6 +40,12 @@ record Setup(Map<String, String> conf, boolean onHosts) {
     set.accept(OURS + "writer", Boolean.toString(!dice.oneIn(6)));
     set.accept(OURS + "encoding", dice.oneIn(6) ? "rows" : "columns");
     set.accept("sql.sort.enableRadixSort", Boolean.toString(!dice.oneIn(8)));
+    if (dice.oneIn(2)) {
+      // With it, lost outputs are read from there and not computed again.
+      set.accept(
+          OURS + "backup",
+          Path.of(System.getProperty("railyard.work"), "backup").toUri().toString());
+    }
     return new Setup(conf, seed % 2 != 0);
   }
 }

@@ -1,11 +1,16 @@
 package io.railyard.spark;
 
+import io.railyard.shuffle.backup.Upload;
 import io.railyard.shuffle.conf.ShuffleParameters;
+import io.railyard.shuffle.store.OutputCopy;
+import io.railyard.spark.backup.BackupClient;
+import io.railyard.spark.backup.BackupDataIO;
 import io.railyard.spark.codec.ColumnSerializer;
 import io.railyard.spark.compat.SparkCompat;
 import io.railyard.spark.fetch.TaskFetch;
 import io.railyard.spark.gpu.GpuReader;
 import io.railyard.spark.gpu.GpuWriter;
+import io.railyard.spark.metrics.Counters;
 import io.railyard.spark.read.RailyardReader;
 import io.railyard.spark.runtime.DriverSide;
 import io.railyard.spark.runtime.ExecutorSide;
@@ -14,6 +19,7 @@ import io.railyard.spark.runtime.RailyardHandle;
 import io.railyard.spark.runtime.SparkSettings;
 import io.railyard.spark.write.AdoptingWriter;
 import io.railyard.spark.write.Appender;
+import io.railyard.spark.write.BackedUpWriter;
 import io.railyard.spark.write.OnePassWriter;
 import io.railyard.transport.util.Futures;
 import java.io.IOException;
@@ -60,6 +66,9 @@ public final class RailyardShuffleManager extends SortShuffleManager {
     if (isDriver) {
       settings.notices().forEach(LOG::warn);
       settings.checkOwnGpu();
+      if (settings.backsUp()) {
+        BackupDataIO.install(conf);
+      }
     }
     memoryResolver =
         settings.store() != ShuffleParameters.Store.FILE
@@ -106,8 +115,10 @@ public final class RailyardShuffleManager extends SortShuffleManager {
           new BaseShuffleHandle<>(stock.shuffleId(), stock.dependency()), mapId, context, metrics);
       pluginStarted = true;
     }
-    removeIfLate(side, stock.shuffleId(), mapId, context);
+    int shuffleId = stock.shuffleId();
+    Counters counters = RailyardHandle.counters(handle);
     if (GpuShuffle.made(stock.dependency())) {
+      removeIfLate(side, shuffleId, mapId, context, null);
       return (ShuffleWriter<K, V>)
           new GpuWriter(
               side,
@@ -116,25 +127,49 @@ public final class RailyardShuffleManager extends SortShuffleManager {
               mapId,
               context,
               metrics,
-              RailyardHandle.counters(handle));
+              counters);
     }
-    if (settings.ownWriter() && OnePassWriter.suits(stock.dependency())) {
-      return new OnePassWriter<>(
-          side,
-          shuffleBlockResolver(),
-          stock,
-          mapId,
-          context,
-          metrics,
-          RailyardHandle.counters(handle),
-          buffers -> Appender.of(stock.dependency().serializer(), buffers));
-    }
-    return new AdoptingWriter<>(
-        super.getWriter(stock, mapId, context, metrics), side.outputs(), stock.shuffleId(), mapId);
+    BackupClient backup = side.backup();
+    int partitions = stock.dependency().partitioner().numPartitions();
+    Upload upload =
+        backup == null
+            ? null
+            : backup.uploader().begin(shuffleId, mapId, partitions, context::killTaskIfInterrupted);
+    removeIfLate(side, shuffleId, mapId, context, upload);
+    OutputCopy copy = upload == null ? OutputCopy.NONE : upload;
+    ShuffleWriter<K, V> writer =
+        settings.ownWriter() && OnePassWriter.suits(stock.dependency())
+            ? new OnePassWriter<>(
+                side,
+                shuffleBlockResolver(),
+                stock,
+                mapId,
+                context,
+                metrics,
+                counters,
+                buffers -> Appender.of(stock.dependency().serializer(), buffers),
+                copy)
+            : new AdoptingWriter<>(
+                super.getWriter(stock, mapId, context, metrics),
+                side.outputs(),
+                shuffleId,
+                mapId,
+                copy);
+    return upload == null
+        ? writer
+        : new BackedUpWriter<>(
+            writer,
+            upload,
+            metrics,
+            (metric, amount) -> {
+              counters.add(metric, amount);
+              side.recorder().add(metric, amount);
+            });
   }
 
   /** A cancelled task may commit after its shuffle was removed. Nobody would remove that again. */
-  private void removeIfLate(ExecutorSide side, int shuffleId, long mapId, TaskContext context) {
+  private void removeIfLate(
+      ExecutorSide side, int shuffleId, long mapId, TaskContext context, @Nullable Upload upload) {
     BooleanSupplier removed = side.outputs().watch(shuffleId);
     context.addTaskCompletionListener(
         (TaskCompletionListener)
@@ -142,6 +177,9 @@ public final class RailyardShuffleManager extends SortShuffleManager {
               if (removed.getAsBoolean()) {
                 side.outputs().remove(shuffleId, mapId);
                 shuffleBlockResolver().removeDataByMap(shuffleId, mapId);
+                if (upload != null) {
+                  upload.discard();
+                }
               }
             });
   }
@@ -186,6 +224,10 @@ public final class RailyardShuffleManager extends SortShuffleManager {
       side.outputs()
           .remove(shuffleId)
           .forEach(map -> shuffleBlockResolver().removeDataByMap(shuffleId, map));
+      BackupClient backup = side.backup();
+      if (backup != null) {
+        backup.reader().forget(shuffleId);
+      }
     }
     return super.unregisterShuffle(shuffleId);
   }

@@ -35,6 +35,11 @@ final class Cursor {
     this.end = end;
   }
 
+  /** At the start of another owner's blocks, for the same reader. */
+  Cursor over(OwnerBlocks other) {
+    return new Cursor(other, shuffleId, start, end);
+  }
+
   OwnerBlocks owner() {
     return owner;
   }

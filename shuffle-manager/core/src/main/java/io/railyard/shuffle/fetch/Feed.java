@@ -47,6 +47,7 @@ final class Feed {
   private boolean underestimated;
   private boolean faulted;
   private boolean stumbling;
+  private boolean atFault;
   private int flow = ThreadLocalRandom.current().nextInt();
   private long held;
   private long arrived;
@@ -94,7 +95,12 @@ final class Feed {
     return cursor.bytesBefore(cursor.place().block() + 1);
   }
 
-  /** Why the rest is left to the engine, or null. */
+  /** Whether it gave up for a fault that only a backup can make good, and the engine cannot. */
+  boolean isAtFault() {
+    return atFault;
+  }
+
+  /** Why the rest is left to the backup or the engine, or null. */
   @Nullable IOException givenUp() {
     return givenUp;
   }
@@ -315,6 +321,10 @@ final class Feed {
       restIsNew = true;
     } else if (verdict instanceof Blame.HandOver handOver) {
       giveUp(handOver.cause());
+    } else if (owner().backup() != null
+        && ((Blame.Fail) verdict).error() instanceof IOException error) {
+      atFault = true;
+      giveUp(error);
     } else {
       fatal.accept(((Blame.Fail) verdict).error());
     }

@@ -81,7 +81,13 @@ final class Feeds {
     return feed == open;
   }
 
+  /** Whether the reader is inside a block of any feed. */
+  boolean hasOpen() {
+    return open != null;
+  }
+
   void remove(Feed feed) {
+    open = feed == open ? null : open;
     (feed.owner().isLocal() ? local : active).remove(feed);
   }
 

@@ -4,9 +4,13 @@ import io.railyard.transport.TransportException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.util.List;
 
 /** What a reader's engine is told. Every call is on the thread that reads the stream. */
 public interface FetchObserver {
+  /** The lane that bytes from the backup are counted on. */
+  String BACKUP_LANE = "backup";
+
   /** A whole block as the engine's own fetcher has it, not decoded, and the lane to count it on. */
   record EngineBlock(InputStream bytes, String lane) {}
 
@@ -29,11 +33,16 @@ public interface FetchObserver {
     return false;
   }
 
+  /** The rest of an owner's blocks will come from the backup. */
+  default void turnedToBackup(OwnerBlocks owner, IOException cause) {}
+
   /**
-   * Nothing reaches the owner, so its blocks from {@code firstBlock} on are left to the engine. One
-   * with no fetcher of its own fails the read.
+   * Nothing reaches the owner or a backup, so its blocks from {@code firstBlock} on are left to the
+   * engine. One with no fetcher of its own fails the read.
+   *
+   * @return other owners that have some of them now, and are to be asked instead
    */
-  default void unreachable(OwnerBlocks owner, int firstBlock, IOException cause) {
+  default List<OwnerBlocks> unreachable(OwnerBlocks owner, int firstBlock, IOException cause) {
     throw new UncheckedIOException(cause);
   }
 

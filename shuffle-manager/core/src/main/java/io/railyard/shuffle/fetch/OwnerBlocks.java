@@ -2,7 +2,9 @@ package io.railyard.shuffle.fetch;
 
 import static java.util.Objects.requireNonNull;
 
+import io.railyard.shuffle.backup.BackupReader;
 import io.railyard.transport.WorkerAddress;
+import java.io.IOException;
 import java.util.BitSet;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -18,6 +20,8 @@ public final class OwnerBlocks {
   private final long[] before;
 
   private final boolean foreign;
+  private BackupReader.@Nullable Shuffle backup;
+  private @Nullable IOException absence;
   private int size;
 
   /** {@code address} is null for this process. */
@@ -51,6 +55,26 @@ public final class OwnerBlocks {
     size++;
   }
 
+  /** Says that the backup has all of these blocks too. */
+  public void alsoIn(BackupReader.Shuffle objects) {
+    backup = objects;
+  }
+
+  /** Says that only the backup is to be asked, and why. */
+  public void onlyIn(BackupReader.Shuffle objects, IOException why) {
+    backup = objects;
+    absence = why;
+  }
+
+  BackupReader.@Nullable Shuffle backup() {
+    return backup;
+  }
+
+  /** Why the owner is not to be asked, or null. */
+  @Nullable IOException absence() {
+    return absence;
+  }
+
   boolean isForeign() {
     return foreign;
   }
@@ -69,7 +93,7 @@ public final class OwnerBlocks {
   }
 
   public boolean isLocal() {
-    return address == null;
+    return address == null && absence == null;
   }
 
   public String name() {

@@ -23,6 +23,7 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
   private final BlockFetcher fetcher;
   private final FetchObserver observer;
   private final Feeds feeds;
+  private final BackupFeed backup;
   private final Queue<Runnable> errands = new ArrayDeque<>();
   private boolean runningErrands;
   private @Nullable Throwable failure;
@@ -37,11 +38,25 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
     this.fetcher = fetcher;
     this.observer = observer;
     feeds = new Feeds(fetcher.allowance(), this);
+    backup = new BackupFeed(fetcher.allowance(), this::wakeReader);
   }
 
   void start(List<Cursor> cursors) {
-    change(() -> cursors.forEach(cursor -> feeds.add(fetcher.feed(cursor, this::fail))));
+    change(() -> cursors.forEach(this::add));
     wake();
+  }
+
+  private void add(Cursor cursor) {
+    IOException absence = cursor.owner().absence();
+    if (absence == null) {
+      feeds.add(fetcher.feed(cursor, this::fail));
+    } else {
+      backup.add(new BackupFeed.Orphan(cursor, absence, /* fatal= */ false));
+    }
+  }
+
+  private synchronized void wakeReader() {
+    notifyAll();
   }
 
   void wake() {
@@ -60,6 +75,7 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
       awake = false;
       fetcher.allowance().leave();
       feeds.dropUnread();
+      backup.dropUnread();
     }
   }
 
@@ -69,15 +85,23 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
     while (true) {
       watchQuietOwners();
       Feed feed;
+      boolean fromBackup;
       synchronized (this) {
         checkUsable();
-        if (feeds.isEmpty()) {
+        if (feeds.isEmpty() && backup.isEmpty()) {
           return null;
         }
-        feed = feeds.next();
-        if (feed == null) {
+        backup.fill();
+        // The backup is the slowest, so what has come from it makes room for more at once.
+        fromBackup = !feeds.hasOpen() && backup.isReady();
+        feed = fromBackup || backup.isOpen() ? null : feeds.next();
+        if (feed == null && !fromBackup) {
           await(patience);
         }
+      }
+      Chunk stored = fromBackup ? readBackup() : null;
+      if (stored != null) {
+        return announce(stored);
       }
       Chunk chunk = feed == null ? null : read(feed);
       if (chunk != null) {
@@ -102,11 +126,40 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
     if (chunk != null) {
       return verified(feed, chunk);
     }
-    if (givenUp != null) {
-      return leaveToEngine(feed, givenUp);
+    if (givenUp == null) {
+      copyLocal(feed);
+    } else if (feed.owner().backup() == null) {
+      return leaveToEngine(feed.cursor(), givenUp, () -> feeds.remove(feed));
+    } else {
+      change(
+          () -> {
+            feeds.remove(feed);
+            backup.add(new BackupFeed.Orphan(feed.cursor(), givenUp, feed.isAtFault()));
+          });
+      observer.turnedToBackup(feed.owner(), givenUp);
     }
-    copyLocal(feed);
     return null;
+  }
+
+  /** Returns null when the caller should look again. */
+  private @Nullable Chunk readBackup() throws IOException {
+    BackupFeed.Orphan orphan;
+    synchronized (this) {
+      checkUsable();
+      orphan = backup.first();
+      Chunk chunk = backup.take();
+      if (chunk != null) {
+        backup.fill();
+        return chunk;
+      }
+    }
+    IOException why = requireNonNull(orphan.failure);
+    if (orphan.fatal) {
+      orphan.cause.addSuppressed(why);
+      throw orphan.cause;
+    }
+    String both = Futures.describe(orphan.cause) + ", and " + why.getMessage();
+    return leaveToEngine(orphan.cursor, new IOException(both, why), () -> backup.remove(orphan));
   }
 
   private @Nullable Chunk verified(Feed feed, Chunk chunk) {
@@ -126,10 +179,14 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
           feed.verified();
           feeds.reading(feed, chunk);
         });
+    return announce(chunk);
+  }
+
+  private Chunk announce(Chunk chunk) {
     Part part = chunk.part();
-    observer.delivered(feed.owner(), chunk.lane(), part.bytes().limit(), part.blockEnds().length);
+    observer.delivered(chunk.owner(), chunk.lane(), part.bytes().limit(), part.blockEnds().length);
     if (chunk.nanos() > 0) {
-      observer.answered(feed.owner(), chunk.nanos());
+      observer.answered(chunk.owner(), chunk.nanos());
     }
     return chunk;
   }
@@ -149,16 +206,19 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
   }
 
   /** Returns a chunk while the reader is inside one of the owner's blocks. */
-  private @Nullable Chunk leaveToEngine(Feed feed, IOException cause) throws FetchException {
-    Cursor cursor = feed.cursor();
+  private @Nullable Chunk leaveToEngine(Cursor cursor, IOException cause, Runnable forget)
+      throws FetchException {
     if (cursor.place().offset() > 0) {
       Remainder rest = remainder != null ? remainder : new Remainder(cursor, cause);
       Chunk chunk = rest.next(observer);
       remainder = chunk.part().endsMidBlock() ? rest : null;
       return chunk;
     }
-    change(() -> feeds.remove(feed));
-    observer.unreachable(feed.owner(), cursor.place().block(), cause);
+    change(forget);
+    if (!cursor.isDone()) {
+      List<OwnerBlocks> heirs = observer.unreachable(cursor.owner(), cursor.place().block(), cause);
+      change(() -> heirs.forEach(heir -> add(cursor.over(heir))));
+    }
     return null;
   }
 
@@ -168,7 +228,9 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
     if (patience.passed()) {
       throw new IOException("no block came for " + patience);
     }
-    feeds.overdraw();
+    if (!backup.isOpen()) {
+      feeds.overdraw();
+    }
     if (!errands.isEmpty() && !runningErrands) {
       return;
     }
@@ -256,6 +318,7 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
             edit.run();
             if (awake && failure == null) {
               feeds.fill();
+              backup.fill();
             }
           });
       notifyAll();

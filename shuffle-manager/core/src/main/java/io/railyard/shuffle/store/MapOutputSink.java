@@ -27,8 +27,8 @@ public final class MapOutputSink extends BulkOutputStream {
   private int filled;
   private long writeNanos;
 
-  MapOutputSink(int partitions, Path file, @Nullable IntFunction<@Nullable Slice> store) {
-    this.table = new TableBuilder(partitions);
+  MapOutputSink(TableBuilder table, Path file, @Nullable IntFunction<@Nullable Slice> store) {
+    this.table = table;
     this.file = file;
     this.store = store;
   }

@@ -6,17 +6,20 @@ import java.util.zip.CRC32C;
 
 /** Works out the table of a map output as its bytes go by, block after block. */
 final class TableBuilder {
+  private final OutputCopy copy;
   private final long[] lengths;
   private final CRC32C crc = new CRC32C();
   private final IntStream.Builder sums = IntStream.builder();
   private long blockLength;
   private int nextPartition;
 
-  TableBuilder(int partitions) {
+  TableBuilder(int partitions, OutputCopy copy) {
+    this.copy = copy;
     lengths = new long[partitions];
   }
 
   void update(byte[] bytes, int offset, int length) {
+    copy.write(bytes, offset, length);
     for (int done = 0, step; done < length; done += step) {
       step = Math.min(length - done, Pieces.PIECE - (int) (blockLength % Pieces.PIECE));
       crc.update(bytes, offset + done, step);
@@ -35,6 +38,7 @@ final class TableBuilder {
     if (blockLength % Pieces.PIECE != 0) {
       endPiece();
     }
+    copy.endBlock(partition);
     lengths[partition] = blockLength;
     blockLength = 0;
     nextPartition = partition + 1;

@@ -293,4 +293,21 @@ final class FetchFaultTest extends FetchFixture {
     }
     assertThat(blocks(open(owner, 2, listing(null, 1, PIECE + 1, 7)))).hasSize(2);
   }
+
+  @Test
+  void blocksThatHaveMovedAreFetchedFromTheirHeirs() throws IOException {
+    Site gone = site("lanes=tcp");
+    Site heir = site("lanes=tcp");
+    Site reader = site("lanes=tcp");
+    heir.plant(1, 100);
+    reader.plant(2, 200);
+    OwnerBlocks listed = new OwnerBlocks("gone", gone.address, 2);
+    listed.add(1, 0, 100);
+    listed.add(2, 0, 200);
+    gone.worker.close();
+    tally.heirs.put("gone", List.of(listing(heir, 1, 100), listing(null, 2, 200)));
+    assertThat(blocks(open(reader, 1, listed)))
+        .containsExactlyInAnyOrder(block(1, 0, 100), block(2, 0, 200));
+    assertThat(tally.lanes).containsOnlyKeys("tcp", "self");
+  }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.railyard.shuffle.protocol.FetchRequest;
+import io.railyard.shuffle.store.OutputCopy;
 import io.railyard.transport.memory.Budget;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -67,7 +68,10 @@ final class FetchTest extends FetchFixture {
       }
       if (how.equals("adopt")) {
         owner.outputs.adopt(
-            Site.SHUFFLE, map, Arrays.stream(lengths[map]).asLongStream().toArray());
+            Site.SHUFFLE,
+            map,
+            Arrays.stream(lengths[map]).asLongStream().toArray(),
+            OutputCopy.NONE);
       }
     }
     for (int[] range : new int[][] {{0, PARTITIONS}, {2, 3}, {3, 6}}) {

@@ -17,6 +17,7 @@ final class Tally implements FetchObserver {
   final List<String> handedOver = new ArrayList<>();
   final List<IOException> causes = new ArrayList<>();
   final Set<String> departed = ConcurrentHashMap.newKeySet();
+  final Map<String, List<OwnerBlocks>> heirs = new TreeMap<>();
   volatile boolean cancelled;
   int blocks;
 
@@ -44,10 +45,11 @@ final class Tally implements FetchObserver {
   }
 
   @Override
-  public void unreachable(OwnerBlocks owner, int firstBlock, IOException cause) {
+  public List<OwnerBlocks> unreachable(OwnerBlocks owner, int firstBlock, IOException cause) {
     Object why = cause instanceof TransportException known ? known.reason() : cause.getMessage();
     handedOver.add(owner.name() + " " + firstBlock + " " + why);
     causes.add(cause);
+    return heirs.getOrDefault(owner.name(), List.of());
   }
 
   @Override

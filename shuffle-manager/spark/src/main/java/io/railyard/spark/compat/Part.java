@@ -8,6 +8,9 @@ public enum Part {
   /** Without it, the shuffle is stock Spark's. */
   SHUFFLE(
       "write.AdoptingWriter",
+      "write.BackedUpWriter",
+      "backup.Locations",
+      "peers.Moves",
       "metrics.Counters",
       "metrics.StageCounter",
       "read.DecodedBlocks",
@@ -15,6 +18,7 @@ public enum Part {
       "runtime.ExecutorSide",
       "fetch.Fallbacks",
       "fetch.ListedBlocks",
+      "fetch.Owners",
       "runtime.RailyardHandle",
       "read.RailyardReader",
       "read.Records",
@@ -59,6 +63,7 @@ public enum Part {
       "rowsort.SortedBytes",
       "compat.SpillThresholds",
       "codec.RowIterator"),
+  BACKUP("backup.BackupDataIO", "backup.BackupDriver", "backup.LostExecutors", "backup.ScaleIn"),
   METRICS("metrics.MetricSource", "metrics.Summary"),
   TAB("ui.Tab", "metrics.Summary"),
   MEMORY_STORE("runtime.MemoryStoreResolver", "runtime.StoredBuffer"),

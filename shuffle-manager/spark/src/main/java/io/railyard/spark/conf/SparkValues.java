@@ -15,10 +15,12 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 
 /** Railyard's settings among Spark's, and the defaults that follow from Spark's own. */
 public final class SparkValues {
@@ -56,19 +58,49 @@ public final class SparkValues {
           "With columns, SQL rows are packed by field wherever that is smaller. With rows, blocks"
               + " have Spark's own format.");
 
+  /** Hadoop would take a relative path too, which differs from one process to the next. */
+  private static final Pattern LOCATION =
+      Pattern.compile("(?i)file:/(//)?[^/].*|(?!file:)[a-z][a-z0-9+.-]*://.+|/[^/].*");
+
+  /** Empty if there is none. */
+  public static final Parameter<String> BACKUP =
+      new Parameter<>(
+          "backup",
+          new ValueType<>(
+              "none, or a Hadoop URI such as s3a://bucket/folder, hdfs:///folder or file:///folder",
+              SparkValues::location),
+          "none",
+          USER,
+          "Storage that all hosts share, where each map output is also kept, so that it outlives"
+              + " its executor.");
+
+  public static final Parameter<Duration> BACKUP_TIMEOUT =
+      new Parameter<>(
+          "backup.timeout",
+          ValueType.duration(),
+          "20s",
+          TUNER,
+          "How long a map task waits for the backup in all, with a second more for each 4 MiB,"
+              + " before it goes on without. The driver waits as long at start-up.");
+
   public static final Registry REGISTRY =
-      ShuffleParameters.REGISTRY.with("spark", ENABLED, ENCODING, WRITER);
+      ShuffleParameters.REGISTRY.with("spark", ENABLED, ENCODING, WRITER, BACKUP, BACKUP_TIMEOUT);
+
+  public static final String DATA_IO = "spark.shuffle.sort.io.plugin.class";
+  public static final String DEFAULT_DATA_IO =
+      "org.apache.spark.shuffle.sort.io.LocalDiskShuffleDataIO";
+
+  /** Holds the value of {@link #DATA_IO} while that names the backup's plugin. */
+  public static final String WRAPPED_DATA_IO = "spark.shuffle.plugin.__config__.railyard.wrapped";
 
   private static final String EXECUTOR_ENV = "spark.executorEnv.";
   private static final String SERVICE = "spark.shuffle.service.enabled";
   private static final String DECOMMISSION = "spark.storage.decommission.enabled";
   private static final String MIGRATION = "spark.storage.decommission.shuffleBlocks.enabled";
   private static final String IN_FLIGHT = "spark.reducer.maxSizeInFlight";
-  private static final String DATA_IO = "spark.shuffle.sort.io.plugin.class";
   private static final String KUBERNETES_DATA_IO =
       "org.apache.spark.shuffle.KubernetesLocalDiskShuffleDataIO";
-  private static final String DEFAULT_DATA_IO =
-      "org.apache.spark.shuffle.sort.io.LocalDiskShuffleDataIO";
+  private static final String OLD_PROTOCOL = "spark.shuffle.useOldFetchProtocol";
 
   private final Map<String, String> conf;
   private final Settings typed;
@@ -101,6 +133,36 @@ public final class SparkValues {
     if (isEnabled()) {
       notices.addAll(Unfollowed.among(conf, typed));
     }
+    if (!typed.get(BACKUP).isEmpty() && typed.get(ENABLED) && !backsUp()) {
+      notices.add(
+          "Railyard backs no map output up, because "
+              + otherShuffle().orElse(OLD_PROTOCOL)
+              + " is set");
+    }
+  }
+
+  private static String location(String text) {
+    if (Set.of("", "none", "off", "false").contains(text.toLowerCase(Locale.ROOT))) {
+      return "";
+    }
+    if (!LOCATION.matcher(text).matches()) {
+      throw new IllegalArgumentException();
+    }
+    int scheme = text.startsWith("/") ? 0 : text.indexOf(':');
+    return text.substring(0, scheme).toLowerCase(Locale.ROOT) + text.substring(scheme);
+  }
+
+  /** The old protocol gives all attempts of a map one id, and so would give them one object. */
+  public boolean backsUp() {
+    return isEnabled() && !typed.get(BACKUP).isEmpty() && !oldProtocol();
+  }
+
+  public boolean oldProtocol() {
+    return on(OLD_PROTOCOL);
+  }
+
+  private String dataIo() {
+    return text(conf.containsKey(WRAPPED_DATA_IO) ? WRAPPED_DATA_IO : DATA_IO);
   }
 
   /** What the user set, without Spark's defaults. */
@@ -136,11 +198,11 @@ public final class SparkValues {
 
   /** Whether the files are Spark's ordinary ones, and a plugin takes them over from old volumes. */
   public boolean recoversFiles() {
-    return text(DATA_IO).equals(KUBERNETES_DATA_IO);
+    return dataIo().equals(KUBERNETES_DATA_IO);
   }
 
   private Optional<String> otherShuffle() {
-    if (!Set.of("", DEFAULT_DATA_IO, KUBERNETES_DATA_IO).contains(text(DATA_IO))) {
+    if (!Set.of("", DEFAULT_DATA_IO, KUBERNETES_DATA_IO).contains(dataIo())) {
       return Optional.of(DATA_IO);
     }
     return firstOn("spark.shuffle.push.enabled").filter(key -> canPush());
@@ -155,12 +217,21 @@ public final class SparkValues {
   }
 
   private Optional<String> needsFiles() {
-    // Migrating shuffle blocks is the default, once the other two are on.
-    boolean migrates =
-        on("spark.decommission.enabled") && on(DECOMMISSION) && !conf.containsKey(MIGRATION);
-    return firstOn(SERVICE, MIGRATION)
-        .or(() -> Optional.of(DECOMMISSION).filter(key -> migrates))
+    return firstOn(SERVICE)
+        .or(this::migration)
         .or(() -> Optional.of(DATA_IO).filter(key -> recoversFiles()));
+  }
+
+  /** Whether decommissioning may move map outputs. */
+  public boolean migrates() {
+    return migration().isPresent();
+  }
+
+  private Optional<String> migration() {
+    // Migrating shuffle blocks is the default, once the other two are on.
+    boolean byDefault =
+        on("spark.decommission.enabled") && on(DECOMMISSION) && !conf.containsKey(MIGRATION);
+    return firstOn(MIGRATION).or(() -> Optional.of(DECOMMISSION).filter(key -> byDefault));
   }
 
   /**

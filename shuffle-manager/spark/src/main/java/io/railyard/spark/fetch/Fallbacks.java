@@ -27,6 +27,8 @@ import scala.collection.Iterator;
 final class Fallbacks {
   private static final Logger LOG = LoggerFactory.getLogger(Fallbacks.class);
 
+  static final String UNKNOWN = "it has left, or never joined Railyard";
+
   private final ExecutorSide side;
   private final Counters counters;
   private final ShuffleReadMetricsReporter metrics;
@@ -71,7 +73,7 @@ final class Fallbacks {
 
   /** For an owner that is not in the directory. */
   void addUnknown(ListedBlocks listed) {
-    note(listed, Counters.Fallback.UNKNOWN, "it has left, or never joined Railyard", null);
+    note(listed, Counters.Fallback.UNKNOWN, UNKNOWN, null);
     waiting.add(listed);
   }
 

@@ -1,9 +1,15 @@
 package io.railyard.spark.fetch;
 
 import io.railyard.shuffle.fetch.OwnerBlocks;
+import io.railyard.spark.backup.Locations;
 import io.railyard.spark.compat.Unchecked;
+import io.railyard.spark.peers.Moves;
 import io.railyard.transport.WorkerAddress;
+import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.spark.shuffle.FetchFailedException;
 import org.apache.spark.storage.BlockId;
@@ -46,12 +52,44 @@ record ListedBlocks(BlockManagerId owner, Seq<Tuple3<BlockId, Object, Object>> b
             blocks.filter(block -> positions.get(position.getAndIncrement())));
   }
 
+  /** The same blocks, where the driver lists them once it has lost their owner. */
+  ListedBlocks inBackup() {
+    return new ListedBlocks(Locations.BACKUP, blocks);
+  }
+
+  /** One for each block. */
+  List<Moves.Output> outputs() {
+    List<Moves.Output> outputs = new ArrayList<>();
+    for (var each = blocks.iterator(); each.hasNext(); ) {
+      Tuple3<BlockId, Object, Object> block = each.next();
+      long mapId = ((ShuffleBlockId) block._1()).mapId();
+      outputs.add(new Moves.Output((Integer) block._3(), mapId, owner.executorId()));
+    }
+    return outputs;
+  }
+
+  /** The same blocks by their owners, given the maps that have another by now. */
+  List<ListedBlocks> after(Map<Long, BlockManagerId> moves) {
+    Map<BlockManagerId, BitSet> positions = new LinkedHashMap<>();
+    List<Moves.Output> outputs = outputs();
+    for (int i = 0; i < outputs.size(); i++) {
+      positions
+          .computeIfAbsent(moves.getOrDefault(outputs.get(i).mapId(), owner), now -> new BitSet())
+          .set(i);
+    }
+    return positions.entrySet().stream()
+        .map(now -> new ListedBlocks(now.getKey(), only(now.getValue()).blocks()))
+        .toList();
+  }
+
   ShuffleBlockId id(int block) {
     return (ShuffleBlockId) blocks.apply(block)._1();
   }
 
   String name() {
-    return "executor " + owner.executorId() + " on " + owner.host();
+    return owner.equals(Locations.BACKUP)
+        ? "a lost executor"
+        : "executor " + owner.executorId() + " on " + owner.host();
   }
 
   /** Making the exception already fails the task, so this never returns one. */

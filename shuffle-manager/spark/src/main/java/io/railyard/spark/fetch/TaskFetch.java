@@ -1,7 +1,5 @@
 package io.railyard.spark.fetch;
 
-import static java.util.Objects.requireNonNull;
-
 import io.railyard.shuffle.fetch.BlockStream;
 import io.railyard.shuffle.fetch.FetchException;
 import io.railyard.shuffle.fetch.FetchObserver;
@@ -9,16 +7,13 @@ import io.railyard.shuffle.fetch.OwnerBlocks;
 import io.railyard.spark.metrics.Counters;
 import io.railyard.spark.runtime.ExecutorSide;
 import io.railyard.transport.TransportException;
-import io.railyard.transport.WorkerAddress;
 import io.railyard.transport.util.Futures;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.BitSet;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
@@ -27,12 +22,9 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One reader's fetch: who gets asked by which means, what is counted, and how it fails. */
+/** One reader's fetch: what is fetched, what is counted, and how it fails. */
 public final class TaskFetch implements FetchObserver {
   private static final Logger LOG = LoggerFactory.getLogger(TaskFetch.class);
-
-  /** The owner's id for blocks that decommissioning moved to its fallback storage. */
-  private static final String FALLBACK_STORAGE = "fallback";
 
   private final ExecutorSide side;
   private final int shuffleId;
@@ -41,8 +33,8 @@ public final class TaskFetch implements FetchObserver {
   private final Counters counters;
   private final TaskContext context;
   private final ReadMetrics metrics;
-  private final Map<OwnerBlocks, ListedBlocks> ours = new LinkedHashMap<>();
   private final Fallbacks fallbacks;
+  private final Owners owners;
 
   public TaskFetch(
       ExecutorSide side,
@@ -71,52 +63,31 @@ public final class TaskFetch implements FetchObserver {
             metrics,
             batches,
             bytes -> carried("", Counters.SPARK_LANE, bytes));
+    owners = new Owners(side, shuffleId, dependency.partitioner().numPartitions(), fallbacks);
   }
 
   /** Finds the blocks of the maps in a range, and their owners. */
   public void plan(int startMap, int endMap) {
-    var owners =
+    var entries =
         side.env()
             .mapOutputTracker()
             .getMapSizesByExecutorId(shuffleId, startMap, endMap, start, end);
-    List<ListedBlocks> others = new ArrayList<>();
-    while (owners.hasNext()) {
-      var entry = owners.next();
-      ListedBlocks listed = new ListedBlocks(entry._1(), entry._2());
-      if (listed.owner().executorId().equals(side.env().executorId())) {
-        ours.put(listed.expected(null), listed);
-      } else if (listed.owner().executorId().equals(FALLBACK_STORAGE)) {
-        fallbacks.addStored(listed);
-      } else {
-        others.add(listed);
-      }
+    List<ListedBlocks> listings = new ArrayList<>();
+    while (entries.hasNext()) {
+      var entry = entries.next();
+      listings.add(new ListedBlocks(entry._1(), entry._2()));
     }
-    side.directory().learn(others.stream().map(listed -> listed.owner().executorId()).toList());
-    others.forEach(this::assign);
-  }
-
-  private void assign(ListedBlocks listed) {
-    WorkerAddress address = side.directory().locate(listed.owner().executorId());
-    if (address == null) {
-      fallbacks.addUnknown(listed);
-      return;
-    }
-    IOException absence = side.fetcher().absence(address);
-    if (absence == null) {
-      ours.put(listed.expected(address), listed);
-    } else {
-      fallbacks.add(listed, absence);
-    }
+    owners.plan(listings);
   }
 
   /** The owners that the transport will be asked for. */
   public List<OwnerBlocks> owners() {
-    return List.copyOf(ours.keySet());
+    return owners.all();
   }
 
   /** Leaves only the blocks at those positions of an owner's to be fetched. */
   public void narrow(OwnerBlocks owner, BitSet positions) {
-    ours.put(owner.only(positions), requireNonNull(ours.remove(owner)).only(positions));
+    owners.narrow(owner, positions);
   }
 
   /** Starts fetching on the lanes. The caller closes the stream. */
@@ -144,6 +115,9 @@ public final class TaskFetch implements FetchObserver {
     context.killTaskIfInterrupted();
     if (error instanceof FetchException lost) {
       ListedBlocks listed = listed(lost.owner());
+      if (owners.isOnlyInBackup(listed)) {
+        return listed.inBackup().fail(lost.block(), Futures.describe(lost), lost);
+      }
       String diagnosis =
           lost.isCorrupt()
               ? Corruption.diagnose(side.env(), listed.owner(), listed.id(lost.block())) + ": "
@@ -155,8 +129,9 @@ public final class TaskFetch implements FetchObserver {
 
   @Override
   public void delivered(OwnerBlocks owner, String lane, int bytes, int blocks) {
-    carried(listed(owner).owner().executorId(), lane, bytes);
-    metrics.delivered(owner, countsAsLocal(owner), bytes, blocks);
+    boolean stored = lane.equals(BACKUP_LANE);
+    carried(stored ? "" : listed(owner).owner().executorId(), lane, bytes);
+    metrics.delivered(owner, !stored && countsAsLocal(owner), bytes, blocks);
   }
 
   private boolean countsAsLocal(OwnerBlocks owner) {
@@ -202,16 +177,22 @@ public final class TaskFetch implements FetchObserver {
   }
 
   @Override
-  public void unreachable(OwnerBlocks owner, int firstBlock, IOException cause) {
-    fallbacks.add(listed(owner).from(firstBlock), cause);
+  public void turnedToBackup(OwnerBlocks owner, IOException cause) {
+    owners.noteBackup(owner, cause);
+  }
+
+  @Override
+  public List<OwnerBlocks> unreachable(OwnerBlocks owner, int firstBlock, IOException cause) {
+    return owners.replace(owner, firstBlock, cause);
   }
 
   @Override
   public EngineBlock resume(OwnerBlocks owner, int block, IOException cause) {
-    return new EngineBlock(fallbacks.raw(listed(owner).from(block), cause), Counters.SPARK_LANE);
+    return new EngineBlock(
+        fallbacks.raw(owners.forSpark(owner, block, cause), cause), Counters.SPARK_LANE);
   }
 
   private ListedBlocks listed(OwnerBlocks owner) {
-    return requireNonNull(ours.get(owner));
+    return owners.listed(owner);
   }
 }

@@ -4,6 +4,7 @@ import io.railyard.shuffle.conf.ShuffleParameters;
 import io.railyard.shuffle.protocol.GpuBuffer;
 import io.railyard.shuffle.store.GpuOutput;
 import io.railyard.shuffle.store.MapOutputSink;
+import io.railyard.shuffle.store.OutputCopy;
 import io.railyard.spark.codec.ShuffleCodec;
 import io.railyard.spark.compat.SparkCompat;
 import io.railyard.spark.metrics.Counters;
@@ -65,7 +66,15 @@ public final class GpuWriter extends ShuffleWriter<Object, Object> {
     this.metrics = metrics;
     overflow =
         new OnePassWriter<>(
-            side, resolver, stock, mapId, context, metrics, counters, this::appender);
+            side,
+            resolver,
+            stock,
+            mapId,
+            context,
+            metrics,
+            counters,
+            this::appender,
+            OutputCopy.NONE);
   }
 
   @Override
@@ -157,7 +166,8 @@ public final class GpuWriter extends ShuffleWriter<Object, Object> {
     return output -> {
       BufferFormat format = new BufferFormat();
       File temporary = resolver.createTempFile(resolver.getDataFile(shuffleId, mapId));
-      try (MapOutputSink sink = side.outputs().newSink(partitions, temporary.toPath());
+      try (MapOutputSink sink =
+              side.outputs().newSink(partitions, temporary.toPath(), OutputCopy.NONE);
           ShuffleCodec.Encoder codec = side.codec().newEncoder()) {
         for (var block :
             output.buffers().stream()

@@ -2,6 +2,7 @@ package io.railyard.spark.metrics;
 
 import static java.util.Objects.requireNonNull;
 
+import io.railyard.shuffle.fetch.FetchObserver;
 import io.railyard.transport.TransportException;
 import io.railyard.transport.TransportParameters;
 import java.io.IOException;
@@ -48,16 +49,20 @@ public record Counters(Map<String, LongAccumulator> accumulators) {
     Stream.of(
             lanes().stream().map(lane -> Report.BYTES + lane),
             Arrays.stream(Fallback.values()).map(Fallback::metric),
-            Report.ENCODING.stream())
+            Report.ENCODING.stream(),
+            Report.BACKUP.stream())
         .flatMap(metrics -> metrics)
         .forEach(metric -> accumulators.put(PREFIX + metric, new StageCounter()));
     accumulators.forEach((name, counter) -> context.register(counter, name));
     return new Counters(accumulators);
   }
 
-  /** The transport's lanes, and then Spark's fetcher. */
+  /** The transport's lanes, and then the backup and Spark's fetcher. */
   public static List<String> lanes() {
-    return Stream.concat(TransportParameters.laneNames().stream(), Stream.of(SPARK_LANE)).toList();
+    return Stream.concat(
+            TransportParameters.laneNames().stream(),
+            Stream.of(FetchObserver.BACKUP_LANE, SPARK_LANE))
+        .toList();
   }
 
   /** On the driver: the sums of all tasks that succeeded, by metric name. */

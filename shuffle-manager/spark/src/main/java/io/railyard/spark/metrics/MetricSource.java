@@ -39,6 +39,7 @@ public record MetricSource(String sourceName, MetricRegistry metricRegistry) imp
                 Report.CONNECTIONS,
                 Report.LEASES));
     names.addAll(Report.ENCODING);
+    names.addAll(Report.BACKUP);
     Counters.lanes().forEach(lane -> names.add(Report.BYTES + lane));
     EnumSet.complementOf(EnumSet.of(Counters.Fallback.ENCRYPTED))
         .forEach(reason -> names.add(reason.metric()));

@@ -52,6 +52,10 @@ public final class Recorder {
     fellBack(Report.PORT_DROPPED, why);
   }
 
+  public void backupFailed(String why) {
+    fellBack(Report.BACKUP_FAILED, why);
+  }
+
   public synchronized void fellBack(String what, String why) {
     own.fallbacks.add(what, why);
   }

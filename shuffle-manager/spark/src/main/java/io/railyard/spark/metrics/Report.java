@@ -39,6 +39,15 @@ public final class Report {
 
   static final List<String> ENCODING = List.of(BEFORE_ENCODING, AFTER_ENCODING, SAVED_BY_ENCODING);
 
+  /** Map outputs that are safe in the backup, and those that it did not take. */
+  public static final String BACKED_UP = "backup.outputs";
+
+  public static final String NOT_BACKED_UP = "backup.missed";
+
+  static final List<String> BACKUP = List.of(BACKED_UP, NOT_BACKED_UP);
+
+  static final String BACKUP_FAILED = "A map output was not backed up";
+
   static final String PORT_DROPPED = "Railyard's port does not answer, though Spark's does";
 
   /** Figures that only grow, by metric name. */

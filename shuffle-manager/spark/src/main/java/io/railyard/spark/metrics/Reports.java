@@ -36,6 +36,7 @@ public final class Reports {
   private final Report departed = new Report();
   private final Set<String> gone = new LinkedHashSet<>();
   private boolean warnedOfPort;
+  private boolean warnedOfBackup;
 
   public Reports(LiveSettings settings) {
     this.settings = settings;
@@ -76,6 +77,14 @@ public final class Reports {
       live.put(executorId, report);
     }
     for (Reasons.Reason reason : report.fallbacks.list()) {
+      if (!warnedOfBackup && reason.what().equals(Report.BACKUP_FAILED)) {
+        warnedOfBackup = true;
+        LOG.warn(
+            "{}, and is computed again if lost. Executor {} reports: {}",
+            reason.what(),
+            executorId,
+            reason.why());
+      }
       if (!warnedOfPort && reason.what().equals(Report.PORT_DROPPED)) {
         warnedOfPort = true;
         LOG.warn(

@@ -1,5 +1,6 @@
 package io.railyard.spark.metrics;
 
+import io.railyard.shuffle.fetch.FetchObserver;
 import io.railyard.transport.util.Reasons;
 import java.util.List;
 import java.util.Locale;
@@ -20,18 +21,28 @@ public final class Summary {
             .filter(lane -> bytes(counts, lane) > 0)
             .map(lane -> lane + " " + size(bytes(counts, lane)))
             .toList();
-    return "Railyard summary: %s fetched%s; fallbacks to Spark's fetcher: %s; failovers: %s. %s"
+    return "Railyard summary: %s fetched%s; fallbacks to Spark's fetcher: %s; failovers: %s%s. %s"
         .formatted(
             size(sum(counts, Report.BYTES)),
             lanes.isEmpty() ? "" : " (" + String.join(", ", lanes) + ")",
             sum(counts, Report.FALLBACKS),
             total.figure(Report.FAILOVERS),
+            backup(counts),
             rdma(counts, total.passedOver));
+  }
+
+  private static String backup(Map<String, Long> counts) {
+    long safe = counts.getOrDefault(Report.BACKED_UP, 0L);
+    long all = safe + counts.getOrDefault(Report.NOT_BACKED_UP, 0L);
+    return all == 0 ? "" : "; map outputs backed up: " + safe + " of " + all;
   }
 
   /** Whether RDMA was used, and if not, why not. */
   public static String rdma(Map<String, Long> counts, Reasons passedOver) {
-    long between = sum(counts, Report.BYTES) - bytes(counts, "self");
+    long between =
+        sum(counts, Report.BYTES)
+            - bytes(counts, "self")
+            - bytes(counts, FetchObserver.BACKUP_LANE);
     Optional<String> why =
         passedOver.list().stream()
             .filter(reason -> reason.what().equals(RDMA))

@@ -2,6 +2,7 @@ package io.railyard.spark.runtime;
 
 import io.railyard.shuffle.conf.LiveSettings;
 import io.railyard.shuffle.conf.SettingsBean;
+import io.railyard.spark.backup.BackupDriver;
 import io.railyard.spark.compat.Part;
 import io.railyard.spark.compat.SparkCompat;
 import io.railyard.spark.conf.SparkValues;
@@ -10,14 +11,18 @@ import io.railyard.spark.metrics.MetricSource;
 import io.railyard.spark.metrics.Reports;
 import io.railyard.spark.metrics.Summary;
 import io.railyard.spark.peers.Directory;
+import io.railyard.spark.peers.Moves;
 import io.railyard.spark.ui.Tab;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.SparkContext;
 import org.apache.spark.rpc.RpcCallContext;
 import org.apache.spark.rpc.RpcEndpoint;
 import org.apache.spark.rpc.RpcEnv;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import scala.PartialFunction;
@@ -43,7 +48,14 @@ public final class DriverSide {
     reports = new Reports(live);
     Directory directory = new Directory();
     RpcEnv rpc = context.env().rpcEnv();
-    rpc.setupEndpoint(ENDPOINT, new DirectoryEndpoint(rpc, directory, reports));
+    rpc.setupEndpoint(
+        ENDPOINT,
+        new DirectoryEndpoint(
+            rpc,
+            directory,
+            reports,
+            (MapOutputTrackerMaster) context.env().mapOutputTracker(),
+            settings.backsUp() ? attachBackup(context) : null));
     context.addSparkListener(
         new SparkListener() {
           @Override
@@ -63,6 +75,16 @@ public final class DriverSide {
             () -> Tab.attach(context, reports, settings.notices()));
   }
 
+  private static BackupDriver attachBackup(SparkContext context) {
+    BackupDriver backup = (BackupDriver) context.shuffleDriverComponents();
+    try {
+      backup.attach(context);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return backup;
+  }
+
   public void stop() {
     leaveJmx.run();
     if (SparkCompat.missing(Part.METRICS).isEmpty()) {
@@ -74,8 +96,23 @@ public final class DriverSide {
     return counters;
   }
 
-  private record DirectoryEndpoint(RpcEnv rpcEnv, Directory directory, Reports reports)
+  private record DirectoryEndpoint(
+      RpcEnv rpcEnv,
+      Directory directory,
+      Reports reports,
+      MapOutputTrackerMaster tracker,
+      @Nullable BackupDriver backup)
       implements RpcEndpoint {
+    private byte[] answer(byte[] request) throws IOException {
+      return switch (request.length == 0 ? -1 : request[0]) {
+        case Reports.REPORT -> reports.answer(request);
+        case BackupDriver.STORE, BackupDriver.GONE ->
+            backup == null ? new byte[0] : backup.answer(request);
+        case Moves.MOVED -> Moves.answer(tracker, request);
+        default -> directory.answer(request);
+      };
+    }
+
     @Override
     public PartialFunction<Object, BoxedUnit> receiveAndReply(RpcCallContext call) {
       return new AbstractPartialFunction<Object, BoxedUnit>() {
@@ -87,11 +124,7 @@ public final class DriverSide {
         @Override
         public BoxedUnit apply(Object message) {
           try {
-            byte[] request = (byte[]) message;
-            call.reply(
-                request.length > 0 && request[0] == Reports.REPORT
-                    ? reports.answer(request)
-                    : directory.answer(request));
+            call.reply(answer((byte[]) message));
           } catch (IOException e) {
             call.sendFailure(e);
           }

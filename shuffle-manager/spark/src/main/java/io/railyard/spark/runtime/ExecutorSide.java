@@ -9,6 +9,7 @@ import io.railyard.shuffle.fetch.BlockFetcher;
 import io.railyard.shuffle.serve.BlockServer;
 import io.railyard.shuffle.store.MapOutputs;
 import io.railyard.shuffle.store.OutputFiles;
+import io.railyard.spark.backup.BackupClient;
 import io.railyard.spark.codec.ShuffleCodec;
 import io.railyard.spark.compat.Part;
 import io.railyard.spark.compat.SparkCompat;
@@ -19,6 +20,7 @@ import io.railyard.spark.metrics.Report;
 import io.railyard.spark.metrics.Reporter;
 import io.railyard.spark.metrics.Reports;
 import io.railyard.spark.peers.Departures;
+import io.railyard.spark.peers.Moves;
 import io.railyard.spark.peers.PeerDirectory;
 import io.railyard.transport.Scope;
 import io.railyard.transport.TransportParameters;
@@ -33,7 +35,9 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.apache.spark.SparkEnv;
@@ -41,6 +45,7 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.resource.ResourceInformation;
 import org.apache.spark.rpc.RpcEndpointRef;
 import org.apache.spark.storage.BlockId;
+import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.storage.ShuffleDataBlockId;
 import org.apache.spark.storage.ShuffleIndexBlockId;
 import org.apache.spark.util.RpcUtils;
@@ -56,6 +61,7 @@ public final class ExecutorSide implements AutoCloseable {
   private final SparkEnv env;
   private final SparkSettings settings;
   private final ShuffleCodec codec;
+  private final UnaryOperator<byte[]> driver;
   private final PeerDirectory directory;
   private final Departures departures;
   private final ShuffleParameters.Store store;
@@ -63,6 +69,7 @@ public final class ExecutorSide implements AutoCloseable {
   private final Scope scope;
   private final MapOutputs outputs;
   private final BlockFetcher fetcher;
+  private final @Nullable BackupClient backup;
   private final LogOnce logged = new LogOnce();
   private final Recorder recorder;
   private final Reporter reporter;
@@ -74,7 +81,7 @@ public final class ExecutorSide implements AutoCloseable {
     this.settings = settings;
     codec = new ShuffleCodec(env.conf(), env.serializerManager());
     recorder = new Recorder(env.executorId());
-    UnaryOperator<byte[]> driver = driver(env);
+    driver = driver(env);
     directory = new PeerDirectory(driver, System::nanoTime);
     departures = new Departures(directory, Duration.ofSeconds(2));
     Settings values = withSparksAddress(valuesWithGpu());
@@ -82,6 +89,7 @@ public final class ExecutorSide implements AutoCloseable {
         noGpu != null && settings.store() == ShuffleParameters.Store.GPU
             ? ShuffleParameters.Store.FILE
             : settings.store();
+    backup = BackupClient.connect(driver, values, recorder::backupFailed);
     worker = new Worker(values);
     boolean started = false;
     try {
@@ -235,12 +243,22 @@ public final class ExecutorSide implements AutoCloseable {
     return departures;
   }
 
+  /** Asks the driver which of these outputs have migrated, and where to. */
+  public Map<Long, BlockManagerId> moves(int shuffleId, Collection<Moves.Output> outputs) {
+    return Moves.ask(driver, shuffleId, outputs);
+  }
+
   public MapOutputs outputs() {
     return outputs;
   }
 
   public BlockFetcher fetcher() {
     return fetcher;
+  }
+
+  /** Null if the application has none. */
+  public @Nullable BackupClient backup() {
+    return backup;
   }
 
   public Recorder recorder() {
@@ -259,6 +277,9 @@ public final class ExecutorSide implements AutoCloseable {
     // First, or a peer would be told that outputs are lost which a shuffle service still has.
     worker.close();
     outputs.close();
+    if (backup != null) {
+      backup.close();
+    }
   }
 
   private record SparkFiles(SparkEnv env) implements OutputFiles {

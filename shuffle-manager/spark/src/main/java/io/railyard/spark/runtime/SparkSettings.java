@@ -30,6 +30,8 @@ public final class SparkSettings {
   private final boolean neighboursAreLocal;
   private final boolean recoversFiles;
   private final boolean wantsGpu;
+  private final boolean backsUp;
+  private final boolean migrates;
   private final ShuffleParameters.Store store;
   private final Settings values;
 
@@ -41,11 +43,13 @@ public final class SparkSettings {
     shuffleService = spark.shuffleService();
     active = spark.isEnabled() && links(Part.SHUFFLE, "Railyard leaves shuffles to Spark: ");
     fallback = typed.get(ShuffleParameters.FALLBACK);
-    oldProtocol = spark.on("spark.shuffle.useOldFetchProtocol");
+    oldProtocol = spark.oldProtocol();
     neighboursAreLocal =
         conf.getBoolean("spark.shuffle.readHostLocalDisk", true)
             && !oldProtocol
             && Parameters.allows(typed, "shm");
+    // The old protocol reuses map ids, so another attempt would pass for a move.
+    migrates = spark.migrates() && !oldProtocol;
     recoversFiles = spark.recoversFiles();
     // The old protocol reuses map ids, so a commit may keep another attempt's bytes.
     ownWriter =
@@ -57,6 +61,7 @@ public final class SparkSettings {
         active
             && typed.get(ShuffleParameters.STORE) == ShuffleParameters.Store.GPU
             && links(Part.GPU, "Railyard uses no GPU: ");
+    backsUp = active && spark.backsUp() && links(Part.BACKUP, "Railyard backs no map output up: ");
     if (active) {
       links(Part.PRESORT, "Spark's sorter works unaided: ");
       links(Part.METRICS, "Railyard has no metrics: ");
@@ -163,6 +168,11 @@ public final class SparkSettings {
     return active;
   }
 
+  /** On the driver, which decides for the executors too. */
+  public boolean backsUp() {
+    return backsUp;
+  }
+
   public boolean fallback() {
     return fallback;
   }
@@ -188,6 +198,11 @@ public final class SparkSettings {
   /** Whether Spark's plugin for Kubernetes takes over the files of earlier executors. */
   public boolean recoversFiles() {
     return recoversFiles;
+  }
+
+  /** Whether readers should follow outputs that decommissioning moves. */
+  public boolean migrates() {
+    return migrates;
   }
 
   public boolean shuffleService() {

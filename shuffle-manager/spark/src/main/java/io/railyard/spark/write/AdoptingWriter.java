@@ -1,6 +1,7 @@
 package io.railyard.spark.write;
 
 import io.railyard.shuffle.store.MapOutputs;
+import io.railyard.shuffle.store.OutputCopy;
 import java.io.IOException;
 import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.shuffle.ShuffleWriter;
@@ -14,8 +15,11 @@ public final class AdoptingWriter<K, V> extends ShuffleWriter<K, V> {
   private final MapOutputs outputs;
   private final int shuffleId;
   private final long mapId;
+  private final OutputCopy copy;
 
-  public AdoptingWriter(ShuffleWriter<K, V> stock, MapOutputs outputs, int shuffleId, long mapId) {
+  public AdoptingWriter(
+      ShuffleWriter<K, V> stock, MapOutputs outputs, int shuffleId, long mapId, OutputCopy copy) {
+    this.copy = copy;
     this.stock = stock;
     this.outputs = outputs;
     this.shuffleId = shuffleId;
@@ -25,7 +29,7 @@ public final class AdoptingWriter<K, V> extends ShuffleWriter<K, V> {
   @Override
   public void write(Iterator<Product2<K, V>> records) throws IOException {
     stock.write(records);
-    outputs.adopt(shuffleId, mapId, stock.getPartitionLengths());
+    outputs.adopt(shuffleId, mapId, stock.getPartitionLengths(), copy);
   }
 
   @Override

@@ -3,6 +3,7 @@ package io.railyard.spark.write;
 import static java.util.Objects.requireNonNull;
 
 import io.railyard.shuffle.store.MapOutputSink;
+import io.railyard.shuffle.store.OutputCopy;
 import io.railyard.spark.codec.ShuffleCodec;
 import io.railyard.spark.compat.SparkCompat;
 import io.railyard.spark.metrics.Counters;
@@ -48,6 +49,7 @@ public final class OnePassWriter<K, V> extends ShuffleWriter<K, V> {
   private final Counters counters;
   private final SparkCompat.@Nullable RowChecksums rowChecksums;
   private final Function<PartitionBuffers, Appender> appenders;
+  private final OutputCopy copy;
   private long[] lengths = new long[0];
   private @Nullable MapStatus status;
 
@@ -59,7 +61,9 @@ public final class OnePassWriter<K, V> extends ShuffleWriter<K, V> {
       TaskContext context,
       ShuffleWriteMetricsReporter metrics,
       Counters counters,
-      Function<PartitionBuffers, Appender> appenders) {
+      Function<PartitionBuffers, Appender> appenders,
+      OutputCopy copy) {
+    this.copy = copy;
     this.counters = counters;
     this.appenders = appenders;
     this.side = side;
@@ -144,7 +148,7 @@ public final class OnePassWriter<K, V> extends ShuffleWriter<K, V> {
             : null;
     long[] checksums = new long[checksum == null ? 0 : partitions];
     File temporary = resolver.createTempFile(resolver.getDataFile(shuffleId, mapId));
-    try (MapOutputSink sink = side.outputs().newSink(partitions, temporary.toPath())) {
+    try (MapOutputSink sink = side.outputs().newSink(partitions, temporary.toPath(), copy)) {
       OutputStream out = checksum == null ? sink : new CheckedOutputStream(sink, checksum);
       for (int partition = 0; partition < partitions; partition++) {
         context.killTaskIfInterrupted();

@@ -1,0 +1,114 @@
+package io.railyard.shuffle.backup;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.railyard.transport.util.Threads;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+
+/** A process's reads of a store: its threads, and the index pages it keeps. Thread-safe. */
+public final class BackupReader implements AutoCloseable {
+  /** An object store answers in tens of milliseconds, however many ask at once. */
+  private static final int THREADS = 64;
+
+  /** Heap for a page's entry and the store's description of its object. */
+  private static final int PAGE_OVERHEAD = 1024;
+
+  private record Key(int shuffleId, long mapId, int page, int heapBytes) {}
+
+  private final BackupStore store;
+  private final Duration timeout;
+  private final long cacheLimit;
+  private final ThreadPoolExecutor pool =
+      new ThreadPoolExecutor(
+          THREADS,
+          THREADS,
+          30,
+          SECONDS,
+          new LinkedBlockingQueue<>(),
+          Threads.daemons("railyard-backup-read-"));
+  private final Map<Key, CompletableFuture<IndexPage>> pages = new LinkedHashMap<>(16, 0.75f, true);
+  private long cached;
+
+  public BackupReader(BackupStore store, Duration timeout, long cacheLimit) {
+    this.store = store;
+    this.timeout = timeout;
+    this.cacheLimit = cacheLimit;
+    pool.allowCoreThreadTimeOut(true);
+  }
+
+  /** The objects of one shuffle. No call blocks, and every future ends within the timeout. */
+  public final class Shuffle {
+    private final int id;
+    private final int partitions;
+
+    private Shuffle(int id, int partitions) {
+      this.id = id;
+      this.partitions = partitions;
+    }
+
+    /** The page with that partition. Readers share the future, so none may cancel it. */
+    public CompletableFuture<IndexPage> page(long mapId, int partition) {
+      int page = IndexPage.numberOf(partition);
+      int heapBytes = PAGE_OVERHEAD + Layout.pageBytes(Layout.blocksOnPage(page, partitions));
+      return cached(
+          new Key(id, mapId, page, heapBytes),
+          () -> IndexPage.load(store.find(id, mapId), mapId, partitions, page));
+    }
+
+    /** The range's pieces, verified. Cancelling saves the request, unless it has begun. */
+    public CompletableFuture<List<ByteBuffer>> read(IndexPage page, IndexPage.Range range) {
+      return submit(() -> page.read(range));
+    }
+  }
+
+  public Shuffle shuffle(int shuffleId, int partitions) {
+    return new Shuffle(shuffleId, partitions);
+  }
+
+  private synchronized CompletableFuture<IndexPage> cached(Key key, Callable<IndexPage> loader) {
+    CompletableFuture<IndexPage> known = pages.get(key);
+    if (known != null && !known.isCompletedExceptionally()) {
+      return known;
+    }
+    CompletableFuture<IndexPage> loading = submit(loader);
+    cached += pages.put(key, loading) == null ? key.heapBytes() : 0;
+    for (var oldest = pages.keySet().iterator(); cached > cacheLimit; oldest.remove()) {
+      cached -= oldest.next().heapBytes();
+    }
+    return loading;
+  }
+
+  public synchronized void forget(int shuffleId) {
+    pages.keySet().removeIf(key -> key.shuffleId() == shuffleId);
+    cached = pages.keySet().stream().mapToLong(Key::heapBytes).sum();
+  }
+
+  private <T> CompletableFuture<T> submit(Callable<T> request) {
+    // Unlike a plain task, this is skipped if its future has ended before its turn.
+    return CompletableFuture.supplyAsync(
+            () -> {
+              try {
+                return request.call();
+              } catch (Exception e) {
+                throw new CompletionException(e);
+              }
+            },
+            pool)
+        .orTimeout(timeout.toNanos(), NANOSECONDS);
+  }
+
+  @Override
+  public void close() {
+    pool.shutdownNow();
+  }
+}

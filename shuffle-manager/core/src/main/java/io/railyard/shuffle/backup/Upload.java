@@ -1,0 +1,235 @@
+package io.railyard.shuffle.backup;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import io.railyard.shuffle.store.OutputCopy;
+import io.railyard.transport.util.Futures;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One map output on its way to the store. A thread of its own sends it while the task writes on,
+ * and the task waits only for a bounded time in all. For one thread.
+ */
+public final class Upload implements OutputCopy {
+  private static final Logger LOG = LoggerFactory.getLogger(Upload.class);
+  private static final int BUFFER = 128 << 10;
+  private static final int BUFFERS = 8;
+
+  /** A store that takes less in a second counts as slow, once the timeout is used up. */
+  private static final int SLOWEST = 4 << 20;
+
+  private static final long NANOS_PER_SECOND = 1_000_000_000;
+
+  private sealed interface Note {}
+
+  /** Full on its way to the sender, and free on its way back. */
+  private record Buffer(ByteBuffer bytes) implements Note {}
+
+  private record Failure(Throwable cause) implements Note {}
+
+  private enum Signal implements Note {
+    COMPLETE,
+    DISCARD
+  }
+
+  private enum State {
+    EMPTY,
+    SENDING,
+    SAFE,
+    GIVEN_UP
+  }
+
+  private final Uploader uploader;
+  private final int shuffleId;
+  private final long mapId;
+  private final Runnable checkCancelled;
+  private final ObjectWriter writer;
+  private final BlockingQueue<Note> toSender = new LinkedBlockingQueue<>();
+  private final BlockingQueue<Note> fromSender = new LinkedBlockingQueue<>();
+  private State state = State.EMPTY;
+  private Uploader.Admission admission = Uploader.Admission.REFUSED;
+  private @Nullable ByteBuffer filling;
+  private BackupStore.@Nullable Draft draft;
+  private int buffers;
+  private long bytes;
+  private long waitedNanos;
+
+  Upload(Uploader uploader, int shuffleId, long mapId, int partitions, Runnable checkCancelled) {
+    this.uploader = uploader;
+    this.shuffleId = shuffleId;
+    this.mapId = mapId;
+    this.checkCancelled = checkCancelled;
+    writer = new ObjectWriter(mapId, partitions, this::enqueue);
+  }
+
+  @Override
+  public void write(byte[] source, int offset, int length) {
+    if (state == State.EMPTY && length > 0) {
+      start();
+    }
+    if (state == State.SENDING) {
+      writer.write(source, offset, length);
+    }
+  }
+
+  @Override
+  public void endBlock(int partition) {
+    writer.endBlock(partition);
+  }
+
+  /** Waits for the object, and returns whether the output is safe. An empty one needs no object. */
+  public boolean finish() {
+    if (state == State.SENDING) {
+      writer.finish();
+      flush();
+      toSender.add(Signal.COMPLETE);
+    }
+    while (state == State.SENDING) {
+      if (receive() == Signal.COMPLETE) {
+        state = State.SAFE;
+        uploader.succeeded(admission);
+      }
+    }
+    return state != State.GIVEN_UP;
+  }
+
+  /** Removes the object in the background, whole or not. */
+  public void discard() {
+    if (state == State.SENDING) {
+      uploader.abandoned(admission);
+    } else if (state == State.SAFE) {
+      var unused = Futures.on(uploader.threads, this::discardDraft);
+    }
+    giveUp();
+  }
+
+  public long waitedNanos() {
+    return waitedNanos;
+  }
+
+  private void start() {
+    admission = uploader.admit();
+    state = admission == Uploader.Admission.REFUSED ? State.GIVEN_UP : State.SENDING;
+    if (state == State.SENDING) {
+      Futures.when(
+          Futures.on(uploader.threads, this::send),
+          fromSender::add,
+          cause -> fromSender.add(new Failure(cause)));
+    }
+  }
+
+  private void enqueue(byte[] source, int offset, int length) {
+    for (int done = 0, step; done < length; done += step) {
+      ByteBuffer buffer = filling != null ? filling : freeBuffer();
+      if (buffer == null) {
+        return;
+      }
+      step = Math.min(length - done, buffer.remaining());
+      filling = buffer.put(source, offset + done, step);
+      if (!buffer.hasRemaining()) {
+        flush();
+      }
+    }
+  }
+
+  private void flush() {
+    if (filling != null) {
+      bytes += filling.position();
+      toSender.add(new Buffer(filling));
+      filling = null;
+    }
+  }
+
+  /** Null once the upload is given up. */
+  private @Nullable ByteBuffer freeBuffer() {
+    while (state == State.SENDING) {
+      if (fromSender.isEmpty() && buffers < BUFFERS) {
+        buffers++;
+        return ByteBuffer.allocate(BUFFER);
+      }
+      if (receive() instanceof Buffer free) {
+        return free.bytes().clear();
+      }
+    }
+    return null;
+  }
+
+  /** Waits a moment for the sender. It gives the upload up if that failed, or time has run out. */
+  private @Nullable Note receive() {
+    checkCancelled.run();
+    long start = System.nanoTime();
+    Note note;
+    try {
+      note = fromSender.poll(100, MILLISECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      discard();
+      return null;
+    }
+    waitedNanos += System.nanoTime() - start;
+    Duration allowed = uploader.timeout.plusNanos(bytes / SLOWEST * NANOS_PER_SECOND);
+    if (note instanceof Failure failure) {
+      fail(failure.cause());
+    } else if (note != Signal.COMPLETE && waitedNanos > allowed.toNanos()) {
+      fail(
+          new IOException(
+              "a task has waited %d ms for it to take %d bytes"
+                  .formatted(allowed.toMillis(), bytes)));
+    }
+    return state == State.SENDING ? note : null;
+  }
+
+  private void fail(Throwable cause) {
+    giveUp();
+    uploader.failed(admission, cause);
+  }
+
+  private void giveUp() {
+    state = State.GIVEN_UP;
+    filling = null;
+    toSender.clear();
+    toSender.add(Signal.DISCARD);
+  }
+
+  /** On the sender's thread. */
+  private Note send() throws IOException, InterruptedException {
+    BackupStore.Draft object = uploader.store.create(shuffleId, mapId);
+    draft = object;
+    try {
+      Note note = toSender.take();
+      for (; note instanceof Buffer full; note = toSender.take()) {
+        object.write(full.bytes().array(), full.bytes().position());
+        fromSender.add(full);
+      }
+      if (note == Signal.COMPLETE) {
+        object.complete();
+        // The task may have stopped waiting meanwhile.
+        if (toSender.isEmpty()) {
+          return Signal.COMPLETE;
+        }
+      }
+    } catch (IOException | RuntimeException e) {
+      // First, since a store that has just failed may hang too.
+      fromSender.add(new Failure(e));
+    }
+    return discardDraft();
+  }
+
+  private Note discardDraft() {
+    try {
+      if (draft != null) {
+        draft.discard();
+      }
+    } catch (IOException | RuntimeException e) {
+      LOG.debug("The backup of map {} stays until its shuffle ends", mapId, e);
+    }
+    return Signal.DISCARD;
+  }
+}

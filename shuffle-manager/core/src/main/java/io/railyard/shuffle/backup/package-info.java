@@ -1,0 +1,10 @@
+/**
+ * Copies of map outputs in storage that outlives their owner: the objects' format, and how they are
+ * written and read. It knows the storage only as a {@link io.railyard.shuffle.backup.BackupStore}.
+ */
+@Internal
+@NullMarked
+package io.railyard.shuffle.backup;
+
+import io.railyard.Internal;
+import org.jspecify.annotations.NullMarked;

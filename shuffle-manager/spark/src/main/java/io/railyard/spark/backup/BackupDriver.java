@@ -1,0 +1,190 @@
+package io.railyard.spark.backup;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.railyard.spark.conf.SparkValues;
+import io.railyard.transport.TransportParameters;
+import io.railyard.transport.param.Settings;
+import io.railyard.transport.util.Futures;
+import io.railyard.transport.util.Threads;
+import java.io.ByteArrayOutputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Collectors;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import org.apache.spark.deploy.SparkHadoopUtil;
+import org.apache.spark.shuffle.api.ShuffleDriverComponents;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.Tuple2;
+
+/**
+ * The driver's part of the backup: it tries the store, tells executors of it, and deletes from it.
+ *
+ * <pre>
+ * STORE             -&gt;  root:utf application:utf marked:1 Hadoop's configuration; or nothing
+ * GONE executor     -&gt;  gone:1
+ * </pre>
+ */
+public final class BackupDriver implements ShuffleDriverComponents {
+  /** These follow the other kinds of request to the driver's endpoint. */
+  public static final byte STORE = 4;
+
+  public static final byte GONE = 5;
+
+  private static final Logger LOG = LoggerFactory.getLogger(BackupDriver.class);
+  private static final int THREADS = 16;
+
+  private final ShuffleDriverComponents wrapped;
+  private final Settings settings;
+  private final Folders folders;
+  private final HadoopStore store;
+  private final ThreadPoolExecutor threads =
+      new ThreadPoolExecutor(
+          THREADS,
+          THREADS,
+          30,
+          SECONDS,
+          new LinkedBlockingQueue<>(),
+          Threads.daemons("railyard-backup-"));
+  private final AtomicBoolean warned = new AtomicBoolean();
+  private volatile boolean tried;
+  private volatile boolean marked;
+  private volatile byte[] description = new byte[0];
+  private volatile @Nullable LostExecutors lost;
+  private volatile @Nullable ScaleIn scaleIn;
+
+  BackupDriver(SparkConf conf, ShuffleDriverComponents wrapped) {
+    this.wrapped = wrapped;
+    Map<String, String> entries =
+        Arrays.stream(conf.getAll()).collect(Collectors.toMap(Tuple2::_1, Tuple2::_2));
+    settings = new SparkValues(entries, System.getenv()).secured();
+    Configuration hadoop = SparkHadoopUtil.get().newConfiguration(conf);
+    Path root = new Path(settings.get(SparkValues.BACKUP));
+    if (root.toUri().getScheme() == null) {
+      root = root.makeQualified(FileSystem.getDefaultUri(hadoop), root);
+    }
+    folders = Folders.create(root, conf.getAppId());
+    store = new HadoopStore(folders, hadoop, /* expectsMarker= */ false);
+    threads.allowCoreThreadTimeOut(true);
+  }
+
+  @Override
+  public Map<String, String> initializeApplication() {
+    String setting = settings.key(SparkValues.BACKUP) + "=" + folders.root();
+    marked =
+        Probe.run(
+            store, folders.marker(), setting, threads, settings.get(SparkValues.BACKUP_TIMEOUT));
+    tried = true;
+    LOG.info("Railyard backs map outputs up to {}/?-{}", folders.root(), folders.application());
+    return wrapped.initializeApplication();
+  }
+
+  /** At the first shuffle. */
+  public void attach(SparkContext context) throws IOException {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    DataOutputStream out = new DataOutputStream(bytes);
+    out.writeUTF(folders.root().toString());
+    out.writeUTF(folders.application());
+    out.writeBoolean(marked);
+    context.hadoopConfiguration().write(out);
+    description = bytes.toByteArray();
+    lost = new LostExecutors(context);
+    scaleIn = ScaleIn.start(context);
+  }
+
+  public byte[] answer(byte[] request) {
+    if (request[0] == STORE) {
+      return description;
+    }
+    String executorId = new String(request, 1, request.length - 1, UTF_8);
+    return new byte[] {(byte) (requireNonNull(lost).isGone(executorId) ? 1 : 0)};
+  }
+
+  /** Spark asks this whenever it has lost an executor, and then leaves its outputs to us. */
+  @Override
+  public boolean supportsReliableStorage() {
+    LostExecutors executors = lost;
+    if (executors != null) {
+      executors.settleOutputs();
+    }
+    return true;
+  }
+
+  @Override
+  public void registerShuffle(int shuffleId) {
+    wrapped.registerShuffle(shuffleId);
+  }
+
+  /** It never waits for the store, which would hold up Spark's cleaner or a query. */
+  @Override
+  public void removeShuffle(int shuffleId, boolean blocking) {
+    wrapped.removeShuffle(shuffleId, blocking);
+    Futures.when(
+        delete(folders.of(shuffleId)),
+        done -> {},
+        error -> {
+          if (!warned.getAndSet(true)) {
+            LOG.warn("Backups stay until the application ends: {}", Futures.describe(error));
+          }
+        });
+  }
+
+  @Override
+  public void cleanupApplication() {
+    ScaleIn releasing = scaleIn;
+    if (releasing != null) {
+      releasing.stop();
+    }
+    threads.getQueue().clear();
+    // A store that has never answered is not waited for as long as one with much to delete.
+    Duration timeout =
+        settings.get(marked ? TransportParameters.TIMEOUT : SparkValues.BACKUP_TIMEOUT);
+    try {
+      if (tried) {
+        delete(folders.all()).orTimeout(timeout.toNanos(), NANOSECONDS).join();
+      }
+      store.close();
+    } catch (CompletionException | IOException e) {
+      LOG.warn(
+          "Backups may be left in {}/?-{}: {}",
+          folders.root(),
+          folders.application(),
+          Futures.describe(e));
+    } finally {
+      threads.shutdownNow();
+    }
+    wrapped.cleanupApplication();
+  }
+
+  private CompletableFuture<Void> delete(List<Path> paths) {
+    return Futures.all(
+        paths.stream()
+            .map(
+                path ->
+                    Futures.on(
+                        threads,
+                        () -> {
+                          store.delete(path);
+                          return path;
+                        }))
+            .toList());
+  }
+}

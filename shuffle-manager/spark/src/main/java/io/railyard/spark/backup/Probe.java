@@ -1,0 +1,96 @@
+package io.railyard.spark.backup;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.railyard.shuffle.backup.BackupStore;
+import io.railyard.transport.util.Futures;
+import io.railyard.transport.util.PeerText;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.nio.file.FileSystemException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeoutException;
+import org.apache.hadoop.fs.FileAlreadyExistsException;
+import org.apache.hadoop.fs.ParentNotDirectoryException;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.UnsupportedFileSystemException;
+import org.apache.hadoop.security.AccessControlException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Tries the store at start-up, and tells a mistake in the settings from a store that is down. */
+final class Probe {
+  private static final Logger LOG = LoggerFactory.getLogger(Probe.class);
+
+  /** Waiting mends none of these. S3A reports bad credentials as the JDK's denied access. */
+  private static final List<Class<?>> MISTAKES =
+      List.of(
+          IllegalArgumentException.class,
+          UnsupportedFileSystemException.class,
+          ClassNotFoundException.class,
+          LinkageError.class,
+          FileSystemException.class,
+          AccessControlException.class,
+          FileNotFoundException.class,
+          FileAlreadyExistsException.class,
+          ParentNotDirectoryException.class);
+
+  /** For a missing bucket. The class is S3A's, which may not be there. */
+  private static final String UNKNOWN_STORE = "UnknownStoreException";
+
+  /** HDFS has no class for this. */
+  private static final String NO_NAME_NODE = "Incomplete HDFS URI";
+
+  private Probe() {}
+
+  /**
+   * Writes the marker, and reads it back. Returns whether that worked.
+   *
+   * @param setting its key and value, for messages
+   * @throws IllegalArgumentException if it never will
+   */
+  static boolean run(
+      HadoopStore store, Path marker, String setting, Executor threads, Duration timeout) {
+    try {
+      return Futures.on(threads, () -> writeAndRead(store, marker))
+          .orTimeout(timeout.toNanos(), NANOSECONDS)
+          .join();
+    } catch (CompletionException e) {
+      Throwable cause = Futures.cause(e);
+      String why =
+          cause instanceof TimeoutException
+              ? "it gave no answer in " + timeout.toMillis() + " ms"
+              : PeerText.oneLine(Futures.describe(cause));
+      if (isMistake(cause)) {
+        throw new IllegalArgumentException(setting + " cannot be used: " + why, cause);
+      }
+      LOG.warn(
+          "{} does not work just now. Until it does, lost map outputs are computed again: {}",
+          setting,
+          why);
+      return false;
+    }
+  }
+
+  private static boolean writeAndRead(HadoopStore store, Path marker) throws IOException {
+    BackupStore.Draft draft = store.create(marker);
+    draft.write(new byte[1], 1);
+    draft.complete();
+    store.find(marker).read(0, new byte[1]);
+    return true;
+  }
+
+  /** Hadoop wraps a missing class in an unchecked exception. */
+  private static boolean isMistake(Throwable error) {
+    Throwable cause =
+        error.getClass() == RuntimeException.class && error.getCause() != null
+            ? error.getCause()
+            : error;
+    return cause.getClass().getSimpleName().equals(UNKNOWN_STORE)
+        || String.valueOf(cause.getMessage()).startsWith(NO_NAME_NODE)
+        || MISTAKES.stream().anyMatch(type -> type.isInstance(cause));
+  }
+}

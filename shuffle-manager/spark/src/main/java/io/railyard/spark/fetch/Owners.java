@@ -1,0 +1,183 @@
+package io.railyard.spark.fetch;
+
+import static java.util.Objects.requireNonNull;
+
+import io.railyard.shuffle.backup.BackupReader;
+import io.railyard.shuffle.fetch.OwnerBlocks;
+import io.railyard.spark.backup.BackupClient;
+import io.railyard.spark.backup.Locations;
+import io.railyard.spark.peers.Moves;
+import io.railyard.spark.runtime.ExecutorSide;
+import io.railyard.transport.WorkerAddress;
+import io.railyard.transport.util.Futures;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.spark.storage.BlockManagerId;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Decides who is asked for each of one reader's blocks: its owner, then the backup, then the
+ * executor that it has migrated to, and last Spark's fetcher. For the reader's thread.
+ */
+final class Owners {
+  private static final Logger LOG = LoggerFactory.getLogger(Owners.class);
+
+  /** The owner's id for blocks that decommissioning moved to its fallback storage. */
+  private static final String FALLBACK_STORAGE = "fallback";
+
+  private final ExecutorSide side;
+  private final int shuffleId;
+  private final int partitions;
+  private final Fallbacks fallbacks;
+  private final Map<OwnerBlocks, ListedBlocks> ours = new LinkedHashMap<>();
+
+  Owners(ExecutorSide side, int shuffleId, int partitions, Fallbacks fallbacks) {
+    this.side = side;
+    this.shuffleId = shuffleId;
+    this.partitions = partitions;
+    this.fallbacks = fallbacks;
+  }
+
+  /** Takes the map output tracker's entries. */
+  void plan(List<ListedBlocks> listings) {
+    learn(listings);
+    List<ListedBlocks> stranded = new ArrayList<>();
+    for (ListedBlocks listed : listings) {
+      if (isPeer(listed) && !Locations.isBackedUp(listed.owner()) && isAbsent(listed)) {
+        stranded.add(listed);
+      } else {
+        assign(listed);
+      }
+    }
+    List<ListedBlocks> now = follow(stranded);
+    learn(now);
+    now.forEach(this::assign);
+  }
+
+  /** Those that Railyard's fetcher is to ask. */
+  List<OwnerBlocks> all() {
+    return List.copyOf(ours.keySet());
+  }
+
+  ListedBlocks listed(OwnerBlocks owner) {
+    return requireNonNull(ours.get(owner));
+  }
+
+  void narrow(OwnerBlocks owner, BitSet positions) {
+    ours.put(owner.only(positions), requireNonNull(ours.remove(owner)).only(positions));
+  }
+
+  /** Finds others for an owner's blocks from one on, and returns those that the fetcher can ask. */
+  List<OwnerBlocks> replace(OwnerBlocks owner, int first, IOException cause) {
+    ListedBlocks rest = listed(owner).from(first);
+    failIfOnlyInBackup(rest, cause);
+    int known = ours.size();
+    for (ListedBlocks listed : follow(List.of(rest))) {
+      if (listed.owner().equals(rest.owner())) {
+        fallbacks.add(listed, cause);
+      } else {
+        learn(List.of(listed));
+        assign(listed);
+      }
+    }
+    return all().subList(known, ours.size());
+  }
+
+  /** One block, where Spark's fetcher should look for it. */
+  ListedBlocks forSpark(OwnerBlocks owner, int block, IOException cause) {
+    ListedBlocks one = listed(owner).from(block).first();
+    failIfOnlyInBackup(one, cause);
+    return follow(List.of(one)).get(0);
+  }
+
+  /** Whether the driver now lists these blocks in the backup, so that a failure must name that. */
+  boolean isOnlyInBackup(ListedBlocks listed) {
+    return Locations.isBackedUp(listed.owner()) && backup().isGone(listed.owner().executorId());
+  }
+
+  void noteBackup(OwnerBlocks owner, IOException cause) {
+    if (side.logged().first(owner.name() + " backup")) {
+      LOG.info("The blocks of {} come from the backup: {}", owner.name(), Futures.describe(cause));
+    }
+  }
+
+  /** For blocks that the backup, if they have one, has failed to give. */
+  private void failIfOnlyInBackup(ListedBlocks listed, IOException cause) {
+    if (isOnlyInBackup(listed)) {
+      String message = "Cannot fetch from " + listed.name() + ": " + Futures.describe(cause);
+      throw listed.inBackup().fail(0, message, cause);
+    }
+  }
+
+  private void assign(ListedBlocks listed) {
+    String executorId = listed.owner().executorId();
+    WorkerAddress address = side.directory().locate(executorId);
+    boolean own = executorId.equals(side.env().executorId());
+    boolean backedUp = Locations.isBackedUp(listed.owner());
+    IOException absence =
+        own
+            ? null
+            : address == null
+                ? new IOException(Fallbacks.UNKNOWN)
+                : side.fetcher().absence(address);
+    if (absence == null) {
+      OwnerBlocks blocks = listed.expected(own ? null : address);
+      if (backedUp) {
+        blocks.alsoIn(objects());
+      }
+      ours.put(blocks, listed);
+    } else if (backedUp) {
+      OwnerBlocks blocks = listed.expected(null);
+      blocks.onlyIn(objects(), absence);
+      ours.put(blocks, listed);
+      noteBackup(blocks, absence);
+    } else if (executorId.equals(FALLBACK_STORAGE)) {
+      fallbacks.addStored(listed);
+    } else if (address == null) {
+      fallbacks.addUnknown(listed);
+    } else {
+      fallbacks.add(listed, absence);
+    }
+  }
+
+  private List<ListedBlocks> follow(List<ListedBlocks> listings) {
+    if (listings.isEmpty() || !side.settings().migrates()) {
+      return listings;
+    }
+    List<Moves.Output> outputs =
+        listings.stream().flatMap(listed -> listed.outputs().stream()).distinct().toList();
+    Map<Long, BlockManagerId> moves = side.moves(shuffleId, outputs);
+    return listings.stream().flatMap(listed -> listed.after(moves).stream()).toList();
+  }
+
+  private void learn(List<ListedBlocks> listings) {
+    side.directory()
+        .learn(
+            listings.stream().filter(this::isPeer).map(each -> each.owner().executorId()).toList());
+  }
+
+  private boolean isPeer(ListedBlocks listed) {
+    String executorId = listed.owner().executorId();
+    return !executorId.equals(side.env().executorId())
+        && !executorId.equals(FALLBACK_STORAGE)
+        && !listed.owner().equals(Locations.BACKUP);
+  }
+
+  private boolean isAbsent(ListedBlocks listed) {
+    WorkerAddress address = side.directory().locate(listed.owner().executorId());
+    return address == null || side.fetcher().absence(address) != null;
+  }
+
+  private BackupReader.Shuffle objects() {
+    return backup().reader().shuffle(shuffleId, partitions);
+  }
+
+  private BackupClient backup() {
+    return requireNonNull(side.backup());
+  }
+}

@@ -1,0 +1,64 @@
+package io.railyard.spark.write;
+
+import io.railyard.shuffle.backup.Upload;
+import io.railyard.spark.backup.Locations;
+import io.railyard.spark.metrics.Report;
+import java.io.IOException;
+import java.util.function.ObjLongConsumer;
+import org.apache.spark.scheduler.MapStatus;
+import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
+import org.apache.spark.shuffle.ShuffleWriter;
+import scala.Option;
+import scala.Product2;
+import scala.collection.Iterator;
+
+/** Waits for the upload that a writer feeds, and says in its status whether the output is safe. */
+public final class BackedUpWriter<K, V> extends ShuffleWriter<K, V> {
+  private final ShuffleWriter<K, V> writer;
+  private final Upload upload;
+  private final ShuffleWriteMetricsReporter metrics;
+  private final ObjLongConsumer<String> counts;
+  private boolean safe;
+
+  public BackedUpWriter(
+      ShuffleWriter<K, V> writer,
+      Upload upload,
+      ShuffleWriteMetricsReporter metrics,
+      ObjLongConsumer<String> counts) {
+    this.writer = writer;
+    this.upload = upload;
+    this.metrics = metrics;
+    this.counts = counts;
+  }
+
+  @Override
+  public void write(Iterator<Product2<K, V>> records) throws IOException {
+    try {
+      writer.write(records);
+      safe = upload.finish();
+    } finally {
+      if (!safe) {
+        upload.discard();
+      }
+    }
+    metrics.incWriteTime(upload.waitedNanos());
+    counts.accept(safe ? Report.BACKED_UP : Report.NOT_BACKED_UP, 1);
+  }
+
+  @Override
+  public Option<MapStatus> stop(boolean success) {
+    if (!success) {
+      upload.discard();
+    }
+    Option<MapStatus> status = writer.stop(success);
+    if (safe && status.isDefined()) {
+      status.get().updateLocation(Locations.backedUp(status.get().location()));
+    }
+    return status;
+  }
+
+  @Override
+  public long[] getPartitionLengths() {
+    return writer.getPartitionLengths();
+  }
+}
