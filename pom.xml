@@ -35,6 +35,8 @@
     <spark.version>4.1.4</spark.version>
     <!-- Which integration tests run, by their io.railyard.Tier. Profiles choose the others. -->
     <it.tiers>quick</it.tiers>
+    <!-- The deadline for all of one module's. -->
+    <it.seconds>1500</it.seconds>
     <unit.skip>${skipTests}</unit.skip>
     <skipTests>false</skipTests>
     <hadoop.version>3.4.2</hadoop.version>
@@ -168,7 +170,7 @@
           <version>3.5.4</version>
           <configuration>
             <groups>${it.tiers}</groups>
-            <forkedProcessTimeoutInSeconds>1500</forkedProcessTimeoutInSeconds>
+            <forkedProcessTimeoutInSeconds>${it.seconds}</forkedProcessTimeoutInSeconds>
             <environmentVariables>
               <LD_LIBRARY_PATH>${maven.multiModuleProjectDirectory}/gpu-memory/target/stand-in:${env.LD_LIBRARY_PATH}</LD_LIBRARY_PATH>
             </environmentVariables>

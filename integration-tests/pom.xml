@@ -136,7 +136,7 @@
         </plugins>
       </build>
     </profile>
-    <!-- For BackupStoresIT. AWS's bundle is over 600 MB, so only .ci/run with its option asks for it. -->
+    <!-- For BackupStoresIT. Apart from the other, since AWS's bundle has 600 MB. -->
     <profile>
       <id>stores</id>
       <build>
@@ -157,6 +157,12 @@
                       <groupId>org.apache.hadoop</groupId>
                       <artifactId>hadoop-client-minicluster</artifactId>
                       <version>${hadoop.version}</version>
+                      <outputDirectory>${project.build.directory}/hdfs-jars</outputDirectory>
+                    </artifactItem>
+                    <artifactItem>
+                      <groupId>junit</groupId>
+                      <artifactId>junit</artifactId>
+                      <version>4.13.2</version>
                       <outputDirectory>${project.build.directory}/hdfs-jars</outputDirectory>
                     </artifactItem>
                     <artifactItem>

@@ -146,8 +146,6 @@ final class ElasticityIT {
    */
   private static Job<Integer> readInOneTask(Gate gate) {
     return spark -> {
-      Thread operator = new Thread(() -> decommission(spark, otherThan(gate.awaitArrival())));
-      operator.start();
       JavaPairRDD<Long, byte[]> reading =
           Jobs.lastKept()
               .coalesce(1)
@@ -158,7 +156,15 @@ final class ElasticityIT {
                     }
                     return pair;
                   });
-      return Jobs.check(reading, TwoOwners.COUNT, TwoOwners.LENGTH);
+      CompletableFuture<Integer> checked =
+          CompletableFuture.supplyAsync(
+              () -> Jobs.check(reading, TwoOwners.COUNT, TwoOwners.LENGTH),
+              work -> new Thread(work).start());
+      while (gate.arrivals().isEmpty() && !checked.isDone()) {
+        Thread.sleep(10);
+      }
+      assertThat(decommission(spark, otherThan(gate.arrivals().get(0)))).isTrue();
+      return checked.join();
     };
   }
 
