@@ -15,6 +15,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import scala.Tuple2;
 
 /** Owners that say nothing. No timeout is short enough to end these waits. */
@@ -30,19 +32,23 @@ final class SilenceIT {
         .tune("lanes", "tcp");
   }
 
-  @Test
-  void aPortThatIsDroppedLeavesTheBlocksToSparkWithOneWarningOnTheDriver() throws IOException {
+  @ParameterizedTest
+  @ValueSource(strings = {"spark", "backup"})
+  void aPortThatIsDroppedSendsTheBlocksAnotherWayWithOneWarningOnTheDriver(String way)
+      throws IOException {
+    String backup = way.equals("backup") ? ClusterSpec.newFolder("store").toString() : "none";
     try (DroppedPort first = new DroppedPort(PORT);
         DroppedPort second = new DroppedPort(PORT + 1);
         MiniCluster cluster =
             patient("dropped-port")
+                .tune("backup", backup)
                 .tune("bind", "127.0.0.2")
                 .tune("port", first.port() + "-" + second.port())
                 .start()) {
       for (Job<Integer> job : List.of(TwoOwners.spread(cluster), TwoOwners.readAgain(cluster))) {
         Outcome<Integer> outcome = cluster.run(job);
         assertThat(outcome.failures()).isEmpty();
-        assertThat(outcome.bytesByLane()).containsOnlyKeys("self", "spark");
+        assertThat(outcome.bytesByLane()).containsOnlyKeys("self", way);
       }
       Clusters.patiently()
           .during(Duration.ofSeconds(2))

@@ -58,6 +58,16 @@ final class BackupStartTest {
         .contains("Railyard backs no map output up, because " + key + " is set");
   }
 
+  @Test
+  void migrationIsAdvisedAgainst() {
+    String migration = "spark.storage.decommission.shuffleBlocks.enabled";
+    assertThat(new SparkValues(Map.of(KEY, "/x", migration, "true"), Map.of()).notices())
+        .singleElement()
+        .asString()
+        .endsWith("set " + migration + "=false");
+    assertThat(values("/x").notices()).isEmpty();
+  }
+
   @ParameterizedTest
   @CsvSource({
     "s4://bucket,No FileSystem for scheme \"s4\"",

@@ -1,14 +1,10 @@
 package io.railyard.transport.runtime;
 
-import static java.util.concurrent.TimeUnit.SECONDS;
-
 import io.railyard.transport.util.Threads;
 import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.ThreadPoolExecutor;
 
 /** A worker's threads besides its event loops. They are daemons, and end when idle. */
 public final class Pools implements AutoCloseable {
@@ -57,9 +53,6 @@ public final class Pools implements AutoCloseable {
                   start.run();
                   work.run();
                 });
-    ThreadPoolExecutor pool =
-        new ThreadPoolExecutor(threads, threads, 60, SECONDS, new LinkedBlockingQueue<>(), factory);
-    pool.allowCoreThreadTimeOut(true);
-    return pool;
+    return Threads.pool(threads, factory);
   }
 }

@@ -1,7 +1,6 @@
 package io.railyard.shuffle.backup;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.railyard.transport.util.Threads;
 import java.nio.ByteBuffer;
@@ -12,7 +11,6 @@ import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 
 /** A process's reads of a store: its threads, and the index pages it keeps. Thread-safe. */
@@ -29,13 +27,7 @@ public final class BackupReader implements AutoCloseable {
   private final Duration timeout;
   private final long cacheLimit;
   private final ThreadPoolExecutor pool =
-      new ThreadPoolExecutor(
-          THREADS,
-          THREADS,
-          30,
-          SECONDS,
-          new LinkedBlockingQueue<>(),
-          Threads.daemons("railyard-backup-read-"));
+      Threads.pool(THREADS, Threads.daemons("railyard-backup-read-"));
   private final Map<Key, CompletableFuture<IndexPage>> pages = new LinkedHashMap<>(16, 0.75f, true);
   private long cached;
 
@@ -43,7 +35,6 @@ public final class BackupReader implements AutoCloseable {
     this.store = store;
     this.timeout = timeout;
     this.cacheLimit = cacheLimit;
-    pool.allowCoreThreadTimeOut(true);
   }
 
   /** The objects of one shuffle. No call blocks, and every future ends within the timeout. */

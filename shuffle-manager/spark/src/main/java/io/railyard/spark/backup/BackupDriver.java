@@ -3,7 +3,6 @@ package io.railyard.spark.backup;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.railyard.spark.conf.SparkValues;
 import io.railyard.transport.TransportParameters;
@@ -19,7 +18,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;
@@ -57,13 +55,7 @@ public final class BackupDriver implements ShuffleDriverComponents {
   private final Folders folders;
   private final HadoopStore store;
   private final ThreadPoolExecutor threads =
-      new ThreadPoolExecutor(
-          THREADS,
-          THREADS,
-          30,
-          SECONDS,
-          new LinkedBlockingQueue<>(),
-          Threads.daemons("railyard-backup-"));
+      Threads.pool(THREADS, Threads.daemons("railyard-backup-"));
   private final AtomicBoolean warned = new AtomicBoolean();
   private volatile boolean tried;
   private volatile boolean marked;
@@ -83,7 +75,6 @@ public final class BackupDriver implements ShuffleDriverComponents {
     }
     folders = Folders.create(root, conf.getAppId());
     store = new HadoopStore(folders, hadoop, /* expectsMarker= */ false);
-    threads.allowCoreThreadTimeOut(true);
   }
 
   @Override

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeoutException;
+import java.util.regex.Pattern;
 import org.apache.hadoop.fs.FileAlreadyExistsException;
 import org.apache.hadoop.fs.ParentNotDirectoryException;
 import org.apache.hadoop.fs.Path;
@@ -43,6 +44,10 @@ final class Probe {
 
   /** HDFS has no class for this. */
   private static final String NO_NAME_NODE = "Incomplete HDFS URI";
+
+  /** A mount reports these with the same classes as a wrong path. */
+  private static final Pattern PASSING =
+      Pattern.compile("No space left|quota exceeded|Stale file handle|Input/output error");
 
   private Probe() {}
 
@@ -84,13 +89,15 @@ final class Probe {
   }
 
   /** Hadoop wraps a missing class in an unchecked exception. */
-  private static boolean isMistake(Throwable error) {
+  static boolean isMistake(Throwable error) {
     Throwable cause =
         error.getClass() == RuntimeException.class && error.getCause() != null
             ? error.getCause()
             : error;
+    String message = String.valueOf(cause.getMessage());
     return cause.getClass().getSimpleName().equals(UNKNOWN_STORE)
-        || String.valueOf(cause.getMessage()).startsWith(NO_NAME_NODE)
-        || MISTAKES.stream().anyMatch(type -> type.isInstance(cause));
+        || message.startsWith(NO_NAME_NODE)
+        || (MISTAKES.stream().anyMatch(type -> type.isInstance(cause))
+            && !PASSING.matcher(message).find());
   }
 }

@@ -19,6 +19,7 @@ public enum Part {
       "fetch.Fallbacks",
       "fetch.ListedBlocks",
       "fetch.Owners",
+      "fetch.BackupNotices",
       "runtime.RailyardHandle",
       "read.RailyardReader",
       "read.Records",

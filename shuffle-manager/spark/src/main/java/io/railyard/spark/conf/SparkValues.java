@@ -139,6 +139,13 @@ public final class SparkValues {
               + otherShuffle().orElse(OLD_PROTOCOL)
               + " is set");
     }
+    if (backsUp() && migrates()) {
+      notices.add(
+          "A map output that decommissioning migrates no longer counts as backed up. With a backup,"
+              + " set "
+              + MIGRATION
+              + "=false");
+    }
   }
 
   private static String location(String text) {

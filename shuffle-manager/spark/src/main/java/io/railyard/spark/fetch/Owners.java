@@ -17,15 +17,12 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.storage.BlockManagerId;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Decides who is asked for each of one reader's blocks: its owner, then the backup, then the
  * executor that it has migrated to, and last Spark's fetcher. For the reader's thread.
  */
 final class Owners {
-  private static final Logger LOG = LoggerFactory.getLogger(Owners.class);
 
   /** The owner's id for blocks that decommissioning moved to its fallback storage. */
   private static final String FALLBACK_STORAGE = "fallback";
@@ -100,12 +97,6 @@ final class Owners {
     return Locations.isBackedUp(listed.owner()) && backup().isGone(listed.owner().executorId());
   }
 
-  void noteBackup(OwnerBlocks owner, IOException cause) {
-    if (side.logged().first(owner.name() + " backup")) {
-      LOG.info("The blocks of {} come from the backup: {}", owner.name(), Futures.describe(cause));
-    }
-  }
-
   /** For blocks that the backup, if they have one, has failed to give. */
   private void failIfOnlyInBackup(ListedBlocks listed, IOException cause) {
     if (isOnlyInBackup(listed)) {
@@ -135,7 +126,7 @@ final class Owners {
       OwnerBlocks blocks = listed.expected(null);
       blocks.onlyIn(objects(), absence);
       ours.put(blocks, listed);
-      noteBackup(blocks, absence);
+      BackupNotices.note(side, listed, absence);
     } else if (executorId.equals(FALLBACK_STORAGE)) {
       fallbacks.addStored(listed);
     } else if (address == null) {

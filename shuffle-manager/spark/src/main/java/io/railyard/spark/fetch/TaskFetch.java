@@ -178,7 +178,7 @@ public final class TaskFetch implements FetchObserver {
 
   @Override
   public void turnedToBackup(OwnerBlocks owner, IOException cause) {
-    owners.noteBackup(owner, cause);
+    BackupNotices.note(side, listed(owner), cause);
   }
 
   @Override

@@ -47,7 +47,7 @@ public final class Recorder {
     fellBack("Spark's own fetcher took an owner's blocks", why);
   }
 
-  /** Spark's fetcher has reached an owner whose own port does not answer. */
+  /** An owner's own port does not answer, and Spark's has been reached. */
   public void portDropped(String why) {
     fellBack(Report.PORT_DROPPED, why);
   }

@@ -88,9 +88,9 @@ public final class Reports {
       if (!warnedOfPort && reason.what().equals(Report.PORT_DROPPED)) {
         warnedOfPort = true;
         LOG.warn(
-            "{}, so Spark's own fetcher carries those blocks. Set spark.shuffle.railyard.port to a"
-                + " range that the firewall lets through between executors. Executor {} reports:"
-                + " {}",
+            "{}, so those blocks come from Spark's own fetcher, or the backup. Set"
+                + " spark.shuffle.railyard.port to a range that the firewall lets through between"
+                + " executors. Executor {} reports: {}",
             reason.what(),
             executorId,
             reason.why());

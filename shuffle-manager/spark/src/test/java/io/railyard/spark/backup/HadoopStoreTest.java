@@ -9,6 +9,7 @@ import io.railyard.shuffle.backup.BackupStore;
 import java.io.File;
 import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.stream.LongStream;
@@ -62,6 +63,14 @@ final class HadoopStoreTest {
 
     draft.discard();
     assertThatThrownBy(() -> store.find(1, 2)).isInstanceOf(FileNotFoundException.class);
+  }
+
+  @Test
+  void aFullMountIsNoMistakeInTheSettingsAndAReadOnlyOneIs() {
+    assertThat(Probe.isMistake(new FileSystemException("/a", null, "No space left on device")))
+        .isFalse();
+    assertThat(Probe.isMistake(new FileSystemException("/a", null, "Read-only file system")))
+        .isTrue();
   }
 
   @Test
