@@ -1,7 +1,6 @@
 package io.railyard.spark;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.railyard.spark.codec.ColumnSerializer;
@@ -10,10 +9,8 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicReference;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkEnv;
-import org.apache.spark.SparkException;
 import org.apache.spark.TaskContext;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.shuffle.FetchFailedException;
@@ -28,7 +25,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** SQL's rows as columns, in a running Spark. */
 final class EncodingTest {
   private static final int ROWS = 100_000;
-  private static final AtomicReference<Exception> FAILURE = new AtomicReference<>();
 
   private static Dataset<Row> rows(LocalSpark spark) {
     return spark
@@ -121,26 +117,29 @@ final class EncodingTest {
     assertThat(columns.get(1)).isLessThan(rows.get(1) / 2);
   }
 
-  /** As an executor that could not join reads it. */
-  private static int readBySpark(LocalSpark spark, ShuffleDependency<?, ?, ?> shuffle) {
+  /**
+   * The count of rows, or the failure, as an executor that could not join reads it. The task must
+   * not fail: Spark stops its context at a fetch failure of a shuffle that no job depends on.
+   */
+  private static String readBySpark(LocalSpark spark, ShuffleDependency<?, ?, ?> shuffle) {
     return spark
         .pairs(1, 1)
         .map(
             unused -> {
               try {
                 return SparkEnv.get()
-                    .shuffleManager()
-                    .getReader(
-                        RailyardHandle.stock(shuffle.shuffleHandle()),
-                        0,
-                        1,
-                        TaskContext.get(),
-                        TaskContext.get().taskMetrics().createTempShuffleReadMetrics())
-                    .read()
-                    .size();
+                        .shuffleManager()
+                        .getReader(
+                            RailyardHandle.stock(shuffle.shuffleHandle()),
+                            0,
+                            1,
+                            TaskContext.get(),
+                            TaskContext.get().taskMetrics().createTempShuffleReadMetrics())
+                        .read()
+                        .size()
+                    + " rows";
               } catch (Exception e) {
-                FAILURE.set(e);
-                throw e;
+                return e.toString();
               }
             })
         .first();
@@ -148,11 +147,10 @@ final class EncodingTest {
 
   @Test
   void sparksOwnReaderDecodesColumnsAndFailsTheFetchOfDamagedOnes() throws IOException {
-    try (LocalSpark spark =
-        new LocalSpark("spark.shuffle.compress=false", "spark.stage.maxConsecutiveAttempts=1")) {
+    try (LocalSpark spark = new LocalSpark("spark.shuffle.compress=false")) {
       ShuffleDependency<?, ?, ?> shuffle =
           shuffleOf(rows(spark).repartition(1, functions.col("id")));
-      assertThat(readBySpark(spark, shuffle)).isEqualTo(ROWS);
+      assertThat(readBySpark(spark, shuffle)).isEqualTo(ROWS + " rows");
       assertThat(spark.total("encoding.saved")).isPositive();
       assertThat(spark.selfBytes()).isZero();
 
@@ -162,10 +160,9 @@ final class EncodingTest {
       byte[] bytes = Files.readAllBytes(data);
       bytes[1000] ^= 1;
       Files.write(data, bytes);
-      assertThatThrownBy(() -> readBySpark(spark, shuffle)).isInstanceOf(SparkException.class);
-      assertThat(FAILURE.get())
-          .isInstanceOf(FetchFailedException.class)
-          .hasMessageContaining("a batch of columns does not match its checksum");
+      assertThat(readBySpark(spark, shuffle))
+          .startsWith(FetchFailedException.class.getName())
+          .contains("a batch of columns does not match its checksum");
     }
   }
 }
