@@ -161,4 +161,27 @@ final class BackupIT extends SharedCluster {
       assertThat(again.shuffle("write.recordsWritten")).isEqualTo(COUNT);
     }
   }
+
+  @Test
+  void theShuffleServiceStillServesWhatTheStoreDidNotTake() throws IOException {
+    Path root = ClusterSpec.newFolder("store").resolve("root");
+    try (MiniCluster elastic =
+        Losses.elastic(Losses.withBackup(Clusters.railyard("with-service"), root.toString()))
+            .set("spark.shuffle.service.enabled", "true")
+            .set("spark.shuffle.service.port", "17439")
+            .set("spark.shuffle.readHostLocalDisk", "false")
+            .start()) {
+      Losses.scalingIn(elastic);
+
+      Files.move(root, root.resolveSibling("moved"));
+      Files.createFile(root);
+      Outcome<Integer> unsafe = elastic.run(TwoOwners.spread(elastic));
+      assertThat(unsafe.total("railyard.backup.missed")).isEqualTo(2);
+      Clusters.patiently().until(() -> Gauges.pids(elastic).isEmpty());
+      Outcome<Integer> again = elastic.run(spark -> Jobs.check(Jobs.lastKept(), COUNT, LENGTH));
+      assertThat(again.failures()).isEmpty();
+      assertThat(again.shuffle("write.recordsWritten")).isZero();
+      assertThat(again.bytesByLane()).containsOnlyKeys("spark");
+    }
+  }
 }
