@@ -33,10 +33,11 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <spark.version>4.1.4</spark.version>
-    <!-- Which integration tests run, by their io.railyard.Tier. Profiles choose the others. -->
+    <!-- Which tests run, by their io.railyard.Tier. Profiles choose the others. -->
+    <unit.tiers>!ci</unit.tiers>
     <it.tiers>quick</it.tiers>
-    <!-- The deadline for all of one module's. -->
-    <it.seconds>1500</it.seconds>
+    <!-- The deadline for all of one module's integration tests. -->
+    <it.seconds>1800</it.seconds>
     <unit.skip>${skipTests}</unit.skip>
     <skipTests>false</skipTests>
     <hadoop.version>3.4.2</hadoop.version>
@@ -142,6 +143,7 @@
           <version>3.5.4</version>
           <configuration>
             <skipTests>${unit.skip}</skipTests>
+            <groups>${unit.tiers}</groups>
             <forkedProcessTimeoutInSeconds>300</forkedProcessTimeoutInSeconds>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <environmentVariables>
@@ -198,8 +200,8 @@
         <module>integration-tests/releases</module>
       </modules>
       <properties>
+        <unit.tiers>ci</unit.tiers>
         <it.tiers>!quick &amp; !slow</it.tiers>
-        <unit.skip>true</unit.skip>
       </properties>
     </profile>
     <!-- A test that is asked for by name runs alone, whatever its tier. -->
@@ -212,6 +214,7 @@
       </activation>
       <properties>
         <surefire.failIfNoSpecifiedTests>false</surefire.failIfNoSpecifiedTests>
+        <unit.tiers>any() | none()</unit.tiers>
         <skipITs>true</skipITs>
       </properties>
     </profile>

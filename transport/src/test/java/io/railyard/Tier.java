@@ -1,13 +1,19 @@
 package io.railyard;
 
 /**
- * JUnit tags that say which command runs an integration test. With neither, it is {@code .ci/run}.
+ * JUnit tags that say which command runs a test. With none, {@code mvn verify} runs a unit test,
+ * and {@code .ci/run} an integration test.
  */
 public final class Tier {
-  /** Runs in {@code mvn verify}, which has eight minutes for everything. */
+  /**
+   * An integration test that runs in {@code mvn verify}, which has eight minutes for everything.
+   */
   public static final String QUICK = "quick";
 
-  /** Runs only in {@code .ci/run --all}. */
+  /** A unit test that is left to {@code .ci/run}. */
+  public static final String CI = "ci";
+
+  /** An integration test that runs only in {@code .ci/run --all}. */
   public static final String SLOW = "slow";
 
   private Tier() {}

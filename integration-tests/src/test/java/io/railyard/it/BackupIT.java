@@ -5,6 +5,7 @@ import static io.railyard.it.TwoOwners.LENGTH;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.railyard.Tier;
 import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.MiniCluster;
 import io.railyard.rig.Outcome;
@@ -23,6 +24,7 @@ import org.apache.spark.util.TaskCompletionListener;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import scala.Tuple2;
 
@@ -163,6 +165,7 @@ final class BackupIT extends SharedCluster {
   }
 
   @Test
+  @Tag(Tier.SLOW)
   void theShuffleServiceStillServesWhatTheStoreDidNotTake() throws IOException {
     Path root = ClusterSpec.newFolder("store").resolve("root");
     try (MiniCluster elastic =

@@ -212,6 +212,7 @@ final class DefaultClusterIT extends SharedCluster {
   }
 
   @Test
+  @Tag(Tier.SLOW)
   void aBlockLargerThanMemoryAndThan2GiB() {
     int count = 2200;
     Outcome<Integer> outcome =

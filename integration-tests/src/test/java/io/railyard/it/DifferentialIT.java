@@ -2,15 +2,12 @@ package io.railyard.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.railyard.Tier;
 import io.railyard.rig.differential.Differential;
 import java.io.IOException;
 import java.time.Duration;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The first minute of {@code bin/railyard bench differential}. */
-@Tag(Tier.QUICK)
 final class DifferentialIT {
   @Test
   void randomJobsAgreeWithStockSparkAndLeakNothing() throws IOException {

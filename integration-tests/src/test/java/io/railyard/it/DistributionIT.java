@@ -3,6 +3,7 @@ package io.railyard.it;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.railyard.Tier;
 import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.Job;
 import io.railyard.rig.MiniCluster;
@@ -18,6 +19,7 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.streaming.Trigger;
 import org.assertj.core.api.Assertions;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfEnvironmentVariable;
 
@@ -47,6 +49,7 @@ final class DistributionIT {
   }
 
   @Test
+  @Tag(Tier.SLOW)
   void structuredStreamingWithTheJarsOption() throws IOException {
     try (MiniCluster cluster =
         distribution("streaming")
@@ -110,6 +113,7 @@ final class DistributionIT {
 
   /** The real plugin, which works on any host's folders. Starting, it stops deleting them. */
   @Test
+  @Tag(Tier.SLOW)
   void sparksRecoveryPluginForKubernetesStartsBesideOurWriter() throws IOException {
     try (MiniCluster cluster =
         distribution("recovery")

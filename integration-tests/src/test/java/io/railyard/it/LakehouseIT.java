@@ -2,6 +2,7 @@ package io.railyard.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.railyard.Tier;
 import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.Job;
 import io.railyard.rig.MiniCluster;
@@ -16,10 +17,12 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.functions;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Real Delta Lake and Iceberg, whose writers shuffle in ways of their own. */
+@Tag(Tier.SLOW)
 final class LakehouseIT {
   private static final int ROWS = 40_000;
   private static final String SOURCE =

@@ -3,6 +3,7 @@ package io.railyard.transport;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.railyard.Tier;
 import io.railyard.transport.param.Settings;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -14,9 +15,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** One worker, and a thousand peers that all ask at once. */
+@Tag(Tier.CI)
 final class CrowdTest extends NodeFixture {
   private static final int PEERS = 1000;
   private static final int LENGTH = 200_000;

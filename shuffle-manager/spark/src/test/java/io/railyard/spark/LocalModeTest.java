@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import io.railyard.Tier;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -40,6 +41,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.util.LongAccumulator;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -153,6 +155,15 @@ final class LocalModeTest {
   @CsvSource({
     "spark.io.compression.codec=lz4,spark.app.id=java",
     "spark.io.compression.codec=lz4," + KRYO,
+  })
+  void everyKindOfShuffleIsRight(String first, String second) {
+    try (LocalSpark spark = new LocalSpark(first, second)) {
+      checkEveryKind(spark);
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
     "spark.io.compression.codec=zstd," + KRYO,
     "spark.io.compression.codec=snappy," + KRYO,
     "spark.io.compression.codec=lzf," + KRYO,
@@ -162,10 +173,9 @@ final class LocalModeTest {
     "@store=memory," + KRYO,
     "spark.shuffle.useOldFetchProtocol=true,spark.shuffle.checksum.enabled=false"
   })
-  void everyKindOfShuffleIsRight(String first, String second) {
-    try (LocalSpark spark = new LocalSpark(first, second)) {
-      checkEveryKind(spark);
-    }
+  @Tag(Tier.CI)
+  void everyKindIsRightWithOtherSettings(String first, String second) {
+    everyKindOfShuffleIsRight(first, second);
   }
 
   @ParameterizedTest

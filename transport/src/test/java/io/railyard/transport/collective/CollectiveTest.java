@@ -2,6 +2,7 @@ package io.railyard.transport.collective;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.railyard.Tier;
 import io.railyard.transport.Fuzzer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -19,6 +20,7 @@ import net.jqwik.api.Example;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.GenerationMode;
 import net.jqwik.api.Property;
+import net.jqwik.api.Tag;
 import net.jqwik.api.constraints.IntRange;
 import net.jqwik.api.lifecycle.AfterContainer;
 import net.jqwik.api.lifecycle.BeforeContainer;
@@ -48,6 +50,7 @@ final class CollectiveTest {
 
   /** The operations all overlap, and the members call them in a random order. */
   @Property(seed = "1", tries = 24)
+  @Tag(Tier.CI)
   void everyOperationGivesEveryMemberItsResult(
       @ForAll @IntRange(min = 1, max = 64) int size,
       @ForAll @IntRange(min = 2, max = 9) int arity,
@@ -93,6 +96,7 @@ final class CollectiveTest {
   }
 
   @Property(generation = GenerationMode.EXHAUSTIVE)
+  @Tag(Tier.CI)
   void everySizeReachesEveryMemberFromItsLast(@ForAll @IntRange(min = 1, max = 64) int size) {
     Group.results(
             Group.call(

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import io.railyard.Tier;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -16,6 +17,7 @@ import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.ToIntFunction;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -64,6 +66,7 @@ final class CommunicationSetTest {
 
   @ParameterizedTest
   @CsvSource({"tcp,false", "shm,false", "tcp,true"})
+  @Tag(Tier.CI)
   void aValueLargerThanTheMemoryCapGoesOverTheLaneInChunks(String lane, boolean encrypt)
       throws IOException {
     try (Group group = new Group(4, "lanes=" + lane, "encrypt=" + encrypt)) {
@@ -97,6 +100,7 @@ final class CommunicationSetTest {
 
   @ParameterizedTest
   @CsvSource({"4,2", "16,4", "256,8"})
+  @Tag(Tier.CI)
   void connectionsGrowWithTheLogarithmAndNoOperationOpensOne(int size, int logarithm)
       throws IOException {
     try (Group group = new Group(size, "connections=1")) {

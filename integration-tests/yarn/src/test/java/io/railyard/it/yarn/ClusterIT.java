@@ -88,6 +88,7 @@ final class ClusterIT {
   }
 
   @Test
+  @Tag(Tier.SLOW)
   void teraSort() throws Exception {
     long checksum =
         yarn.run(inOneProcess(), new TeraGen(), 200_000, folder.resolve("input")).get("CHECKSUM");
@@ -188,6 +189,7 @@ final class ClusterIT {
       named = PYSPARK,
       matches = ".+",
       disabledReason = PYSPARK + " does not name a conda environment with pyspark")
+  @Tag(Tier.SLOW)
   void sparkGetsTheJarFromYarn() throws Exception {
     Path bin = Path.of(System.getenv(PYSPARK), "bin");
     Path spark =

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.sun.management.ThreadMXBean;
+import io.railyard.Tier;
 import io.railyard.shuffle.protocol.Credit;
 import io.railyard.shuffle.protocol.CreditReply;
 import io.railyard.shuffle.protocol.FetchRequest;
@@ -33,6 +34,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -182,6 +184,7 @@ final class FairnessTest extends FetchFixture {
 
   /** The arena cannot pass the cap, so what counts is that the heap does not stand in for it. */
   @Test
+  @Tag(Tier.CI)
   void thirtyTwoReadersOfAThousandOwnersStayInsideTheDefaultCap() throws Exception {
     int length = 64 << 10;
     Site real = site();

@@ -2,6 +2,7 @@ package io.railyard.spark.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.railyard.Tier;
 import io.railyard.spark.LocalSpark;
 import io.railyard.spark.RailyardExtensions;
 import java.nio.file.Path;
@@ -28,6 +29,7 @@ import org.apache.spark.sql.streaming.StreamingQuery;
 import org.apache.spark.sql.streaming.Trigger;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -36,6 +38,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 import scala.jdk.javaapi.CollectionConverters;
 
 /** Every query also runs with Spark's sort, and must have the same plan and answer but for it. */
+@Tag(Tier.CI)
 final class PlansTest {
   private static final String OURS = "RailyardSort";
   private static final String JOIN =

@@ -3,6 +3,7 @@ package io.railyard.spark.ui;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.railyard.Tier;
 import io.railyard.spark.LocalSpark;
 import io.railyard.spark.metrics.Report;
 import io.railyard.spark.metrics.Reports;
@@ -22,6 +23,7 @@ import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import javax.imageio.ImageIO;
 import org.apache.spark.SparkEnv;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -96,6 +98,7 @@ final class TabTest {
   }
 
   @Test
+  @Tag(Tier.CI)
   void aThousandExecutorsFitOnePageAndTheirTextStaysText()
       throws IOException, InterruptedException {
     Optional<Path> program =
