@@ -119,7 +119,7 @@ public final class Differential {
           side.restart(conf, setup.onHosts() ? 2 : 0);
           return true;
         });
-    checkNone(ours.run(spark -> Leaks.ofTheLastContext()).value(), "the context before");
+    checkNone(ours.run(Leaks::ofTheLastContext).value(), "the context before");
     SplittableRandom seeds = new SplittableRandom(seed).split();
     int left = setup.onHosts() ? JOBS_ON_HOSTS : LOCAL_JOBS;
     int failedBefore = failedOnStock;
