@@ -54,6 +54,7 @@ record Sample(Seq<Attribute> columns, Seq<SortOrder> keys, List<UnsafeRow> rows)
     "FLOAT",
     "DOUBLE",
     "DATE",
+    "TIME(6)",
     "TIMESTAMP",
     "TIMESTAMP_NTZ",
     "INTERVAL YEAR",
