@@ -13,8 +13,9 @@ enum Side {
   RAILYARD("Railyard"),
   /** With the SQL extension. */
   SORT("Railyard sort"),
-  /** Apache DataFusion Comet, with its own shuffle. Its jar must be added. */
+  /** With a backup in a local folder. */
   BACKUP("Railyard backup"),
+  /** Apache DataFusion Comet, with its own shuffle. Its jar must be added. */
   COMET("Comet"),
   /** What is usually done to speed stock Spark up on one host. */
   TUNED("tuned stock"),
