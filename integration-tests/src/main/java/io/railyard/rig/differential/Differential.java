@@ -116,10 +116,10 @@ public final class Differential {
         side -> {
           Map<String, String> conf = new HashMap<>(setup.conf());
           conf.put("spark.master", setup.onHosts() ? master(side) : "local[2,4]");
+          checkNone(side.run(Leaks::afterStopping).value(), "the context before");
           side.restart(conf, setup.onHosts() ? 2 : 0);
           return true;
         });
-    checkNone(ours.run(Leaks::ofTheLastContext).value(), "the context before");
     SplittableRandom seeds = new SplittableRandom(seed).split();
     int left = setup.onHosts() ? JOBS_ON_HOSTS : LOCAL_JOBS;
     int failedBefore = failedOnStock;

@@ -28,20 +28,16 @@ final class Leaks {
                 .toList());
   }
 
-  /** Once a context has been stopped, and before the next one shuffles. */
-  static List<String> ofTheLastContext(SparkSession next) throws Exception {
-    boolean probed = next.sparkContext().conf().contains("spark.shuffle.railyard.backup");
+  /** Stops the context. No other may have started, or its threads would count too. */
+  static List<String> afterStopping(SparkSession spark) throws Exception {
+    spark.stop();
     return lasting(
-        () -> {
-          List<String> held = new ArrayList<>(descriptors().toList());
-          Thread.getAllStackTraces().keySet().forEach(thread -> held.add(thread.getName()));
-          held.removeIf(name -> !name.startsWith("railyard") && !name.contains("memfd:railyard"));
-          if (probed) {
-            // The next context has tried its store on this. A second of that name is a leak.
-            held.remove("railyard-backup-1");
-          }
-          return held;
-        });
+        () ->
+            Stream.concat(
+                    Thread.getAllStackTraces().keySet().stream().map(Thread::getName),
+                    descriptors())
+                .filter(name -> name.startsWith("railyard") || name.contains("memfd:railyard"))
+                .toList());
   }
 
   /** Peers and the cleaner let go in their own time. */
