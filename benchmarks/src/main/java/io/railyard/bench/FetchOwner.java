@@ -3,8 +3,8 @@ package io.railyard.bench;
 import io.railyard.shuffle.conf.ShuffleParameters;
 import io.railyard.shuffle.serve.BlockServer;
 import io.railyard.shuffle.store.MapOutputs;
-import io.railyard.shuffle.store.OutputCopy;
 import io.railyard.shuffle.store.OutputFiles;
+import io.railyard.shuffle.store.OutputListener;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -111,7 +111,7 @@ final class FetchOwner {
       int id = shuffle.files().blockSize();
       for (int map : shuffle.mapsOf(owner)) {
         if (adopted.add(files.data(id, map))) {
-          outputs.adopt(id, map, shuffle.files().lengths(), OutputCopy.NONE);
+          outputs.adopt(id, map, shuffle.files().lengths(), OutputListener.NONE);
         }
       }
     }

@@ -3,8 +3,8 @@ package io.railyard.bench;
 import static java.util.Objects.requireNonNull;
 
 import io.railyard.rig.Job;
-import io.railyard.spark.rowsort.RowOrder;
-import io.railyard.spark.rowsort.RowSorter;
+import io.railyard.spark.sort.rows.RowOrder;
+import io.railyard.spark.sort.rows.RowSorter;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.Serializable;

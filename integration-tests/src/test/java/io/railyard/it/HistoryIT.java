@@ -8,8 +8,8 @@ import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.MiniCluster;
 import io.railyard.rig.Outcome;
 import io.railyard.rig.SparkHome;
-import io.railyard.spark.metrics.Report;
-import io.railyard.spark.metrics.Reports;
+import io.railyard.spark.metrics.DriverReports;
+import io.railyard.spark.metrics.ExecutorReport;
 import io.railyard.spark.peers.DriverRpc;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -43,17 +43,18 @@ final class HistoryIT {
   private static boolean sendMadeUpReports() throws IOException {
     SplittableRandom random = new SplittableRandom(20);
     for (int executor = 0; executor < EXECUTORS; executor++) {
-      Report report = new Report();
+      ExecutorReport report = new ExecutorReport();
       for (int owner = 0; owner < EXECUTORS; owner++) {
         long bytes = random.nextLong(1 << 30) * (owner / 40 == 7 ? 3 : 1);
         report.counts.merge("bytes.tcp", bytes, Long::sum);
         report.heat.add(executor, owner, bytes);
         report.latencies.add(200_000 + bytes / 100);
       }
-      report.levels.putAll(Map.of(Report.PINNED, random.nextLong(90 << 20), Report.CAP, 96L << 20));
+      report.levels.putAll(
+          Map.of(ExecutorReport.PINNED, random.nextLong(90 << 20), ExecutorReport.CAP, 96L << 20));
       report.passedOver.add("verbs", "the host has no RDMA device");
       report.fallbacks.add("A read left the tcp lane", MARKUP + executor);
-      Reports.send(DriverRpc.connect(SparkEnv.get()), "" + executor, report);
+      DriverReports.send(DriverRpc.connect(SparkEnv.get()), "" + executor, report);
     }
     return true;
   }

@@ -34,7 +34,7 @@ final class PartsIT {
 
     try (URLClassLoader spark =
         new URLClassLoader(path.toArray(URL[]::new), ClassLoader.getPlatformClassLoader())) {
-      Class<?> parts = spark.loadClass("io.railyard.spark.compat.Part");
+      Class<?> parts = spark.loadClass("io.railyard.spark.compat.OptionalPart");
       Method missing =
           spark.loadClass("io.railyard.spark.compat.SparkCompat").getMethod("missing", parts);
       for (Object part : parts.getEnumConstants()) {

@@ -9,7 +9,7 @@ import io.railyard.transport.runtime.ScopeResources;
 import io.railyard.transport.runtime.WorkerResources;
 import io.railyard.transport.session.Service;
 import io.railyard.transport.session.Sessions;
-import io.railyard.transport.util.Reasons;
+import io.railyard.transport.util.ReasonCounts;
 import io.railyard.transport.window.Windows;
 import java.io.IOException;
 import java.util.List;
@@ -103,13 +103,13 @@ public final class Scope implements AutoCloseable {
 
   /** Why each lane is off here, or was not chosen for some peer. */
   @Internal
-  public List<Reasons.Reason> passedOver() {
+  public List<ReasonCounts.Reason> passedOver() {
     return resources.traffic().passedOver().list();
   }
 
   /** Why reads moved to another connection or lane. */
   @Internal
-  public List<Reasons.Reason> failovers() {
+  public List<ReasonCounts.Reason> failovers() {
     return resources.traffic().failures().list();
   }
 

@@ -2,7 +2,7 @@ package io.railyard.transport;
 
 import io.railyard.transport.param.Settings;
 import io.railyard.transport.runtime.WorkerResources;
-import io.railyard.transport.session.Admission;
+import io.railyard.transport.session.IncomingHandshake;
 import io.railyard.transport.session.Sessions;
 import java.io.IOException;
 import java.util.Map;
@@ -50,7 +50,9 @@ public final class Worker implements AutoCloseable {
    */
   public Listener listen(String host) throws IOException {
     return Listener.open(
-        resources, host, connection -> Admission.begin(resources, this::sessionsOf, connection));
+        resources,
+        host,
+        connection -> IncomingHandshake.begin(resources, this::sessionsOf, connection));
   }
 
   /** Takes over the values that {@link TransportParameters#REGISTRY} marks as live. */

@@ -7,7 +7,7 @@ import static org.awaitility.Awaitility.await;
 import io.railyard.transport.memory.Atomic;
 import io.railyard.transport.memory.Budget;
 import io.railyard.transport.memory.Slice;
-import io.railyard.transport.transfer.Sealing;
+import io.railyard.transport.transfer.PayloadCipher;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -69,8 +69,8 @@ final class EncryptionTest extends NodeFixture {
     List<int[]> shapes =
         List.of(
             new int[] {1},
-            new int[] {Sealing.RECORD},
-            new int[] {0, Sealing.RECORD - 1, 0, 2, 0},
+            new int[] {PayloadCipher.RECORD},
+            new int[] {0, PayloadCipher.RECORD - 1, 0, 2, 0},
             new Random(1).ints(1500, 0, 3000).toArray(),
             new int[] {4 * MIB, 3 * MIB + 1, 4 * MIB});
     for (int[] lengths : shapes) {

@@ -2,10 +2,10 @@ package io.railyard.spark;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.railyard.spark.compat.Part;
+import io.railyard.spark.compat.OptionalPart;
 import io.railyard.spark.compat.SparkCompat;
 import io.railyard.spark.conf.SparkValues;
-import io.railyard.spark.runtime.ExecutorSide;
+import io.railyard.spark.runtime.ExecutorRuntime;
 import io.railyard.spark.runtime.SparkSettings;
 import io.railyard.transport.Scope;
 import io.railyard.transport.TransportParameters;
@@ -77,7 +77,7 @@ public final class Collectives {
     // Listeners run last first, so the set says goodbye before this.
     atEnd(context, worker::close);
     Scope scope =
-        worker.openScope("barrier", ExecutorSide.secret(env, () -> secret(context, settings)));
+        worker.openScope("barrier", ExecutorRuntime.secret(env, () -> secret(context, settings)));
     WorkerAddress own = worker.listen(env.blockManager().blockManagerId().host()).address();
     List<WorkerAddress> members =
         Arrays.stream(context.allGather(HexFormat.of().formatHex(own.encode())))
@@ -144,7 +144,7 @@ public final class Collectives {
   }
 
   private static Settings settings() throws IOException {
-    Optional<String> missing = SparkCompat.missing(Part.COLLECTIVES);
+    Optional<String> missing = SparkCompat.missing(OptionalPart.COLLECTIVES);
     if (missing.isPresent()) {
       throw new IOException("Railyard has no collectives here: " + missing.get());
     }

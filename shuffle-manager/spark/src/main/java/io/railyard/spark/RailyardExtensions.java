@@ -3,7 +3,7 @@ package io.railyard.spark;
 import io.railyard.spark.compat.SparkCompat;
 import io.railyard.spark.conf.OtherManagers;
 import io.railyard.spark.runtime.SparkSettings;
-import io.railyard.spark.sql.SortRule;
+import io.railyard.spark.sort.plan.SortRule;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.SparkSessionExtensionsProvider;

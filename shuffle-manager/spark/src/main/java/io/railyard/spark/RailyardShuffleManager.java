@@ -2,11 +2,11 @@ package io.railyard.spark;
 
 import io.railyard.shuffle.backup.Upload;
 import io.railyard.shuffle.conf.ShuffleParameters;
-import io.railyard.shuffle.store.OutputCopy;
+import io.railyard.shuffle.store.OutputListener;
 import io.railyard.spark.backup.BackupClient;
 import io.railyard.spark.backup.BackupDataIO;
 import io.railyard.spark.codec.ColumnSerializer;
-import io.railyard.spark.compat.Part;
+import io.railyard.spark.compat.OptionalPart;
 import io.railyard.spark.compat.SparkCompat;
 import io.railyard.spark.fetch.StockFetch;
 import io.railyard.spark.fetch.TaskFetch;
@@ -14,10 +14,10 @@ import io.railyard.spark.gpu.GpuReader;
 import io.railyard.spark.gpu.GpuWriter;
 import io.railyard.spark.metrics.Counters;
 import io.railyard.spark.read.RailyardReader;
-import io.railyard.spark.read.Records;
-import io.railyard.spark.read.StockRecords;
-import io.railyard.spark.runtime.DriverSide;
-import io.railyard.spark.runtime.ExecutorSide;
+import io.railyard.spark.read.RecordIterator;
+import io.railyard.spark.read.StockRecordIterator;
+import io.railyard.spark.runtime.DriverRuntime;
+import io.railyard.spark.runtime.ExecutorRuntime;
 import io.railyard.spark.runtime.MemoryStoreResolver;
 import io.railyard.spark.runtime.RailyardHandle;
 import io.railyard.spark.runtime.SparkSettings;
@@ -54,8 +54,8 @@ public final class RailyardShuffleManager extends SortShuffleManager {
 
   private final SparkSettings settings;
   private final @Nullable IndexShuffleBlockResolver memoryResolver;
-  private volatile @Nullable DriverSide driver;
-  private volatile @Nullable ExecutorSide executor;
+  private volatile @Nullable DriverRuntime driver;
+  private volatile @Nullable ExecutorRuntime executor;
   private volatile boolean pluginStarted;
   private boolean cannotJoin;
   private boolean stopped;
@@ -97,7 +97,7 @@ public final class RailyardShuffleManager extends SortShuffleManager {
     if (!settings.isActive()) {
       return stock;
     }
-    DriverSide side = driver(dependency.rdd().sparkContext());
+    DriverRuntime side = driver(dependency.rdd().sparkContext());
     SparkCompat.RowFormat rows =
         settings.columns() ? SparkCompat.rowFormat(dependency.serializer()) : null;
     if (rows != null && OnePassWriter.suits(dependency) && SparkCompat.allowsColumns()) {
@@ -111,7 +111,7 @@ public final class RailyardShuffleManager extends SortShuffleManager {
   public <K, V> ShuffleWriter<K, V> getWriter(
       ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
     BaseShuffleHandle<K, V, ?> stock = RailyardHandle.stock(handle);
-    ExecutorSide side = stock == handle ? null : join();
+    ExecutorRuntime side = stock == handle ? null : join();
     if (side == null) {
       return super.getWriter(stock, mapId, context, metrics);
     }
@@ -145,7 +145,7 @@ public final class RailyardShuffleManager extends SortShuffleManager {
                 .uploader()
                 .begin(context.stageId(), mapId, partitions, context::killTaskIfInterrupted);
     removeIfLate(side, shuffleId, mapId, context, upload);
-    OutputCopy copy = upload == null ? OutputCopy.NONE : upload;
+    OutputListener copy = upload == null ? OutputListener.NONE : upload;
     ShuffleWriter<K, V> writer =
         settings.ownWriter() && OnePassWriter.suits(stock.dependency())
             ? new OnePassWriter<>(
@@ -179,7 +179,11 @@ public final class RailyardShuffleManager extends SortShuffleManager {
 
   /** A cancelled task may commit after its shuffle was removed. Nobody would remove that again. */
   private void removeIfLate(
-      ExecutorSide side, int shuffleId, long mapId, TaskContext context, @Nullable Upload upload) {
+      ExecutorRuntime side,
+      int shuffleId,
+      long mapId,
+      TaskContext context,
+      @Nullable Upload upload) {
     BooleanSupplier removed = side.outputs().watch(shuffleId);
     context.addTaskCompletionListener(
         (TaskCompletionListener)
@@ -204,8 +208,8 @@ public final class RailyardShuffleManager extends SortShuffleManager {
       TaskContext context,
       ShuffleReadMetricsReporter metrics) {
     BaseShuffleHandle<K, Object, C> stock = RailyardHandle.stock(handle);
-    ExecutorSide side = stock == handle ? null : join();
-    if (stock == handle || SparkCompat.missing(Part.SHUFFLE).isPresent()) {
+    ExecutorRuntime side = stock == handle ? null : join();
+    if (stock == handle || SparkCompat.missing(OptionalPart.SHUFFLE).isPresent()) {
       return super.getReader(
           stock, startMapIndex, endMapIndex, startPartition, endPartition, context, metrics);
     }
@@ -215,7 +219,7 @@ public final class RailyardShuffleManager extends SortShuffleManager {
           dependency,
           context,
           () ->
-              new StockRecords(
+              new StockRecordIterator(
                   StockFetch.everything(
                       settings,
                       dependency,
@@ -245,13 +249,15 @@ public final class RailyardShuffleManager extends SortShuffleManager {
     return new RailyardReader<>(
         dependency,
         context,
-        () -> new Records(side.codec(), dependency.serializer(), fetch, context, metrics, null));
+        () ->
+            new RecordIterator(
+                side.codec(), dependency.serializer(), fetch, context, metrics, null));
   }
 
   @Override
   public boolean unregisterShuffle(int shuffleId) {
     boolean removed = super.unregisterShuffle(shuffleId);
-    ExecutorSide side = executor;
+    ExecutorRuntime side = executor;
     if (side != null) {
       // Spark removes only the outputs of writers that it made.
       side.outputs()
@@ -261,7 +267,7 @@ public final class RailyardShuffleManager extends SortShuffleManager {
         backup.reader().forget(shuffleId);
       }
     }
-    DriverSide driverSide = driver;
+    DriverRuntime driverSide = driver;
     if (driverSide != null) {
       driverSide.encodingFaults().unregister(shuffleId);
     }
@@ -276,27 +282,27 @@ public final class RailyardShuffleManager extends SortShuffleManager {
       }
       stopped = true;
     }
-    ExecutorSide side = executor;
+    ExecutorRuntime side = executor;
     if (side != null) {
       side.close();
     }
     super.stop();
   }
 
-  private synchronized DriverSide driver(SparkContext context) {
+  private synchronized DriverRuntime driver(SparkContext context) {
     if (driver == null) {
-      driver = new DriverSide(context, settings);
+      driver = new DriverRuntime(context, settings);
     }
     return driver;
   }
 
   /** Returns null if this executor cannot run the transport and may do without. */
-  private @Nullable ExecutorSide join() {
-    ExecutorSide joined = executor;
+  private @Nullable ExecutorRuntime join() {
+    ExecutorRuntime joined = executor;
     return joined != null ? joined : joinOnce();
   }
 
-  private synchronized @Nullable ExecutorSide joinOnce() {
+  private synchronized @Nullable ExecutorRuntime joinOnce() {
     if (!settings.isActive() && !cannotJoin) {
       // The driver's environment, or its Spark, differs from this one's.
       Optional<String> forbidden = settings.whySparkMayNotFetch();
@@ -305,11 +311,11 @@ public final class RailyardShuffleManager extends SortShuffleManager {
             "Railyard is not enabled on this executor, and " + forbidden.get());
       }
       cannotJoin = true;
-      ExecutorSide.reportAbsence(SparkEnv.get(), "Railyard is not enabled there");
+      ExecutorRuntime.reportAbsence(SparkEnv.get(), "Railyard is not enabled there");
     }
     if (executor == null && !cannotJoin && !stopped) {
       try {
-        executor = new ExecutorSide(SparkEnv.get(), settings);
+        executor = new ExecutorRuntime(SparkEnv.get(), settings);
       } catch (IOException e) {
         Optional<String> forbidden = settings.whyNoFallback();
         if (forbidden.isPresent()) {
@@ -318,7 +324,7 @@ public final class RailyardShuffleManager extends SortShuffleManager {
         }
         LOG.warn("Railyard cannot start, so this executor uses Spark's own shuffle", e);
         cannotJoin = true;
-        ExecutorSide.reportAbsence(SparkEnv.get(), Futures.describe(e));
+        ExecutorRuntime.reportAbsence(SparkEnv.get(), Futures.describe(e));
       }
     }
     return executor;

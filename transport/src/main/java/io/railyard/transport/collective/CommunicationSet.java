@@ -71,8 +71,11 @@ public final class CommunicationSet implements AutoCloseable {
             .formatted(
                 members.size(), arity, members.stream().map(WorkerAddress::id).toList().hashCode());
     return set.run(
-        Plan.collect(
-            call, Plan.ALL, children -> Flow.of(new byte[Flow.CHUNK]).after(Flow.wholes(children))),
+        OperationPlan.collect(
+            call,
+            OperationPlan.ALL,
+            children ->
+                ChunkedValue.of(new byte[ChunkedValue.CHUNK]).after(ChunkedValue.wholes(children))),
         bytes -> set);
   }
 
@@ -87,14 +90,18 @@ public final class CommunicationSet implements AutoCloseable {
   /** Ends when all members have called it. */
   public CompletableFuture<Void> barrier() {
     return CompletableFuture.allOf(
-        run(Plan.collect("barrier", Plan.ALL, children -> Flow.of(Flow.NOTHING)), bytes -> bytes));
+        run(
+            OperationPlan.collect(
+                "barrier", OperationPlan.ALL, children -> ChunkedValue.of(ChunkedValue.NOTHING)),
+            bytes -> bytes));
   }
 
   /** Gives every member the root's value. The others' values are ignored. */
   public CompletableFuture<byte[]> broadcast(int root, byte[] value) {
-    Flow.checkLength(value.length);
+    ChunkedValue.checkLength(value.length);
     return run(
-        Plan.spread("broadcast", tree, checked(root), value, (child, all) -> all), bytes -> bytes);
+        OperationPlan.spread("broadcast", tree, checked(root), value, (child, all) -> all),
+        bytes -> bytes);
   }
 
   /** Gives each member the root's value for its rank. The others' lists are ignored. */
@@ -106,21 +113,21 @@ public final class CommunicationSet implements AutoCloseable {
     // Those that the root's values passed have all of them, and the others only their subtree's.
     int first = tree.contains(root) ? 0 : rank();
     return run(
-        Plan.spread(
+        OperationPlan.spread(
             "scatter",
             tree,
             checked(root),
-            root == rank() ? Parts.pack(values) : Flow.NOTHING,
+            root == rank() ? ValueList.pack(values) : ChunkedValue.NOTHING,
             (child, held) ->
-                Flow.of(
+                ChunkedValue.of(
                     held.whole()
                         .thenApplyAsync(
                             bytes ->
-                                Parts.pack(
-                                    Parts.unpack(bytes)
+                                ValueList.pack(
+                                    ValueList.unpack(bytes)
                                         .subList(child.rank() - first, child.end() - first)),
                             WORK))),
-        bytes -> Parts.unpack(bytes).get(rank() - first));
+        bytes -> ValueList.unpack(bytes).get(rank() - first));
   }
 
   /**
@@ -132,12 +139,15 @@ public final class CommunicationSet implements AutoCloseable {
 
   /** Gives every member all values, in the order of their ranks. */
   public CompletableFuture<List<byte[]>> allGather(byte[] value) {
-    return gather("allGather", Plan.ALL, value);
+    return gather("allGather", OperationPlan.ALL, value);
   }
 
   private CompletableFuture<List<byte[]>> gather(String call, int root, byte[] value) {
     return collect(
-        call, root, Plan.folding(Parts.pack(List.of(value)), Parts::join, WORK), Parts::unpack);
+        call,
+        root,
+        OperationPlan.folding(ValueList.pack(List.of(value)), ValueList::join, WORK),
+        ValueList::unpack);
   }
 
   /**
@@ -151,64 +161,65 @@ public final class CommunicationSet implements AutoCloseable {
 
   /** The root gets the arrays combined, and the others an empty one. All must have one length. */
   public CompletableFuture<int[]> reduce(int root, int[] values, Reduction how) {
-    return combine(checked(root), Elements.INTS, values, values.length, how);
+    return combine(checked(root), ElementType.INTS, values, values.length, how);
   }
 
   /** See {@link #reduce(int, int[], Reduction)}. */
   public CompletableFuture<long[]> reduce(int root, long[] values, Reduction how) {
-    return combine(checked(root), Elements.LONGS, values, values.length, how);
+    return combine(checked(root), ElementType.LONGS, values, values.length, how);
   }
 
   /** See {@link #reduce(int, int[], Reduction)}. */
   public CompletableFuture<float[]> reduce(int root, float[] values, Reduction how) {
-    return combine(checked(root), Elements.FLOATS, values, values.length, how);
+    return combine(checked(root), ElementType.FLOATS, values, values.length, how);
   }
 
   /** See {@link #reduce(int, int[], Reduction)}. */
   public CompletableFuture<double[]> reduce(int root, double[] values, Reduction how) {
-    return combine(checked(root), Elements.DOUBLES, values, values.length, how);
+    return combine(checked(root), ElementType.DOUBLES, values, values.length, how);
   }
 
   /** Gives every member what {@link #reduce(int, byte[], BinaryOperator)} gives the root. */
   public CompletableFuture<byte[]> allReduce(byte[] value, BinaryOperator<byte[]> function) {
-    return fold(Plan.ALL, value, function);
+    return fold(OperationPlan.ALL, value, function);
   }
 
   /** Every member gets the arrays combined, the same to the last bit. All must have one length. */
   public CompletableFuture<int[]> allReduce(int[] values, Reduction how) {
-    return combine(Plan.ALL, Elements.INTS, values, values.length, how);
+    return combine(OperationPlan.ALL, ElementType.INTS, values, values.length, how);
   }
 
   /** See {@link #allReduce(int[], Reduction)}. */
   public CompletableFuture<long[]> allReduce(long[] values, Reduction how) {
-    return combine(Plan.ALL, Elements.LONGS, values, values.length, how);
+    return combine(OperationPlan.ALL, ElementType.LONGS, values, values.length, how);
   }
 
   /** See {@link #allReduce(int[], Reduction)}. */
   public CompletableFuture<float[]> allReduce(float[] values, Reduction how) {
-    return combine(Plan.ALL, Elements.FLOATS, values, values.length, how);
+    return combine(OperationPlan.ALL, ElementType.FLOATS, values, values.length, how);
   }
 
   /** See {@link #allReduce(int[], Reduction)}. */
   public CompletableFuture<double[]> allReduce(double[] values, Reduction how) {
-    return combine(Plan.ALL, Elements.DOUBLES, values, values.length, how);
+    return combine(OperationPlan.ALL, ElementType.DOUBLES, values, values.length, how);
   }
 
   private CompletableFuture<byte[]> fold(int root, byte[] value, BinaryOperator<byte[]> function) {
-    Flow.checkLength(value.length);
+    ChunkedValue.checkLength(value.length);
     return collect(
         reducing(root) + " by a function",
         root,
-        Plan.folding(value, values -> values.stream().reduce(function).orElseThrow(), WORK),
+        OperationPlan.folding(
+            value, values -> values.stream().reduce(function).orElseThrow(), WORK),
         bytes -> bytes);
   }
 
   private <A> CompletableFuture<A> combine(
-      int root, Elements<A> elements, A values, int count, Reduction how) {
+      int root, ElementType<A> elements, A values, int count, Reduction how) {
     return collect(
         "%s (%s of %d %s)".formatted(reducing(root), how, count, elements.name()),
         root,
-        Plan.elementwise(
+        OperationPlan.elementwise(
             elements.encode(values, count),
             (into, from) -> elements.combine(how, into, from),
             WORK),
@@ -216,17 +227,22 @@ public final class CommunicationSet implements AutoCloseable {
   }
 
   private static String reducing(int root) {
-    return root == Plan.ALL ? "allReduce" : "reduce";
+    return root == OperationPlan.ALL ? "allReduce" : "reduce";
   }
 
   private <T> CompletableFuture<T> collect(
-      String call, int root, Function<List<Flow>, Flow> up, Function<byte[], T> reader) {
+      String call,
+      int root,
+      Function<List<ChunkedValue>, ChunkedValue> up,
+      Function<byte[], T> reader) {
     return run(
-        Plan.collect(call, root, up),
-        bytes -> reader.apply(root == Plan.ALL || root == rank() ? bytes : Flow.NOTHING));
+        OperationPlan.collect(call, root, up),
+        bytes ->
+            reader.apply(
+                root == OperationPlan.ALL || root == rank() ? bytes : ChunkedValue.NOTHING));
   }
 
-  private <T> CompletableFuture<T> run(Plan plan, Function<byte[], T> reader) {
+  private <T> CompletableFuture<T> run(OperationPlan plan, Function<byte[], T> reader) {
     return member.start(plan).whenCompleteAsync((bytes, error) -> {}, WORK).thenApply(reader);
   }
 

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * Thread-safe.
  */
 final class Member {
-  private static final Payload TAKEN = Payload.of(Flow.NOTHING);
+  private static final Payload TAKEN = Payload.of(ChunkedValue.NOTHING);
 
   private final Tree tree;
   private final Set<Integer> wired;
@@ -40,7 +40,7 @@ final class Member {
     this.timeout = timeout;
   }
 
-  CompletableFuture<byte[]> start(Plan plan) {
+  CompletableFuture<byte[]> start(OperationPlan plan) {
     long generation;
     Operation operation;
     synchronized (this) {
@@ -82,8 +82,8 @@ final class Member {
   }
 
   CompletableFuture<Payload> handle(Message message) throws IOException {
-    Note note = Note.decode(message.header());
-    if (note.kind() == Note.Kind.ABORT) {
+    CollectiveHeader note = CollectiveHeader.decode(message.header());
+    if (note.kind() == CollectiveHeader.Kind.ABORT) {
       fail(note.generation(), note.text());
       return completedFuture(TAKEN);
     }
@@ -95,7 +95,7 @@ final class Member {
     if (operation == null) {
       throw new IOException(whyOver(note.generation()));
     }
-    if (note.kind() == Note.Kind.READY) {
+    if (note.kind() == CollectiveHeader.Kind.READY) {
       operation.parentCalled(note.text());
       return completedFuture(TAKEN);
     }

@@ -49,7 +49,7 @@ final class Neighbours {
    */
   CompletableFuture<Boolean> ready(
       int child, long generation, String call, CompletableFuture<?> over) {
-    return send(child, Note.of(Note.Kind.READY, rank, generation, call))
+    return send(child, CollectiveHeader.of(CollectiveHeader.Kind.READY, rank, generation, call))
         .exceptionallyCompose(
             error ->
                 generation > 0 || over.isDone()
@@ -63,19 +63,20 @@ final class Neighbours {
 
   /** Never fails: a neighbour that does not hear of it has its own deadline. */
   CompletableFuture<Boolean> abort(int member, long generation, String why) {
-    return send(member, Note.of(Note.Kind.ABORT, rank, generation, why))
+    return send(member, CollectiveHeader.of(CollectiveHeader.Kind.ABORT, rank, generation, why))
         .exceptionally(error -> false);
   }
 
   /** Sends each chunk when it is ready, unless the operation is over by then. */
-  CompletableFuture<?> push(int member, long generation, Flow flow, CompletableFuture<?> over) {
+  CompletableFuture<?> push(
+      int member, long generation, ChunkedValue flow, CompletableFuture<?> over) {
     return flow.buffer()
         .thenCompose(
             bytes -> {
               List<CompletableFuture<Boolean>> slots =
                   new ArrayList<>(Collections.nCopies(WINDOW, completedFuture(true)));
               CompletableFuture<Boolean> outcome = new CompletableFuture<>();
-              for (int i = 0; i < Flow.chunks(bytes.length); i++) {
+              for (int i = 0; i < ChunkedValue.chunks(bytes.length); i++) {
                 int index = i;
                 CompletableFuture<Boolean> sent =
                     slots
@@ -98,13 +99,13 @@ final class Neighbours {
   }
 
   private CompletableFuture<Boolean> chunk(int member, long generation, byte[] bytes, int index) {
-    ByteBuffer part = Flow.part(bytes, index);
-    Note note =
-        new Note(
-            Note.Kind.DATA,
+    ByteBuffer part = ChunkedValue.part(bytes, index);
+    CollectiveHeader note =
+        new CollectiveHeader(
+            CollectiveHeader.Kind.DATA,
             rank,
             generation,
-            Flow.checkLength(bytes.length),
+            ChunkedValue.checkLength(bytes.length),
             index,
             Checksums.crc32c(part),
             "");
@@ -120,7 +121,7 @@ final class Neighbours {
                 });
   }
 
-  private CompletableFuture<Boolean> send(int member, Note note, Slice... payload) {
+  private CompletableFuture<Boolean> send(int member, CollectiveHeader note, Slice... payload) {
     return scope
         .endpoint(members.get(member))
         .request(type, Payload.of(note.encode(), payload), timeout)

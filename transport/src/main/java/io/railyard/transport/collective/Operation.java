@@ -22,7 +22,7 @@ final class Operation {
   private final Tree tree;
   private final Neighbours neighbours;
   private final long generation;
-  private final Map<Integer, Inflow> inflows = new HashMap<>();
+  private final Map<Integer, IncomingValue> inflows = new HashMap<>();
   private final CompletableFuture<String> parentsCall = new CompletableFuture<>();
   private final CompletableFuture<byte[]> result = new CompletableFuture<>();
 
@@ -30,7 +30,7 @@ final class Operation {
     this.tree = tree;
     this.neighbours = neighbours;
     this.generation = generation;
-    tree.neighbours().forEach(member -> inflows.put(member, new Inflow()));
+    tree.neighbours().forEach(member -> inflows.put(member, new IncomingValue()));
   }
 
   /** This member's value, once its children have had theirs. */
@@ -42,21 +42,24 @@ final class Operation {
     parentsCall.complete(call);
   }
 
-  Inflow from(int member) {
+  IncomingValue from(int member) {
     return requireNonNull(inflows.get(member));
   }
 
-  void run(Plan plan) {
+  void run(OperationPlan plan) {
     List<Tree> children = tree.children();
     children.forEach(
         child ->
             watch(
                 neighbours.ready(child.rank(), generation, plan.call(), result),
                 from(child.rank()).flow().buffer()));
-    List<Flow> below = children.stream().map(child -> from(child.rank()).flow()).toList();
+    List<ChunkedValue> below = children.stream().map(child -> from(child.rank()).flow()).toList();
     // A child sends nothing until its whole subtree has made the same call.
-    Flow up = plan.up().apply(below).after(Futures.all(below.stream().map(Flow::buffer).toList()));
-    Flow down = tree.isTop() ? up : from(tree.parent()).flow();
+    ChunkedValue up =
+        plan.up()
+            .apply(below)
+            .after(Futures.all(below.stream().map(ChunkedValue::buffer).toList()));
+    ChunkedValue down = tree.isTop() ? up : from(tree.parent()).flow();
     if (!tree.isTop()) {
       CompletableFuture<?> matched =
           parentsCall.thenCompose(theirs -> compare(plan.call(), theirs));
@@ -64,7 +67,7 @@ final class Operation {
           matched.thenCompose(same -> neighbours.push(tree.parent(), generation, up, result)),
           down.whole());
     }
-    Flow value = plan.value().apply(up, down);
+    ChunkedValue value = plan.value().apply(up, down);
     List<CompletableFuture<?>> passedOn = new ArrayList<>();
     for (Tree child : children) {
       // This member's own result stands even if a child, which has done its part, cannot have it.

@@ -28,7 +28,7 @@ public interface Lane extends MemoryDomain, AutoCloseable {
   Link link(Peer peer, byte[] address) throws IOException;
 
   /** This lane's device as the mechanism for a region's atomics; null leaves them to processors. */
-  default @Nullable Words words(Region region) {
+  default @Nullable AtomicWords words(Region region) {
     return null;
   }
 

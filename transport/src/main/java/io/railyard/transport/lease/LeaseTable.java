@@ -1,6 +1,6 @@
 package io.railyard.transport.lease;
 
-import io.railyard.transport.lane.CpuWords;
+import io.railyard.transport.lane.CpuAtomics;
 import io.railyard.transport.memory.Region;
 import io.railyard.transport.memory.Registrar;
 import io.railyard.transport.memory.Slice;
@@ -31,7 +31,7 @@ public final class LeaseTable implements AutoCloseable {
     memory = registrar.allocate(BYTES, Region.Access.READ_IN_ORDER);
     words = memory.bytes();
     nonce = new Frame.Word(memory.region().remote(), 0, new SecureRandom().nextLong());
-    CpuWords.set(words, 0, nonce.value());
+    CpuAtomics.set(words, 0, nonce.value());
   }
 
   public Frame.Word nonce() {
@@ -45,14 +45,14 @@ public final class LeaseTable implements AutoCloseable {
           closed ? "the scope is closed" : "all " + (slot - 1) + " leases are out");
     }
     taken.set(slot);
-    CpuWords.set(words, (long) slot * Long.BYTES, ++lastId);
+    CpuAtomics.set(words, (long) slot * Long.BYTES, ++lastId);
     return new Frame.Word(nonce.region(), (long) slot * Long.BYTES, lastId);
   }
 
   /** Voids reads of the lease. Only after this may its bytes change. */
   public synchronized void end(Frame.Word generation) {
     if (!closed) {
-      CpuWords.set(words, generation.offset(), 0L);
+      CpuAtomics.set(words, generation.offset(), 0L);
       VarHandle.fullFence();
       taken.clear((int) generation.offset() / Long.BYTES);
     }
@@ -69,7 +69,7 @@ public final class LeaseTable implements AutoCloseable {
 
   @Override
   public synchronized void close() {
-    taken.stream().forEach(slot -> CpuWords.set(words, (long) slot * Long.BYTES, 0L));
+    taken.stream().forEach(slot -> CpuAtomics.set(words, (long) slot * Long.BYTES, 0L));
     taken.clear();
     closed = true;
     memory.close();

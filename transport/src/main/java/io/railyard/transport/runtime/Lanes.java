@@ -4,9 +4,9 @@ import io.railyard.transport.conf.Parameters;
 import io.railyard.transport.conf.Tuning;
 import io.railyard.transport.lane.Lane;
 import io.railyard.transport.lane.LaneId;
+import io.railyard.transport.lane.LaneSetupException;
 import io.railyard.transport.lane.Link;
 import io.railyard.transport.lane.Peer;
-import io.railyard.transport.lane.RemedyException;
 import io.railyard.transport.lane.cma.CmaLane;
 import io.railyard.transport.lane.ipc.IpcLane;
 import io.railyard.transport.lane.self.SelfLane;
@@ -51,7 +51,7 @@ public final class Lanes implements AutoCloseable {
         open.put(id, create(id, worker));
       } catch (IOException e) {
         missing.put(id, Futures.describe(e));
-        if (e instanceof RemedyException || id.isOptIn()) {
+        if (e instanceof LaneSetupException || id.isOptIn()) {
           LOG.warn("The {} lane is off: {}", id, missing.get(id));
         } else {
           LOG.info("The {} lane is off: {}", id, missing.get(id));

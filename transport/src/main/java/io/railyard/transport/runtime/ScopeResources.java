@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ScopeResources implements AutoCloseable {
   private final WorkerResources worker;
-  private final Traffic traffic = new Traffic();
+  private final TrafficCounters traffic = new TrafficCounters();
   private final Lanes lanes;
   private final LeaseTable leases;
   private final Arena arena;
@@ -113,7 +113,7 @@ public final class ScopeResources implements AutoCloseable {
     return leases;
   }
 
-  public Traffic traffic() {
+  public TrafficCounters traffic() {
     return traffic;
   }
 

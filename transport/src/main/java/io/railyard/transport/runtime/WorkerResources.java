@@ -15,9 +15,9 @@ public final class WorkerResources implements AutoCloseable {
   private volatile Tuning tuning;
   private final Hardware hardware;
   private final MemoryCap memory;
-  private final Shares shares;
+  private final ServingShares shares;
   private final Network network;
-  private final Pools pools;
+  private final ThreadPools pools;
 
   public WorkerResources(Settings settings, UUID id) {
     this.id = id;
@@ -29,9 +29,9 @@ public final class WorkerResources implements AutoCloseable {
             settings.get(Parameters.STORE_PERCENT),
             tuning.plain(),
             hardware.gpuIfAny() != null);
-    shares = new Shares(memory.capacity(Budget.SERVING));
+    shares = new ServingShares(memory.capacity(Budget.SERVING));
     network = new Network(settings.get(Parameters.NETWORK_THREADS), tuning.timeout());
-    pools = new Pools(settings.get(Parameters.IO_THREADS));
+    pools = new ThreadPools(settings.get(Parameters.IO_THREADS));
   }
 
   /** Takes over the live values. */
@@ -61,7 +61,7 @@ public final class WorkerResources implements AutoCloseable {
     return memory;
   }
 
-  public Shares shares() {
+  public ServingShares shares() {
     return shares;
   }
 
@@ -69,7 +69,7 @@ public final class WorkerResources implements AutoCloseable {
     return network;
   }
 
-  public Pools pools() {
+  public ThreadPools pools() {
     return pools;
   }
 

@@ -4,7 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.railyard.transport.lane.LaneId;
 import io.railyard.transport.memory.Slice;
-import io.railyard.transport.transfer.Relay;
+import io.railyard.transport.transfer.StagedRead;
 import io.railyard.transport.util.Futures;
 import io.railyard.transport.wire.Frame;
 import java.nio.ByteBuffer;
@@ -105,7 +105,7 @@ public final class Arrival implements AutoCloseable {
 
   private CompletableFuture<LaneId> read(
       long room,
-      Function<Relay, CompletableFuture<LaneId>> rendezvous,
+      Function<StagedRead, CompletableFuture<LaneId>> rendezvous,
       Function<ByteBuffer, CompletableFuture<?>> eager) {
     if (Math.min(room, Integer.MAX_VALUE) < length) {
       throw new IllegalArgumentException(
@@ -116,7 +116,7 @@ public final class Arrival implements AutoCloseable {
     }
     CompletableFuture<LaneId> carried;
     if (body instanceof Frame.Rendezvous leased) {
-      carried = rendezvous.apply(new Relay(session, leased));
+      carried = rendezvous.apply(new StagedRead(session, leased));
     } else {
 
       session.scope().traffic().carried(LaneId.TCP, "control", length);

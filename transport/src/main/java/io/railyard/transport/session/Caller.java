@@ -17,11 +17,11 @@ import java.util.function.Function;
  * Sends requests to one peer, over whichever session is open to it. It holds nothing. Thread-safe.
  */
 public final class Caller {
-  private final Dialler dialler;
+  private final OutgoingSessions dialler;
   private final ScopeResources scope;
   private final Destination address;
 
-  Caller(Dialler dialler, ScopeResources scope, Destination address) {
+  Caller(OutgoingSessions dialler, ScopeResources scope, Destination address) {
     this.dialler = dialler;
     this.scope = scope;
     this.address = address;
@@ -29,7 +29,7 @@ public final class Caller {
 
   /** Connects if need be, and keeps the session from being evicted until the work has ended. */
   public <T> CompletableFuture<T> withSession(Function<Session, CompletableFuture<T>> work) {
-    Dialler.Hold hold = dialler.hold(address);
+    OutgoingSessions.Hold hold = dialler.hold(address);
     return hold.requester()
         .thenCompose(requester -> work.apply(requester.session()))
         .whenComplete((value, error) -> hold.close());
@@ -54,7 +54,7 @@ public final class Caller {
   /** Ends exactly once, within the timeout. Failing the future gives the reply up. */
   public CompletableFuture<Arrival> send(int type, Cargo payload, Duration timeout) {
     Deadline deadline = Deadline.after(timeout);
-    Dialler.Hold hold = dialler.hold(address);
+    OutgoingSessions.Hold hold = dialler.hold(address);
     CompletableFuture<Arrival> reply = new CompletableFuture<>();
     Futures.when(reply, message -> {}, error -> hold.close());
     scope

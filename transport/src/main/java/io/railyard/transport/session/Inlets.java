@@ -1,8 +1,8 @@
 package io.railyard.transport.session;
 
 import io.railyard.transport.lane.StreamLink;
+import io.railyard.transport.util.AsyncSemaphore;
 import io.railyard.transport.util.Futures;
-import io.railyard.transport.util.Permits;
 import io.railyard.transport.wire.Connection;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -16,7 +16,7 @@ final class Inlets {
   private final Session session;
   private final Inlet control;
   private final List<Inlet> data = new CopyOnWriteArrayList<>();
-  private final Permits inFlight = new Permits(Requester.MAX_IN_FLIGHT);
+  private final AsyncSemaphore inFlight = new AsyncSemaphore(Requester.MAX_IN_FLIGHT);
 
   /** Event loop only. */
   Inlets(Session session) {

@@ -15,7 +15,7 @@ final class Probe {
 
   /** Takes the hold over. */
   static CompletableFuture<?> of(
-      Dialler.Hold hold, Network timer, Destination peer, Duration limit) {
+      OutgoingSessions.Hold hold, Network timer, Destination peer, Duration limit) {
     long start = System.nanoTime();
     CompletableFuture<Boolean> alive = new CompletableFuture<>();
     Futures.always(alive, hold::close);

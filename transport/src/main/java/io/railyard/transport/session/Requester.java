@@ -2,8 +2,8 @@ package io.railyard.transport.session;
 
 import io.railyard.transport.lease.Cargo;
 import io.railyard.transport.transfer.Fault;
+import io.railyard.transport.util.AsyncSemaphore;
 import io.railyard.transport.util.Futures;
-import io.railyard.transport.util.Permits;
 import io.railyard.transport.wire.Connection;
 import io.railyard.transport.wire.Frame;
 import io.railyard.transport.wire.ProtocolException;
@@ -22,15 +22,15 @@ final class Requester implements Connection.Receiver {
   private final Session session;
   private final Map<Long, Pending> pending = new ConcurrentHashMap<>();
   private final AtomicLong lastId = new AtomicLong();
-  private final Permits inFlight = new Permits(MAX_IN_FLIGHT);
-  private final Permits leaseQuota;
+  private final AsyncSemaphore inFlight = new AsyncSemaphore(MAX_IN_FLIGHT);
+  private final AsyncSemaphore leaseQuota;
   private final int step;
 
   /** Ids go from 0 in steps of {@code step}, which is 1 or -1. */
   Requester(Session session, int step) {
     this.step = step;
     this.session = session;
-    this.leaseQuota = new Permits(session.scope().tuning().leaseQuota());
+    this.leaseQuota = new AsyncSemaphore(session.scope().tuning().leaseQuota());
     Futures.when(
         session.control().closed(),
         cause ->

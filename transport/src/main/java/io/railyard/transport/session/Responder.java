@@ -6,9 +6,9 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 import io.railyard.transport.lane.LaneId;
 import io.railyard.transport.lane.StreamLink;
 import io.railyard.transport.lease.Cargo;
-import io.railyard.transport.runtime.Shares;
+import io.railyard.transport.runtime.ServingShares;
+import io.railyard.transport.util.AsyncSemaphore;
 import io.railyard.transport.util.Futures;
-import io.railyard.transport.util.Permits;
 import io.railyard.transport.wire.Connection;
 import io.railyard.transport.wire.Frame;
 import io.railyard.transport.wire.ProtocolException;
@@ -45,8 +45,8 @@ final class Responder implements Connection.Receiver {
   }
 
   private final Session session;
-  private final Permits quota;
-  private final Shares.Share share;
+  private final AsyncSemaphore quota;
+  private final ServingShares.Share share;
   private final QueueNotices notices;
   private final Executor threads;
   private final IntFunction<@Nullable Service> handlers;
@@ -56,7 +56,7 @@ final class Responder implements Connection.Receiver {
     this.handlers = handlers;
     this.session = session;
     this.notices = new QueueNotices(session);
-    this.quota = new Permits(session.scope().tuning().leaseQuota());
+    this.quota = new AsyncSemaphore(session.scope().tuning().leaseQuota());
     this.share = session.scope().worker().shares().newShare();
   }
 

@@ -11,16 +11,16 @@ import io.railyard.transport.lease.Leases;
 import io.railyard.transport.memory.MemoryType;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.runtime.ScopeResources;
-import io.railyard.transport.transfer.Owner;
-import io.railyard.transport.transfer.Routes;
-import io.railyard.transport.transfer.Sealing;
-import io.railyard.transport.transfer.Transfer;
+import io.railyard.transport.transfer.LaneSelector;
+import io.railyard.transport.transfer.LeaseRead;
+import io.railyard.transport.transfer.PayloadCipher;
+import io.railyard.transport.transfer.ReadSession;
+import io.railyard.transport.util.AsyncSemaphore;
 import io.railyard.transport.util.Futures;
-import io.railyard.transport.util.Permits;
 import io.railyard.transport.wire.Connection;
 import io.railyard.transport.wire.Frame;
-import io.railyard.transport.wire.Keys;
 import io.railyard.transport.wire.ProtocolException;
+import io.railyard.transport.wire.SessionKeys;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -37,7 +37,7 @@ import org.jspecify.annotations.Nullable;
  * dialled sends the requests and the other answers, so two workers that connect to each other at
  * once simply have two sessions, and only the dialler ever decides that one is idle. Thread-safe.
  */
-public final class Session implements Peer, Owner {
+public final class Session implements Peer, ReadSession {
   private final Sessions sessions;
   private final ScopeResources scope;
   private final Connection control;
@@ -46,14 +46,14 @@ public final class Session implements Peer, Owner {
   private final @Nullable Destination dialled;
   private final Frame.Word nonce;
   private final Leases leases;
-  private final Routes routes;
-  private final Staging staging;
+  private final LaneSelector routes;
+  private final GpuStaging staging;
   private final Inlets inlets;
-  private final Permits transit = new Permits(1);
+  private final AsyncSemaphore transit = new AsyncSemaphore(1);
   private final boolean takesCredits;
   private volatile @Nullable Responder responder;
   private final int peerSlab;
-  private final @Nullable Sealing sealing;
+  private final @Nullable PayloadCipher sealing;
   private final Set<Long> exposed = ConcurrentHashMap.newKeySet();
 
   /** Event loop only. {@code dialled} is null on the accepting side. */
@@ -71,12 +71,12 @@ public final class Session implements Peer, Owner {
     this.peerId = peerId;
     this.dialled = dialled;
     this.nonce = theirs.trial();
-    Keys keys = control.keys();
-    this.sealing = keys == null ? null : new Sealing(scope, keys);
+    SessionKeys keys = control.keys();
+    this.sealing = keys == null ? null : new PayloadCipher(scope, keys);
     this.leases = new Leases(scope.leases(), scope.network(), scope.tuning().leaseTimeout());
     this.peerSlab = theirs.slab();
-    this.routes = new Routes(scope, this, theirs);
-    this.staging = new Staging(this, leases);
+    this.routes = new LaneSelector(scope, this, theirs);
+    this.staging = new GpuStaging(this, leases);
     this.inlets = new Inlets(this);
     this.takesCredits = theirs.lanes().containsKey(Frame.Credit.FEATURE);
   }
@@ -135,7 +135,7 @@ public final class Session implements Peer, Owner {
     }
     Futures.when(
         sealing == null
-            ? completedFuture(new Sealing.Sealed(payload, new byte[0]))
+            ? completedFuture(new PayloadCipher.Sealed(payload, new byte[0]))
             : sealing.seal(payload),
         ready -> {
           try {
@@ -159,7 +159,7 @@ public final class Session implements Peer, Owner {
   }
 
   @Override
-  public CompletableFuture<LaneId> stage(Transfer whole, long from, Slice target) {
+  public CompletableFuture<LaneId> stage(LeaseRead whole, long from, Slice target) {
     return staging.fetch(whole, from, target);
   }
 
@@ -169,7 +169,7 @@ public final class Session implements Peer, Owner {
   }
 
   @Override
-  public @Nullable Sealing sealing() {
+  public @Nullable PayloadCipher sealing() {
     return sealing;
   }
 
@@ -217,7 +217,7 @@ public final class Session implements Peer, Owner {
   }
 
   @Override
-  public Permits transit() {
+  public AsyncSemaphore transit() {
     return transit;
   }
 
@@ -279,7 +279,7 @@ public final class Session implements Peer, Owner {
   }
 
   @Override
-  public Routes routes() {
+  public LaneSelector routes() {
     return routes;
   }
 }

@@ -21,7 +21,7 @@ public final class Sessions implements AutoCloseable {
   private final IntFunction<@Nullable Service> handlers;
   private final Set<Session> open = ConcurrentHashMap.newKeySet();
   private final Map<Long, Session> accepted = new ConcurrentHashMap<>();
-  private final Dialler dialler;
+  private final OutgoingSessions dialler;
   private volatile boolean closed;
 
   /** {@code handlers} finds what answers a type of request. */
@@ -31,7 +31,7 @@ public final class Sessions implements AutoCloseable {
     this.name = name;
     this.secret = secret;
     this.handlers = handlers;
-    dialler = new Dialler(this, scope, Parameters.endpoints(scope.tuning().settings()));
+    dialler = new OutgoingSessions(this, scope, Parameters.endpoints(scope.tuning().settings()));
     scope.whenRegionEnds(region -> open.forEach(session -> session.ended(region)));
   }
 
@@ -94,7 +94,7 @@ public final class Sessions implements AutoCloseable {
     return secret;
   }
 
-  Dialler dialler() {
+  OutgoingSessions dialler() {
     return dialler;
   }
 

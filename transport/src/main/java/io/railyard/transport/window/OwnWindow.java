@@ -2,8 +2,8 @@ package io.railyard.transport.window;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import io.railyard.transport.lane.CpuWords;
-import io.railyard.transport.lane.Words;
+import io.railyard.transport.lane.AtomicWords;
+import io.railyard.transport.lane.CpuAtomics;
 import io.railyard.transport.memory.Atomic;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.wire.Frame;
@@ -16,11 +16,12 @@ import org.jspecify.annotations.Nullable;
 public final class OwnWindow implements AutoCloseable {
   private final Slice memory;
   private final Frame.Word generation;
-  private final @Nullable Words device;
+  private final @Nullable AtomicWords device;
   private final Runnable whenClosed;
   private boolean closed;
 
-  OwnWindow(Slice memory, Frame.Word generation, @Nullable Words device, Runnable whenClosed) {
+  OwnWindow(
+      Slice memory, Frame.Word generation, @Nullable AtomicWords device, Runnable whenClosed) {
     this.memory = memory;
     this.generation = generation;
     this.device = device;
@@ -57,7 +58,7 @@ public final class OwnWindow implements AutoCloseable {
     try (held) {
       checkWord(offset, width, held.length());
       if (device == null) {
-        return completedFuture(CpuWords.apply(held.bytes(), offset, width, operation));
+        return completedFuture(CpuAtomics.apply(held.bytes(), offset, width, operation));
       }
       Slice during = held.share();
       return device

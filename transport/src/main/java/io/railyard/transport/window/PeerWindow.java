@@ -18,8 +18,8 @@ import io.railyard.transport.runtime.ScopeResources;
 import io.railyard.transport.session.Arrival;
 import io.railyard.transport.session.Caller;
 import io.railyard.transport.session.Session;
-import io.railyard.transport.transfer.Candidate;
 import io.railyard.transport.transfer.Fault;
+import io.railyard.transport.transfer.LaneCandidate;
 import io.railyard.transport.util.Deadline;
 import io.railyard.transport.util.Futures;
 import io.railyard.transport.wire.Frame;
@@ -146,7 +146,7 @@ public final class PeerWindow {
   }
 
   /** Later operations then prefer another lane. The owner's own answers are no fault of a lane. */
-  private static void blame(Candidate lane, @Nullable Throwable error) {
+  private static void blame(LaneCandidate lane, @Nullable Throwable error) {
     if (error != null && !(Futures.cause(error) instanceof Fault)) {
       lane.failed(error);
     }
@@ -154,7 +154,7 @@ public final class PeerWindow {
 
   /** Memory outlives its window for a while, so only the generation word tells that it counted. */
   private <T> CompletableFuture<T> checked(
-      Found window, Candidate lane, CompletableFuture<T> operation, Deadline deadline) {
+      Found window, LaneCandidate lane, CompletableFuture<T> operation, Deadline deadline) {
     Frame.Word generation = window.generation();
     return operation
         .handle((value, error) -> lane.link)

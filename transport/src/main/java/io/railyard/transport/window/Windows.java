@@ -3,7 +3,7 @@ package io.railyard.transport.window;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import io.railyard.transport.lane.Words;
+import io.railyard.transport.lane.AtomicWords;
 import io.railyard.transport.lease.Cargo;
 import io.railyard.transport.memory.Region;
 import io.railyard.transport.memory.Slice;
@@ -48,7 +48,7 @@ public final class Windows {
       memory.close();
       throw e;
     }
-    Words device =
+    AtomicWords device =
         scope.lanes().all().stream()
             .map(lane -> lane.words(memory.region()))
             .filter(Objects::nonNull)

@@ -48,7 +48,7 @@ public final class Connection {
         throw ProtocolException.unexpected(frame);
       };
   private @Nullable Envelope outgoing;
-  private @Nullable Keys keys;
+  private @Nullable SessionKeys keys;
   private boolean flushDue;
   private boolean carriesData;
   private boolean readingInPlace;
@@ -100,14 +100,14 @@ public final class Connection {
     return carriesData && target == null ? shared.slice(0, MIN_IN_PLACE) : shared;
   }
 
-  void markAuthenticated(@Nullable Keys agreed) {
+  void markAuthenticated(@Nullable SessionKeys agreed) {
     keys = agreed;
     outgoing = new Envelope(agreed == null ? null : agreed.framesOut());
     reader.trust(new Envelope(agreed == null ? null : agreed.framesIn()));
   }
 
   /** Event loop only. Null unless the connection is encrypted. */
-  public @Nullable Keys keys() {
+  public @Nullable SessionKeys keys() {
     return keys;
   }
 
@@ -120,7 +120,7 @@ public final class Connection {
    * Sends a frame and then unframed data, which is not copied. {@code done} runs when the data is
    * no longer needed, written or not.
    */
-  public void send(Frame frame, List<Bulk> data, Runnable done) {
+  public void send(Frame frame, List<UnframedBytes> data, Runnable done) {
     ByteBuffer encoded = FrameCodec.encode(frame);
     Runnable write =
         () -> {
@@ -129,7 +129,7 @@ public final class Connection {
               channel.write(
                   Unpooled.wrappedBuffer(outgoing == null ? encoded : outgoing.wrap(encoded)));
           long unreported = 0;
-          for (Bulk bulk : data) {
+          for (UnframedBytes bulk : data) {
             // In steps, so that a slow peer shows progress and only a stuck one looks stuck.
             for (int at = 0, step; at < bulk.length(); at += step) {
               if (unreported >= WRITE_STEP) {

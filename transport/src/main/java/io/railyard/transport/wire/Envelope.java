@@ -17,13 +17,13 @@ import org.jspecify.annotations.Nullable;
 final class Envelope {
   static final int HEADER = 2 * Integer.BYTES;
 
-  private final @Nullable Seal seal;
+  private final @Nullable AesGcm seal;
   private final int trailer;
   private long counter;
 
-  Envelope(@Nullable Seal seal) {
+  Envelope(@Nullable AesGcm seal) {
     this.seal = seal;
-    this.trailer = seal == null ? Integer.BYTES : Seal.TAG;
+    this.trailer = seal == null ? Integer.BYTES : AesGcm.TAG;
   }
 
   /** Takes a frame with its length in front. */

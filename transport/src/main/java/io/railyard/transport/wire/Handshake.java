@@ -101,7 +101,7 @@ public final class Handshake {
           connection.receiveWith(
               second -> {
                 shake.verify(second, DIALLER);
-                Keys keys = shake.keys(exchange, LISTENER);
+                SessionKeys keys = shake.keys(exchange, LISTENER);
                 connection.send(new Frame.Proof(shake.mac(LISTENER, NO_KEY)));
                 connection.markAuthenticated(keys);
                 gate.admit(hello, connection);
@@ -131,7 +131,8 @@ public final class Handshake {
   }
 
   /** Extracts a root key from the secret, the transcript and the exchange, and expands it. */
-  private @Nullable Keys keys(@Nullable KeyExchange exchange, byte role) throws ProtocolException {
+  private @Nullable SessionKeys keys(@Nullable KeyExchange exchange, byte role)
+      throws ProtocolException {
     if (exchange == null) {
       return null;
     }
@@ -141,11 +142,11 @@ public final class Handshake {
             mac(
                 ROOT_KEY,
                 exchange.agree(role == DIALLER ? challenge.publicKey() : hello.publicKey())));
-    return new Keys(
-        new Seal(root.doFinal(new byte[] {FRAMES, role})),
-        new Seal(root.doFinal(new byte[] {FRAMES, other})),
-        new Seal(root.doFinal(new byte[] {PAYLOADS, role})),
-        new Seal(root.doFinal(new byte[] {PAYLOADS, other})));
+    return new SessionKeys(
+        new AesGcm(root.doFinal(new byte[] {FRAMES, role})),
+        new AesGcm(root.doFinal(new byte[] {FRAMES, other})),
+        new AesGcm(root.doFinal(new byte[] {PAYLOADS, role})),
+        new AesGcm(root.doFinal(new byte[] {PAYLOADS, other})));
   }
 
   private byte[] mac(byte purpose, byte[] agreed) {

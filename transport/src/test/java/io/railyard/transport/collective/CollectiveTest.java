@@ -59,9 +59,9 @@ final class CollectiveTest {
     int root = random.nextInt(size);
     int scale = random.nextBoolean() ? random.nextInt(50) : 600_000 / size;
     List<byte[]> values = IntStream.range(0, size).mapToObj(rank -> value(rank, scale)).toList();
-    byte[] news = value(1, random.nextBoolean() ? scale : 2 * Flow.CHUNK - 1);
+    byte[] news = value(1, random.nextBoolean() ? scale : 2 * ChunkedValue.CHUNK - 1);
     byte[] all = values.stream().reduce(CollectiveTest::concat).orElseThrow();
-    int count = random.nextBoolean() ? random.nextInt(5) : Flow.CHUNK / Long.BYTES + 1;
+    int count = random.nextBoolean() ? random.nextInt(5) : ChunkedValue.CHUNK / Long.BYTES + 1;
     long[] sums = LongStream.range(0, count).map(i -> i * size * (size - 1) / 2).toArray();
 
     List<CommunicationSet> members = new ArrayList<>(group.join(size, arity, Group.PATIENT));
@@ -126,7 +126,8 @@ final class CollectiveTest {
   @Property(seed = "1", tries = 200)
   void packsSurvive(@ForAll List<byte[]> left, @ForAll List<byte[]> right) {
     same(
-        Parts.unpack(Parts.join(List.of(Parts.pack(left), Parts.pack(right)))).toArray(),
+        ValueList.unpack(ValueList.join(List.of(ValueList.pack(left), ValueList.pack(right))))
+            .toArray(),
         Stream.concat(left.stream(), right.stream()).toArray());
   }
 
@@ -134,17 +135,17 @@ final class CollectiveTest {
   void decodersAcceptOnlyWhatTheyCanWriteAgain() {
     Fuzzer.run(
         List.of(
-            new Note(Note.Kind.DATA, 3, 9, 600_000, 2, -1, "").encode(),
-            Note.of(Note.Kind.READY, 0, 0, "barrier").encode()),
+            new CollectiveHeader(CollectiveHeader.Kind.DATA, 3, 9, 600_000, 2, -1, "").encode(),
+            CollectiveHeader.of(CollectiveHeader.Kind.READY, 0, 0, "barrier").encode()),
         input -> {
-          Note note = Note.decode(ByteBuffer.wrap(input));
-          assertThat(Note.decode(ByteBuffer.wrap(note.encode()))).isEqualTo(note);
-          assertThat((long) note.chunk() * Flow.CHUNK).isBetween(0L, (long) note.length());
+          CollectiveHeader note = CollectiveHeader.decode(ByteBuffer.wrap(input));
+          assertThat(CollectiveHeader.decode(ByteBuffer.wrap(note.encode()))).isEqualTo(note);
+          assertThat((long) note.chunk() * ChunkedValue.CHUNK).isBetween(0L, (long) note.length());
         },
         IOException.class);
     Fuzzer.run(
-        List.of(Parts.pack(List.of(new byte[9], new byte[0]))),
-        input -> same(Parts.pack(Parts.unpack(input)), input),
+        List.of(ValueList.pack(List.of(new byte[9], new byte[0]))),
+        input -> same(ValueList.pack(ValueList.unpack(input)), input),
         IllegalArgumentException.class);
   }
 }

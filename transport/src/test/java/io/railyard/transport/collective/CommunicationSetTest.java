@@ -76,7 +76,7 @@ final class CommunicationSetTest {
       assertThat(Group.results(Group.call(sets, set -> set.allReduce(values, Reduction.SUM))))
           .allMatch(got -> Arrays.equals(got, expected));
       assertThat(group.scopes.get(3).usage().bytes())
-          .isEqualTo(Map.of(lane, 12_000_000L + Flow.CHUNK));
+          .isEqualTo(Map.of(lane, 12_000_000L + ChunkedValue.CHUNK));
       assertThat(group.scopes.get(3).usage().bytes(lane)).doesNotContainKey("control");
       await().until(() -> group.scopes.stream().allMatch(scope -> scope.usage().memoryUsed() == 0));
     }
@@ -85,12 +85,13 @@ final class CommunicationSetTest {
   @Test
   void aChunkIsPassedOnBeforeTheNextHasCome() {
     CompletableFuture<Boolean> second = new CompletableFuture<>();
-    Flow child =
-        new Flow(
-            completedFuture(new byte[2 * Flow.CHUNK]),
+    ChunkedValue child =
+        new ChunkedValue(
+            completedFuture(new byte[2 * ChunkedValue.CHUNK]),
             index -> index == 0 ? completedFuture(true) : second);
-    Flow up =
-        Plan.elementwise(new byte[2 * Flow.CHUNK], (into, from) -> {}, Runnable::run)
+    ChunkedValue up =
+        OperationPlan.elementwise(
+                new byte[2 * ChunkedValue.CHUNK], (into, from) -> {}, Runnable::run)
             .apply(List.of(child));
     assertThat(up.chunk().apply(0)).isCompleted();
     assertThat(up.chunk().apply(1)).isNotDone();

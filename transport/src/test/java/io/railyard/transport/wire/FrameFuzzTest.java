@@ -30,7 +30,7 @@ final class FrameFuzzTest {
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void anAuthenticatedStreamYieldsOnlyFramesThatWereSent(boolean encrypt) {
-    Seal seal = encrypt ? new Seal(new byte[32]) : null;
+    AesGcm seal = encrypt ? new AesGcm(new byte[32]) : null;
     Envelope envelope = new Envelope(seal);
     List<Frame> sent = FrameCodecTest.frames(1).subList(7, 11);
     ByteBuffer stream = ByteBuffer.allocate(4096);

@@ -33,7 +33,7 @@ public final class BackupReader implements AutoCloseable {
 
   private record Key(int shuffleId, long mapId, int page, int heapBytes) {}
 
-  private final BackupStore store;
+  private final BackupStorage store;
   private final Duration timeout;
   private final long cacheLimit;
   private final Duration firstPause;
@@ -45,11 +45,11 @@ public final class BackupReader implements AutoCloseable {
   /** Set when retries did not help. Until a request succeeds, no other spends time on them. */
   private volatile boolean storeIsDown;
 
-  public BackupReader(BackupStore store, Duration timeout, long cacheLimit) {
+  public BackupReader(BackupStorage store, Duration timeout, long cacheLimit) {
     this(store, timeout, cacheLimit, FIRST_PAUSE);
   }
 
-  BackupReader(BackupStore store, Duration timeout, long cacheLimit, Duration firstPause) {
+  BackupReader(BackupStorage store, Duration timeout, long cacheLimit, Duration firstPause) {
     this.firstPause = firstPause;
     this.store = store;
     this.timeout = timeout;
@@ -74,7 +74,8 @@ public final class BackupReader implements AutoCloseable {
     /** The page with that partition. Readers share the future, so none may cancel it. */
     public CompletableFuture<IndexPage> page(long mapId, int partition) {
       int page = IndexPage.numberOf(partition);
-      int heapBytes = PAGE_OVERHEAD + Layout.pageBytes(Layout.blocksOnPage(page, partitions));
+      int heapBytes =
+          PAGE_OVERHEAD + ObjectLayout.pageBytes(ObjectLayout.blocksOnPage(page, partitions));
       return cached(
           new Key(id, mapId, page, heapBytes),
           () -> IndexPage.load(store.find(folder, mapId), mapId, partitions, page));

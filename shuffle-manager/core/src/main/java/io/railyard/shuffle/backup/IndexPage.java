@@ -9,17 +9,17 @@ import java.util.List;
 /** Where some neighbouring blocks lie in one object, and how to read them. Immutable. */
 public final class IndexPage {
   /** The most that one piece takes in an object. */
-  public static final int FRAME = Layout.FRAME;
+  public static final int FRAME = ObjectLayout.FRAME;
 
   /** Whole pieces that lie together, from a place in one partition's block on. */
   public record Range(int partition, long offsetInBlock, int storedBytes, int blocksEnded) {}
 
-  private final BackupStore.Stored object;
+  private final BackupStorage.Stored object;
   private final long mapId;
   private final int first;
   private final long[] offsets;
 
-  private IndexPage(BackupStore.Stored object, long mapId, int first, long[] offsets) {
+  private IndexPage(BackupStorage.Stored object, long mapId, int first, long[] offsets) {
     this.object = object;
     this.mapId = mapId;
     this.first = first;
@@ -28,49 +28,49 @@ public final class IndexPage {
 
   /** Partitions with the same number are on one page. */
   public static int numberOf(int partition) {
-    return partition / Layout.PAGE_BLOCKS;
+    return partition / ObjectLayout.PAGE_BLOCKS;
   }
 
-  static IndexPage load(BackupStore.Stored object, long mapId, int partitions, int page)
+  static IndexPage load(BackupStorage.Stored object, long mapId, int partitions, int page)
       throws IOException {
-    int blocks = Layout.blocksOnPage(page, partitions);
-    long position = object.length() - Layout.pageFromEnd(page, partitions);
-    byte[] bytes = new byte[Layout.pageBytes(blocks)];
+    int blocks = ObjectLayout.blocksOnPage(page, partitions);
+    long position = object.length() - ObjectLayout.pageFromEnd(page, partitions);
+    byte[] bytes = new byte[ObjectLayout.pageBytes(blocks)];
     if (position >= 0) {
       object.read(position, bytes);
     }
-    if (position < 0 || !isSealed(bytes, 0, bytes.length - Layout.SEAL, mapId, position)) {
+    if (position < 0 || !isSealed(bytes, 0, bytes.length - ObjectLayout.SEAL, mapId, position)) {
       throw new DamagedObjectException(whyUnreadable(object));
     }
     long[] offsets = new long[blocks + 1];
     ByteBuffer.wrap(bytes).asLongBuffer().get(offsets);
-    return new IndexPage(object, mapId, page * Layout.PAGE_BLOCKS, offsets);
+    return new IndexPage(object, mapId, page * ObjectLayout.PAGE_BLOCKS, offsets);
   }
 
   /** Another version fails every seal, so only a failure pays for a look at the trailer. */
-  private static String whyUnreadable(BackupStore.Stored object) throws IOException {
-    ByteBuffer trailer = ByteBuffer.allocate(Layout.TRAILER);
-    if (object.length() >= Layout.TRAILER) {
-      object.read(object.length() - Layout.TRAILER, trailer.array());
+  private static String whyUnreadable(BackupStorage.Stored object) throws IOException {
+    ByteBuffer trailer = ByteBuffer.allocate(ObjectLayout.TRAILER);
+    if (object.length() >= ObjectLayout.TRAILER) {
+      object.read(object.length() - ObjectLayout.TRAILER, trailer.array());
     }
-    if (trailer.getInt() != Layout.MAGIC) {
+    if (trailer.getInt() != ObjectLayout.MAGIC) {
       return "the object is cut short, or is no backup";
     }
     int version = trailer.getInt();
-    return version == Layout.VERSION
+    return version == ObjectLayout.VERSION
         ? "the object's index is damaged"
         : "the object has version %d of the format, and this Railyard reads version %d"
-            .formatted(version, Layout.VERSION);
+            .formatted(version, ObjectLayout.VERSION);
   }
 
   private static boolean isSealed(byte[] bytes, int from, int length, long mapId, long position) {
     ByteBuffer all = ByteBuffer.wrap(bytes);
     return all.getInt(from + length)
-        == Layout.seal(Pieces.checksum(all, from, length), mapId, position);
+        == ObjectLayout.seal(Pieces.checksum(all, from, length), mapId, position);
   }
 
   public long blockLength(int partition) {
-    return Layout.blockLength(start(partition + 1) - start(partition));
+    return ObjectLayout.blockLength(start(partition + 1) - start(partition));
   }
 
   /**
@@ -100,7 +100,7 @@ public final class IndexPage {
     while (start(partition + 1) < to) {
       partition++;
     }
-    return start(partition + 1) == to ? 0 : Layout.blockLength(to - start(partition));
+    return start(partition + 1) == to ? 0 : ObjectLayout.blockLength(to - start(partition));
   }
 
   /** The pieces of a range, verified. It blocks. */
@@ -113,12 +113,12 @@ public final class IndexPage {
       while (start(partition + 1) <= from + at) {
         partition++;
       }
-      int length = (int) Math.min(FRAME, start(partition + 1) - from - at) - Layout.SEAL;
+      int length = (int) Math.min(FRAME, start(partition + 1) - from - at) - ObjectLayout.SEAL;
       if (!isSealed(bytes, at, length, mapId, from + at)) {
         throw new DamagedObjectException("the object is damaged in partition " + partition);
       }
       pieces.add(ByteBuffer.wrap(bytes, at, length).slice());
-      at += length + Layout.SEAL;
+      at += length + ObjectLayout.SEAL;
     }
     return pieces;
   }

@@ -5,7 +5,7 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.zip.CRC32C;
 
-/** Turns the blocks of a map output into an object of the {@link Layout}. For one thread. */
+/** Turns the blocks of a map output into an object of the {@link ObjectLayout}. For one thread. */
 final class ObjectWriter {
   interface Target {
     void write(byte[] bytes, int offset, int length);
@@ -15,7 +15,7 @@ final class ObjectWriter {
   private final Target target;
   private final long[] offsets;
   private final CRC32C crc = new CRC32C();
-  private final ByteBuffer seal = ByteBuffer.allocate(Layout.SEAL);
+  private final ByteBuffer seal = ByteBuffer.allocate(ObjectLayout.SEAL);
   private long position;
   private int unsealed;
   private int blocksEnded;
@@ -49,15 +49,18 @@ final class ObjectWriter {
   void finish() {
     int partitions = offsets.length - 1;
     Arrays.fill(offsets, blocksEnded, offsets.length, position);
-    for (int page = 0; page < Layout.pages(partitions); page++) {
-      int count = Layout.blocksOnPage(page, partitions) + 1;
+    for (int page = 0; page < ObjectLayout.pages(partitions); page++) {
+      int count = ObjectLayout.blocksOnPage(page, partitions) + 1;
       ByteBuffer bytes = ByteBuffer.allocate(Long.BYTES * count);
-      bytes.asLongBuffer().put(offsets, page * Layout.PAGE_BLOCKS, count);
+      bytes.asLongBuffer().put(offsets, page * ObjectLayout.PAGE_BLOCKS, count);
       append(bytes.array(), 0, bytes.capacity());
       seal();
     }
-    ByteBuffer trailer = ByteBuffer.allocate(Layout.TRAILER);
-    target.write(trailer.putInt(Layout.MAGIC).putInt(Layout.VERSION).array(), 0, Layout.TRAILER);
+    ByteBuffer trailer = ByteBuffer.allocate(ObjectLayout.TRAILER);
+    target.write(
+        trailer.putInt(ObjectLayout.MAGIC).putInt(ObjectLayout.VERSION).array(),
+        0,
+        ObjectLayout.TRAILER);
   }
 
   private void append(byte[] bytes, int offset, int length) {
@@ -68,9 +71,9 @@ final class ObjectWriter {
   }
 
   private void seal() {
-    seal.putInt(0, Layout.seal((int) crc.getValue(), mapId, position - unsealed));
-    target.write(seal.array(), 0, Layout.SEAL);
-    position += Layout.SEAL;
+    seal.putInt(0, ObjectLayout.seal((int) crc.getValue(), mapId, position - unsealed));
+    target.write(seal.array(), 0, ObjectLayout.SEAL);
+    position += ObjectLayout.SEAL;
     unsealed = 0;
     crc.reset();
   }

@@ -2,7 +2,7 @@ package io.railyard.shuffle.backup;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import io.railyard.shuffle.store.OutputCopy;
+import io.railyard.shuffle.store.OutputListener;
 import io.railyard.transport.util.Futures;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -17,7 +17,7 @@ import org.slf4j.LoggerFactory;
  * One map output on its way to the store. A thread of its own sends it while the task writes on,
  * and the task waits only for a bounded time in all. For one thread.
  */
-public final class Upload implements OutputCopy {
+public final class Upload implements OutputListener {
   private static final Logger LOG = LoggerFactory.getLogger(Upload.class);
   private static final int BUFFER = 128 << 10;
   private static final int BUFFERS = 8;
@@ -56,7 +56,7 @@ public final class Upload implements OutputCopy {
   private State state = State.EMPTY;
   private Uploader.Admission admission = Uploader.Admission.REFUSED;
   private @Nullable ByteBuffer filling;
-  private BackupStore.@Nullable Draft draft;
+  private BackupStorage.@Nullable Draft draft;
   private int buffers;
   private long bytes;
   private long waitedNanos;
@@ -200,7 +200,7 @@ public final class Upload implements OutputCopy {
 
   /** On the sender's thread. */
   private Note send() throws IOException, InterruptedException {
-    BackupStore.Draft object = uploader.store.create(folder, mapId);
+    BackupStorage.Draft object = uploader.store.create(folder, mapId);
     draft = object;
     try {
       Note note = toSender.take();

@@ -23,7 +23,7 @@ public final class Uploader implements AutoCloseable {
     REFUSED
   }
 
-  final BackupStore store;
+  final BackupStorage store;
   final Duration timeout;
   final ExecutorService threads =
       Executors.newCachedThreadPool(Threads.daemons("railyard-backup-write-"));
@@ -34,7 +34,10 @@ public final class Uploader implements AutoCloseable {
   private boolean onTrial;
 
   public Uploader(
-      BackupStore store, Duration timeout, LongSupplier nanoClock, Consumer<Throwable> onFailure) {
+      BackupStorage store,
+      Duration timeout,
+      LongSupplier nanoClock,
+      Consumer<Throwable> onFailure) {
     this.store = store;
     this.timeout = timeout;
     this.clock = nanoClock;

@@ -1,6 +1,7 @@
 /**
  * Copies of map outputs in storage that outlives their owner: the objects' format, and how they are
- * written and read. It knows the storage only as a {@link io.railyard.shuffle.backup.BackupStore}.
+ * written and read. It knows the storage only as a {@link
+ * io.railyard.shuffle.backup.BackupStorage}.
  */
 @Internal
 @NullMarked

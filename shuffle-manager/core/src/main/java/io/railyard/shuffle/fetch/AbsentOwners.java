@@ -13,22 +13,22 @@ import java.util.Map;
  * For the reading thread.
  */
 final class AbsentOwners {
-  private final Map<BackupFeed.Orphan, Contacts.Contact> watched = new HashMap<>();
-  private final Map<Cursor, Cursor.Place> returnedAt = new HashMap<>();
+  private final Map<BackupSource.Orphan, PeerHealth.Contact> watched = new HashMap<>();
+  private final Map<BlockCursor, BlockCursor.Place> returnedAt = new HashMap<>();
 
   /** An owner that sent nothing after the last return is not tried again. */
-  void watch(BackupFeed.Orphan orphan, Contacts.Contact contact) {
+  void watch(BackupSource.Orphan orphan, PeerHealth.Contact contact) {
     if (!orphan.cursor.place().equals(returnedAt.get(orphan.cursor))) {
       watched.put(orphan, contact);
     }
   }
 
   /** Removes those that answer again. It may start connecting, so the caller holds no lock. */
-  List<BackupFeed.Orphan> takeReturned() {
+  List<BackupSource.Orphan> takeReturned() {
     watched.keySet().removeIf(orphan -> orphan.cursor.isDone());
-    List<BackupFeed.Orphan> returned = new ArrayList<>(watched.keySet());
+    List<BackupSource.Orphan> returned = new ArrayList<>(watched.keySet());
     returned.removeIf(orphan -> requireNonNull(watched.get(orphan)).absence() != null);
-    for (BackupFeed.Orphan orphan : returned) {
+    for (BackupSource.Orphan orphan : returned) {
       watched.remove(orphan);
       returnedAt.put(orphan.cursor, orphan.cursor.place());
     }

@@ -23,8 +23,8 @@ public final class BlockFetcher {
   private final RetryPolicy policy;
   private final Duration timeout;
   private final Duration patience;
-  private final Allowance allowance;
-  private final Contacts contacts;
+  private final ReceiveBudget allowance;
+  private final PeerHealth contacts;
 
   /** {@code local} is null in a process that has no outputs of its own. */
   public BlockFetcher(
@@ -40,8 +40,8 @@ public final class BlockFetcher {
             .plus(policy.pause())
             .plusMinutes(1)
             .multipliedBy(policy.retries() + 1L);
-    allowance = new Allowance(scope.arena());
-    contacts = new Contacts(scope, policy);
+    allowance = new ReceiveBudget(scope.arena());
+    contacts = new PeerHealth(scope, policy);
     tune(settings);
   }
 
@@ -53,10 +53,11 @@ public final class BlockFetcher {
   /** Starts fetching partitions {@code start} to {@code end}, exclusive. */
   public BlockStream open(
       int shuffleId, int start, int end, List<OwnerBlocks> owners, FetchObserver observer) {
-    List<Cursor> cursors = new ArrayList<>();
+    List<BlockCursor> cursors = new ArrayList<>();
     SizeCorrection ofAllOwners = new SizeCorrection();
-    owners.forEach(owner -> cursors.add(new Cursor(owner, shuffleId, start, end, ofAllOwners)));
-    cursors.removeIf(Cursor::isDone);
+    owners.forEach(
+        owner -> cursors.add(new BlockCursor(owner, shuffleId, start, end, ofAllOwners)));
+    cursors.removeIf(BlockCursor::isDone);
     // Or every reducer would fall on the same owner at the same moment.
     Collections.shuffle(cursors, ThreadLocalRandom.current());
     Prefetcher prefetcher = new Prefetcher(this, observer);
@@ -75,19 +76,20 @@ public final class BlockFetcher {
   }
 
   /** Null for this process, and for an owner whose address is unknown. */
-  Contacts.@Nullable Contact contact(OwnerBlocks owner) {
+  PeerHealth.@Nullable Contact contact(OwnerBlocks owner) {
     return owner.hasAddress() ? contacts.of(owner.address()) : null;
   }
 
-  Feed feed(Cursor cursor, Consumer<Throwable> fatal) {
-    return new Feed(cursor, contact(cursor.owner()), new Blame(policy, timeout, cursor), fatal);
+  PeerFetch feed(BlockCursor cursor, Consumer<Throwable> fatal) {
+    return new PeerFetch(
+        cursor, contact(cursor.owner()), new RetryState(policy, timeout, cursor), fatal);
   }
 
   LocalOwner local() {
     return requireNonNull(local);
   }
 
-  Allowance allowance() {
+  ReceiveBudget allowance() {
     return allowance;
   }
 

@@ -23,7 +23,7 @@ public final class BlockStream extends BulkInputStream {
   private final Prefetcher prefetcher;
 
   // The lock guards changes to these, and to the buffer's position and limit.
-  private volatile @Nullable Chunk chunk;
+  private volatile @Nullable Delivery chunk;
   private volatile ByteBuffer bytes = NOTHING;
   private @Nullable Runnable whenWoken;
   private @Nullable OwnerBlocks lastOwner;
@@ -61,7 +61,7 @@ public final class BlockStream extends BulkInputStream {
   /** Whether any byte is left, in this block if the stream goes by blocks. May wait. */
   public boolean advance() throws IOException {
     while (!bytes.hasRemaining()) {
-      Chunk current = chunk;
+      Delivery current = chunk;
       if (current != null && byBlock && blocksEnded < current.part().blockEnds().length) {
         return false;
       }
@@ -87,7 +87,7 @@ public final class BlockStream extends BulkInputStream {
         waking.run();
         prefetcher.wake();
       }
-      Chunk next = prefetcher.next();
+      Delivery next = prefetcher.next();
       hold(next);
       limitToBlock();
       return next != null;
@@ -107,9 +107,9 @@ public final class BlockStream extends BulkInputStream {
     if (fetching) {
       return false;
     }
-    Chunk current = chunk;
+    Delivery current = chunk;
     if (current != null && !closed) {
-      Chunk copy = current.copied();
+      Delivery copy = current.copied();
       bytes = copy.part().bytes().limit(bytes.limit()).position(bytes.position());
       chunk = copy;
       current.release();
@@ -121,19 +121,19 @@ public final class BlockStream extends BulkInputStream {
 
   /** Whether the bytes being read were checked against a checksum as old as they are. */
   public boolean isCheckedEndToEnd() {
-    Chunk current = chunk;
+    Delivery current = chunk;
     return current != null && current.part().written();
   }
 
   /** Blames the block being read for bytes that passed their checksum and cannot be decoded. */
   public IOException undecodable(IOException cause) {
-    Chunk current = chunk;
+    Delivery current = chunk;
     String why = "it cannot be decoded: " + cause;
     if (current == null) {
       OwnerBlocks owner = requireNonNull(lastOwner, "nothing has been read");
       return new FetchException(owner, owner.size() - 1, why, cause);
     }
-    Part part = current.part();
+    PieceGroup part = current.part();
     int read = (int) Arrays.stream(part.blockEnds()).filter(end -> end < bytes.position()).count();
     return new FetchException(current.owner(), part.from().block() + read, why, cause);
   }
@@ -171,7 +171,7 @@ public final class BlockStream extends BulkInputStream {
   }
 
   private void limitToBlock() {
-    Chunk current = chunk;
+    Delivery current = chunk;
     if (byBlock && current != null && blocksEnded < current.part().blockEnds().length) {
       limit(current.part().blockEnds()[blocksEnded]);
     }
@@ -181,7 +181,7 @@ public final class BlockStream extends BulkInputStream {
     bytes.limit(end);
   }
 
-  private synchronized void hold(@Nullable Chunk next) throws IOException {
+  private synchronized void hold(@Nullable Delivery next) throws IOException {
     if (chunk != null) {
       chunk.release();
     }

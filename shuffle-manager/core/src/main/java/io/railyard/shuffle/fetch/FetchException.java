@@ -25,7 +25,7 @@ public class FetchException extends IOException {
 
   /** Whether the block came, and failed its checksum every time. */
   public boolean isCorrupt() {
-    return this instanceof Part.CorruptException;
+    return this instanceof PieceGroup.CorruptException;
   }
 
   /** The block's position in its owner's list. */

@@ -17,13 +17,13 @@ import org.jspecify.annotations.Nullable;
  * Keeps one reader supplied with chunks. Its monitor guards the feeds, and nothing that may block
  * or call back runs under it. One thread calls {@link #next}; any may close.
  */
-final class Prefetcher implements AutoCloseable, Feeds.Orders {
+final class Prefetcher implements AutoCloseable, CreditScheduler.Orders {
   private static final Duration WATCH_INTERVAL = Duration.ofMillis(250);
 
   private final BlockFetcher fetcher;
   private final FetchObserver observer;
-  private final Feeds feeds;
-  private final BackupFeed backup;
+  private final CreditScheduler feeds;
+  private final BackupSource backup;
   private final Queue<Runnable> errands = new ArrayDeque<>();
   private boolean runningErrands;
   private @Nullable Throwable failure;
@@ -31,30 +31,30 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
   private boolean awake;
 
   // The reading thread's own.
-  private Deadline nextWatch = Deadline.after(Feeds.QUIET);
+  private Deadline nextWatch = Deadline.after(CreditScheduler.QUIET);
   private @Nullable Remainder remainder;
   private final AbsentOwners absent = new AbsentOwners();
 
   Prefetcher(BlockFetcher fetcher, FetchObserver observer) {
     this.fetcher = fetcher;
     this.observer = observer;
-    feeds = new Feeds(fetcher.allowance(), this);
-    backup = new BackupFeed(fetcher.allowance(), this::wakeReader);
+    feeds = new CreditScheduler(fetcher.allowance(), this);
+    backup = new BackupSource(fetcher.allowance(), this::wakeReader);
   }
 
-  void start(List<Cursor> cursors) {
+  void start(List<BlockCursor> cursors) {
     change(() -> cursors.forEach(this::add));
     wake();
   }
 
-  private void add(Cursor cursor) {
+  private void add(BlockCursor cursor) {
     IOException absence = cursor.owner().absence();
     if (absence == null) {
       feeds.add(fetcher.feed(cursor, this::fail));
     } else {
-      BackupFeed.Orphan orphan = new BackupFeed.Orphan(cursor, absence, /* fatal= */ false);
+      BackupSource.Orphan orphan = new BackupSource.Orphan(cursor, absence, /* fatal= */ false);
       backup.add(orphan);
-      Contacts.Contact contact = fetcher.contact(cursor.owner());
+      PeerHealth.Contact contact = fetcher.contact(cursor.owner());
       if (contact != null) {
         absent.watch(orphan, contact);
       }
@@ -86,11 +86,11 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
   }
 
   /** The next chunk, verified, or null after the last. The caller releases the one before first. */
-  @Nullable Chunk next() throws IOException {
+  @Nullable Delivery next() throws IOException {
     Deadline patience = Deadline.after(fetcher.patience());
     while (true) {
       watchQuietOwners();
-      Feed feed;
+      PeerFetch feed;
       boolean fromBackup;
       synchronized (this) {
         checkUsable();
@@ -105,11 +105,11 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
           await(patience);
         }
       }
-      Chunk stored = fromBackup ? readBackup() : null;
+      Delivery stored = fromBackup ? readBackup() : null;
       if (stored != null) {
         return announce(stored);
       }
-      Chunk chunk = feed == null ? null : read(feed);
+      Delivery chunk = feed == null ? null : read(feed);
       if (chunk != null) {
         return deliver(requireNonNull(feed), chunk);
       }
@@ -118,8 +118,8 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
   }
 
   /** Returns null when the caller should look again. */
-  private @Nullable Chunk read(Feed feed) throws IOException {
-    Chunk chunk;
+  private @Nullable Delivery read(PeerFetch feed) throws IOException {
+    Delivery chunk;
     IOException givenUp;
     synchronized (this) {
       checkUsable();
@@ -137,7 +137,8 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
     } else if (feed.owner().backup() == null) {
       return leaveToEngine(feed.cursor(), givenUp, () -> feeds.remove(feed));
     } else {
-      BackupFeed.Orphan orphan = new BackupFeed.Orphan(feed.cursor(), givenUp, feed.isAtFault());
+      BackupSource.Orphan orphan =
+          new BackupSource.Orphan(feed.cursor(), givenUp, feed.isAtFault());
       change(
           () -> {
             feeds.remove(feed);
@@ -152,12 +153,12 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
   }
 
   /** Returns null when the caller should look again. */
-  private @Nullable Chunk readBackup() throws IOException {
-    BackupFeed.Orphan orphan;
+  private @Nullable Delivery readBackup() throws IOException {
+    BackupSource.Orphan orphan;
     synchronized (this) {
       checkUsable();
       orphan = backup.first();
-      Chunk chunk = backup.take();
+      Delivery chunk = backup.take();
       if (chunk != null) {
         backup.fill();
         return chunk;
@@ -172,18 +173,18 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
     return leaveToEngine(orphan.cursor, new IOException(both, why), () -> backup.remove(orphan));
   }
 
-  private @Nullable Chunk verified(Feed feed, Chunk chunk) {
+  private @Nullable Delivery verified(PeerFetch feed, Delivery chunk) {
     try {
       chunk.part().verify(feed.owner());
       return chunk;
-    } catch (Part.CorruptException e) {
+    } catch (PieceGroup.CorruptException e) {
       chunk.release();
       change(() -> feed.corrupt(chunk, e));
       return null;
     }
   }
 
-  private Chunk deliver(Feed feed, Chunk chunk) {
+  private Delivery deliver(PeerFetch feed, Delivery chunk) {
     change(
         () -> {
           feed.verified();
@@ -192,8 +193,8 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
     return announce(chunk);
   }
 
-  private Chunk announce(Chunk chunk) {
-    Part part = chunk.part();
+  private Delivery announce(Delivery chunk) {
+    PieceGroup part = chunk.part();
     observer.delivered(chunk.owner(), chunk.lane(), part.bytes().limit(), part.blockEnds().length);
     if (chunk.nanos() > 0) {
       observer.answered(chunk.owner(), chunk.nanos());
@@ -201,14 +202,14 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
     return chunk;
   }
 
-  private void copyLocal(Feed feed) throws IOException {
-    Grant grant;
+  private void copyLocal(PeerFetch feed) throws IOException {
+    PendingChunk grant;
     synchronized (this) {
       checkUsable();
       grant = feeds.grantAnyway(feed);
     }
     try {
-      Grant.Answer answer = grant.copy(fetcher.local());
+      PendingChunk.Answer answer = grant.copy(fetcher.local());
       change(() -> feed.answered(answer));
     } catch (IOException | RuntimeException | Error e) {
       change(() -> feed.unanswered(grant, e));
@@ -216,11 +217,11 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
   }
 
   /** Returns a chunk while the reader is inside one of the owner's blocks. */
-  private @Nullable Chunk leaveToEngine(Cursor cursor, IOException cause, Runnable forget)
+  private @Nullable Delivery leaveToEngine(BlockCursor cursor, IOException cause, Runnable forget)
       throws FetchException {
     if (cursor.place().offset() > 0) {
       Remainder rest = remainder != null ? remainder : new Remainder(cursor, cause);
-      Chunk chunk = rest.next(observer);
+      Delivery chunk = rest.next(observer);
       remainder = chunk.part().endsMidBlock() ? rest : null;
       return chunk;
     }
@@ -246,7 +247,7 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
     }
     long start = System.nanoTime();
     try {
-      NANOSECONDS.timedWait(this, Feeds.SLOW_TO_CONNECT.toNanos());
+      NANOSECONDS.timedWait(this, CreditScheduler.SLOW_TO_CONNECT.toNanos());
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new InterruptedIOException("interrupted while waiting for blocks");
@@ -263,12 +264,14 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
     nextWatch = Deadline.after(WATCH_INTERVAL);
     absent.takeReturned().forEach(orphan -> change(() -> returnToOwner(orphan)));
     long now = System.nanoTime();
-    List<Feed> quiet;
+    List<PeerFetch> quiet;
     synchronized (this) {
       quiet =
-          feeds.active().stream().filter(f -> f.quietNanos(now) >= Feeds.QUIET.toNanos()).toList();
+          feeds.active().stream()
+              .filter(f -> f.quietNanos(now) >= CreditScheduler.QUIET.toNanos())
+              .toList();
     }
-    for (Feed feed : quiet) {
+    for (PeerFetch feed : quiet) {
       feed.contact().probe();
       IOException cause =
           observer.hasLeft(feed.owner())
@@ -280,17 +283,17 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
     }
   }
 
-  private void returnToOwner(BackupFeed.Orphan orphan) {
+  private void returnToOwner(BackupSource.Orphan orphan) {
     if (backup.withdraw(orphan)) {
       feeds.resume(fetcher.feed(orphan.cursor, this::fail));
     }
   }
 
   @Override
-  public void connect(Feed feed) {
+  public void connect(PeerFetch feed) {
     errands.add(
         () -> {
-          Contacts.Contact contact = feed.contact();
+          PeerHealth.Contact contact = feed.contact();
           IOException absence = contact.absence();
           if (absence != null) {
             change(() -> feed.giveUp(absence));
@@ -307,7 +310,7 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
   }
 
   @Override
-  public void send(Feed feed, Grant grant) {
+  public void send(PeerFetch feed, PendingChunk grant) {
     errands.add(
         () ->
             Futures.when(
@@ -320,7 +323,7 @@ final class Prefetcher implements AutoCloseable, Feeds.Orders {
   }
 
   @Override
-  public void wake(Feed feed, Deadline moment) {
+  public void wake(PeerFetch feed, Deadline moment) {
     errands.add(() -> feed.contact().source.at(moment, () -> change(() -> {})));
   }
 

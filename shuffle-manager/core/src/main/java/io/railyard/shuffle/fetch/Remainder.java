@@ -8,18 +8,18 @@ import org.jspecify.annotations.Nullable;
 
 /** The rest of a block whose owner went away in the middle of it, read through the engine. */
 final class Remainder {
-  private final Cursor cursor;
+  private final BlockCursor cursor;
   private final IOException cause;
   private FetchObserver.@Nullable EngineBlock block;
 
-  Remainder(Cursor cursor, IOException cause) {
+  Remainder(BlockCursor cursor, IOException cause) {
     this.cursor = cursor;
     this.cause = cause;
   }
 
   /** The next chunk of the block, with no checksum, on the reader's thread. */
-  Chunk next(FetchObserver observer) throws FetchException {
-    Cursor.Place from = cursor.place();
+  Delivery next(FetchObserver observer) throws FetchException {
+    BlockCursor.Place from = cursor.place();
     try {
       if (block == null) {
         block = observer.resume(cursor.owner(), from.block(), cause);
@@ -36,8 +36,8 @@ final class Remainder {
       }
       cursor.moveTo(from.after(wanted, from.blockLength()));
       int[] ends = wanted == left ? new int[] {wanted} : new int[0];
-      Part part = new Part(from, ByteBuffer.wrap(bytes), ends, List.of(), false);
-      return new Chunk(cursor.owner(), part, block.lane(), null, 0, 0);
+      PieceGroup part = new PieceGroup(from, ByteBuffer.wrap(bytes), ends, List.of(), false);
+      return new Delivery(cursor.owner(), part, block.lane(), null, 0, 0);
     } catch (IOException e) {
       throw new FetchException(cursor.owner(), from.block(), "its rest cannot be read: " + e, e);
     }

@@ -9,8 +9,8 @@ import io.railyard.shuffle.protocol.FetchReply;
 import io.railyard.shuffle.protocol.FetchRequest;
 import io.railyard.shuffle.protocol.GpuBlocks;
 import io.railyard.shuffle.protocol.LocalOwner;
-import io.railyard.shuffle.store.ForeignOutput;
-import io.railyard.shuffle.store.ForeignOutputs;
+import io.railyard.shuffle.store.ExternalOutput;
+import io.railyard.shuffle.store.ExternalOutputs;
 import io.railyard.shuffle.store.MapOutput;
 import io.railyard.shuffle.store.MapOutputs;
 import io.railyard.transport.Message;
@@ -43,7 +43,7 @@ public final class BlockServer implements LocalOwner {
   /** Until then the disk counts as working, because a reply has been read from it. */
   private volatile Deadline servingUntil = Deadline.after(Duration.ZERO);
 
-  private final Streams streams = new Streams();
+  private final ServerStreams streams = new ServerStreams();
 
   private BlockServer(
       Scope scope, Settings settings, MapOutput.Source outputs, @Nullable GpuServer gpu) {
@@ -55,8 +55,8 @@ public final class BlockServer implements LocalOwner {
   }
 
   /** Starts answering the scope's peers from outputs that other processes wrote. */
-  public static void serve(Scope scope, Settings settings, ForeignOutputs outputs) {
-    new BlockServer(scope, settings, (shuffleId, mapId) -> new ForeignOutput(outputs, mapId), null)
+  public static void serve(Scope scope, Settings settings, ExternalOutputs outputs) {
+    new BlockServer(scope, settings, (shuffleId, mapId) -> new ExternalOutput(outputs, mapId), null)
         .listen(scope);
   }
 
@@ -104,7 +104,7 @@ public final class BlockServer implements LocalOwner {
 
   private Payload answerCredit(Message message) throws IOException {
     Credit credit = Credit.decode(message.header());
-    Streams.Stream stream = streams.of(credit);
+    ServerStreams.Stream stream = streams.of(credit);
     Answer answer =
         stream == null
             ? new Answer(CreditReply.Unused.UNKNOWN, List.of())
@@ -115,7 +115,7 @@ public final class BlockServer implements LocalOwner {
   /** A reducer that knows no credits cannot be told to come back, but it retries a refusal. */
   private Payload answerRequest(Message message) throws IOException {
     FetchRequest request = FetchRequest.decode(message.header());
-    Answer answer = answer(new Streams.Stream(request), request.maxBytes(), message);
+    Answer answer = answer(new ServerStreams.Stream(request), request.maxBytes(), message);
     if (answer.reply() instanceof CreditReply.Next next) {
       return new Payload(next.reply().encode(), answer.slices());
     }
@@ -125,16 +125,17 @@ public final class BlockServer implements LocalOwner {
   private record Answer(CreditReply reply, List<Slice> slices) {}
 
   /** A stream's replies are planned one at a time, and then read from disk side by side. */
-  private Answer answer(Streams.Stream stream, int bytes, Message message) throws IOException {
+  private Answer answer(ServerStreams.Stream stream, int bytes, Message message)
+      throws IOException {
     int number = 0;
-    Packing packing = null;
+    ReplyPacker packing = null;
     try {
       synchronized (stream) {
         number = stream.replies;
         ReplyPlan plan =
             new ReplyPlan(
                 outputs, stream.request, stream.place, Math.min(bytes, arena.maxAllocation()));
-        packing = new Packing(plan, stream.request.files());
+        packing = new ReplyPacker(plan, stream.request.files());
         // An encrypted reply is copied whole, wherever its runs lie.
         if (!message.claim(encrypts ? plan.length() : 0)
             || !packing.reserve(arena, staged -> encrypts || message.claim(staged))) {

@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 import java.util.List;
 
 /** One committed map output. Thread-safe. */
-public sealed interface MapOutput permits FileOutput, ForeignOutput, MemoryOutput {
+public sealed interface MapOutput permits FileOutput, ExternalOutput, MemoryOutput {
   /** Finds the output that a request names. */
   interface Source {
     MapOutput get(int shuffleId, long mapId) throws IOException;

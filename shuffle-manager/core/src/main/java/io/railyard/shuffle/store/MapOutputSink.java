@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * has room, and otherwise all to a temporary file that the engine then commits. For one thread.
  */
 public final class MapOutputSink extends BulkOutputStream {
-  private final TableBuilder table;
+  private final BlockTableBuilder table;
   private final Path file;
   private final byte[] page = new byte[MemoryOutput.PAGE];
   private final List<Slice> pages = new ArrayList<>();
@@ -27,7 +27,7 @@ public final class MapOutputSink extends BulkOutputStream {
   private int filled;
   private long writeNanos;
 
-  MapOutputSink(TableBuilder table, Path file, @Nullable IntFunction<@Nullable Slice> store) {
+  MapOutputSink(BlockTableBuilder table, Path file, @Nullable IntFunction<@Nullable Slice> store) {
     this.table = table;
     this.file = file;
     this.store = store;

@@ -61,8 +61,8 @@ public final class MapOutputs implements AutoCloseable {
   }
 
   /** {@code temporary} is created only if the output goes to a file and is not empty. */
-  public MapOutputSink newSink(int partitions, Path temporary, OutputCopy copy) {
-    return new MapOutputSink(new TableBuilder(partitions, copy), temporary, pages);
+  public MapOutputSink newSink(int partitions, Path temporary, OutputListener copy) {
+    return new MapOutputSink(new BlockTableBuilder(partitions, copy), temporary, pages);
   }
 
   /** Makes a sink's bytes fetchable. {@code fileCommit} runs unless they stay in memory. */
@@ -87,8 +87,9 @@ public final class MapOutputs implements AutoCloseable {
    * Takes in files that the engine's own writer has just committed. It reads them back, while they
    * are still in the page cache, to make the checksums.
    */
-  public void adopt(int shuffleId, long mapId, long[] lengths, OutputCopy copy) throws IOException {
-    TableBuilder table = new TableBuilder(lengths.length, copy);
+  public void adopt(int shuffleId, long mapId, long[] lengths, OutputListener copy)
+      throws IOException {
+    BlockTableBuilder table = new BlockTableBuilder(lengths.length, copy);
     if (Arrays.stream(lengths).anyMatch(length -> length > 0)) {
       Path data = files.data(shuffleId, mapId);
       byte[] buffer = new byte[64 << 10];

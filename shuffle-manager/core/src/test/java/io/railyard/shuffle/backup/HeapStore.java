@@ -11,7 +11,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /** A store for one shuffle, which lists its requests and lets a test hold or fail each. */
-public final class HeapStore implements BackupStore {
+public final class HeapStore implements BackupStorage {
   /** Is given "create", "write", "complete", "discard", "find" or "read". */
   public interface Hook {
     void before(String request, long mapId, int bytes) throws IOException;

@@ -41,11 +41,11 @@ final class ObjectTest {
   /** Every block in a row, in ranges of at most that size. */
   private byte[] read(long mapId, int partitions, int limit) throws IOException {
     ByteArrayOutputStream all = new ByteArrayOutputStream();
-    for (int number = 0; number < Layout.pages(partitions); number++) {
+    for (int number = 0; number < ObjectLayout.pages(partitions); number++) {
       IndexPage page = IndexPage.load(store.find(0, mapId), mapId, partitions, number);
-      int first = number * Layout.PAGE_BLOCKS;
+      int first = number * ObjectLayout.PAGE_BLOCKS;
       int[] listed =
-          IntStream.range(first, first + Layout.blocksOnPage(number, partitions))
+          IntStream.range(first, first + ObjectLayout.blocksOnPage(number, partitions))
               .filter(partition -> page.blockLength(partition) > 0)
               .toArray();
       long offset = 0;
@@ -79,7 +79,8 @@ final class ObjectTest {
 
     ByteArrayOutputStream expected = new ByteArrayOutputStream();
     IntStream.range(0, lengths.length).forEach(p -> expected.writeBytes(block(MAP, p, lengths[p])));
-    int limit = Layout.FRAME * random.nextInt(1, 5) + random.nextInt(3) * random.nextInt(PIECE);
+    int limit =
+        ObjectLayout.FRAME * random.nextInt(1, 5) + random.nextInt(3) * random.nextInt(PIECE);
     assertThat(ByteBuffer.wrap(read(MAP, lengths.length, limit)))
         .isEqualTo(ByteBuffer.wrap(expected.toByteArray()));
   }
@@ -89,13 +90,13 @@ final class ObjectTest {
     byte[] whole = write(new SplittableRandom(1), 5, 0, 20);
     for (int at = 0; at < whole.length; at++) {
       store.objects.put(MAP, Arrays.copyOf(whole, at));
-      assertThatThrownBy(() -> read(MAP, 3, Layout.FRAME)).hasMessageContaining("cut short");
+      assertThatThrownBy(() -> read(MAP, 3, ObjectLayout.FRAME)).hasMessageContaining("cut short");
     }
-    for (int bit = 0; bit < 8 * (whole.length - Layout.TRAILER); bit++) {
+    for (int bit = 0; bit < 8 * (whole.length - ObjectLayout.TRAILER); bit++) {
       byte[] changed = whole.clone();
       changed[bit / 8] ^= (byte) (1 << bit % 8);
       store.objects.put(MAP, changed);
-      assertThatThrownBy(() -> read(MAP, 3, Layout.FRAME)).hasMessageContaining("damaged");
+      assertThatThrownBy(() -> read(MAP, 3, ObjectLayout.FRAME)).hasMessageContaining("damaged");
     }
   }
 
@@ -103,18 +104,19 @@ final class ObjectTest {
   void theRightBytesInTheWrongPlaceAreNoticed() {
     byte[] whole = write(new SplittableRandom(1), 10, 10);
     store.objects.put(MAP + 1, whole.clone());
-    assertThatThrownBy(() -> read(MAP + 1, 2, Layout.FRAME)).hasMessageContaining("damaged");
+    assertThatThrownBy(() -> read(MAP + 1, 2, ObjectLayout.FRAME)).hasMessageContaining("damaged");
 
-    System.arraycopy(whole, 0, whole, 10 + Layout.SEAL, 10 + Layout.SEAL);
+    System.arraycopy(whole, 0, whole, 10 + ObjectLayout.SEAL, 10 + ObjectLayout.SEAL);
     store.objects.put(MAP, whole);
-    assertThatThrownBy(() -> read(MAP, 2, Layout.FRAME))
+    assertThatThrownBy(() -> read(MAP, 2, ObjectLayout.FRAME))
         .hasMessage("the object is damaged in partition 1");
   }
 
   @Test
   void anotherVersionIsNamed() {
-    store.objects.put(MAP, ByteBuffer.allocate(100).putInt(92, Layout.MAGIC).putInt(96, 2).array());
-    assertThatThrownBy(() -> read(MAP, 3, Layout.FRAME))
+    store.objects.put(
+        MAP, ByteBuffer.allocate(100).putInt(92, ObjectLayout.MAGIC).putInt(96, 2).array());
+    assertThatThrownBy(() -> read(MAP, 3, ObjectLayout.FRAME))
         .hasMessage("the object has version 2 of the format, and this Railyard reads version 1");
   }
 }

@@ -52,10 +52,10 @@ final class FetchFuzzTest {
             new FetchReply.Blocks(true, true, 0, pieces).encode(),
             new FetchReply.Lost(0, "gone").encode()),
         input -> {
-          Cursor cursor =
-              new Cursor(
+          BlockCursor cursor =
+              new BlockCursor(
                   FetchFixture.listing(null, 1, 10, 20), Site.SHUFFLE, 0, 2, new SizeCorrection());
-          List<Part> parts =
+          List<PieceGroup> parts =
               cursor.accept(
                   cursor.request(2, 1 << 20, FileAccess.NONE),
                   FetchReply.decode(ByteBuffer.wrap(input)),

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.railyard.shuffle.protocol.FetchRequest;
-import io.railyard.shuffle.store.OutputCopy;
+import io.railyard.shuffle.store.OutputListener;
 import io.railyard.transport.memory.Budget;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -73,7 +73,7 @@ final class FetchTest extends FetchFixture {
             Site.SHUFFLE,
             map,
             Arrays.stream(lengths[map]).asLongStream().toArray(),
-            OutputCopy.NONE);
+            OutputListener.NONE);
       }
     }
     for (int[] range : new int[][] {{0, PARTITIONS}, {2, 3}, {3, 6}}) {

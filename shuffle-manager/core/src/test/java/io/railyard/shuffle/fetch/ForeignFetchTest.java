@@ -20,12 +20,13 @@ final class ForeignFetchTest {
   private static final String REPLY =
       "000101" + "0000000000000000" + "00000000" + "00000000" + "000000000000000a" + "00000000";
 
-  private static Part acceptOnlyTheSecond(OwnerBlocks blocks) throws IOException {
+  private static PieceGroup acceptOnlyTheSecond(OwnerBlocks blocks) throws IOException {
     blocks.add(1, 0, 10);
     blocks.add(2, 0, 10);
-    Cursor cursor =
-        new Cursor(blocks.only(BitSet.valueOf(new long[] {0b10})), 0, 0, 1, new SizeCorrection());
-    Part part =
+    BlockCursor cursor =
+        new BlockCursor(
+            blocks.only(BitSet.valueOf(new long[] {0b10})), 0, 0, 1, new SizeCorrection());
+    PieceGroup part =
         cursor
             .accept(
                 cursor.request(1, 1 << 20, FileAccess.NONE),

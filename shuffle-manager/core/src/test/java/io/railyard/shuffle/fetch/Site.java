@@ -4,8 +4,8 @@ import io.railyard.shuffle.conf.ShuffleParameters;
 import io.railyard.shuffle.serve.BlockServer;
 import io.railyard.shuffle.store.MapOutputSink;
 import io.railyard.shuffle.store.MapOutputs;
-import io.railyard.shuffle.store.OutputCopy;
 import io.railyard.shuffle.store.OutputFiles;
+import io.railyard.shuffle.store.OutputListener;
 import io.railyard.transport.Scope;
 import io.railyard.transport.Worker;
 import io.railyard.transport.WorkerAddress;
@@ -68,10 +68,10 @@ public final class Site implements AutoCloseable, OutputFiles {
   }
 
   void write(long mapId, int... lengths) throws IOException {
-    write(mapId, OutputCopy.NONE, lengths);
+    write(mapId, OutputListener.NONE, lengths);
   }
 
-  void write(long mapId, OutputCopy copy, int... lengths) throws IOException {
+  void write(long mapId, OutputListener copy, int... lengths) throws IOException {
     Path temporary = folder.resolve("temporary");
     try (MapOutputSink sink = outputs.newSink(lengths.length, temporary, copy)) {
       for (int partition = 0; partition < lengths.length; partition++) {

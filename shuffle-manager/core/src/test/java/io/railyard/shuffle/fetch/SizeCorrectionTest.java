@@ -17,9 +17,9 @@ final class SizeCorrectionTest extends FetchFixture {
     Site site = site();
     site.write(1, 1000, 1000, 1000);
     SizeCorrection shared = new SizeCorrection();
-    Cursor first =
-        new Cursor(listing(null, 1, estimate, estimate, estimate), Site.SHUFFLE, 0, 3, shared);
-    Cursor second = first.over(listing(null, 2, 2 * estimate, 2 * estimate, 2 * estimate));
+    BlockCursor first =
+        new BlockCursor(listing(null, 1, estimate, estimate, estimate), Site.SHUFFLE, 0, 3, shared);
+    BlockCursor second = first.over(listing(null, 2, 2 * estimate, 2 * estimate, 2 * estimate));
     assertThat(second.bytesBefore(3)).isEqualTo(6L * estimate);
 
     ByteBuffer bytes = ByteBuffer.allocate(1500);

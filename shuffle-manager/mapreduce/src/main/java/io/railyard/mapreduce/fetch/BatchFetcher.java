@@ -22,10 +22,10 @@ final class BatchFetcher<K, V> extends Fetcher<K, V> {
    */
   private static final int MAX_REPORTS = 20;
 
-  private final Copying<K, V> copying;
+  private final CopyContext<K, V> copying;
   private final LaneCounters counters;
 
-  BatchFetcher(Copying<K, V> copying) {
+  BatchFetcher(CopyContext<K, V> copying) {
     super(
         copying.task().getJobConf(),
         copying.task().getReduceId(),
@@ -46,7 +46,7 @@ final class BatchFetcher<K, V> extends Fetcher<K, V> {
       super.copyFromHost(host);
       return;
     }
-    Batch<K, V> batch = new Batch<>(copying, host, id);
+    SegmentBatch<K, V> batch = new SegmentBatch<>(copying, host, id);
     try {
       copy(batch, host);
     } catch (InterruptedException stopped) {
@@ -56,7 +56,8 @@ final class BatchFetcher<K, V> extends Fetcher<K, V> {
     }
   }
 
-  private void copy(Batch<K, V> batch, MapHost host) throws IOException, InterruptedException {
+  private void copy(SegmentBatch<K, V> batch, MapHost host)
+      throws IOException, InterruptedException {
     try {
       batch.copy();
       report(batch.lost(), host, true);
@@ -67,7 +68,7 @@ final class BatchFetcher<K, V> extends Fetcher<K, V> {
     }
   }
 
-  private void unreachable(Batch<K, V> batch, MapHost host, IOException cause)
+  private void unreachable(SegmentBatch<K, V> batch, MapHost host, IOException cause)
       throws IOException, InterruptedException {
     if (Stream.of(cause, cause.getCause())
         .anyMatch(error -> error instanceof TransportException known && known.isLocal())) {

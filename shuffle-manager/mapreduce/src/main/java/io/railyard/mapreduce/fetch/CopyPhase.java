@@ -63,16 +63,16 @@ public final class CopyPhase<K, V> {
   private void copy(MergeManager<K, V> merger) throws IOException, InterruptedException {
     BatchScheduler<K, V> scheduler = new BatchScheduler<>(task, this::fail);
     List<BatchFetcher<K, V>> fetchers = new ArrayList<>();
-    try (Services services =
-        new Services(
+    try (ServiceClient services =
+        new ServiceClient(
             settings,
             task.getReduceId(),
             task.getReduceTask().getShuffleSecret(),
             new LaneCounters(task.getReporter()))) {
       ShuffleClientMetrics metrics =
           ShuffleClientMetrics.create(task.getReduceId(), task.getJobConf());
-      Copying<K, V> copying =
-          new Copying<>(
+      CopyContext<K, V> copying =
+          new CopyContext<>(
               task,
               settings,
               scheduler,

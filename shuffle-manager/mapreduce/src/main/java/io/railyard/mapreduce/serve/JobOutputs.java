@@ -3,7 +3,7 @@ package io.railyard.mapreduce.serve;
 import io.railyard.mapreduce.protocol.MapIds;
 import io.railyard.mapreduce.protocol.SizeReply;
 import io.railyard.mapreduce.protocol.SizeRequest;
-import io.railyard.shuffle.store.ForeignOutputs;
+import io.railyard.shuffle.store.ExternalOutputs;
 import io.railyard.transport.memory.RegistrationCache;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.param.ValueType;
@@ -27,7 +27,7 @@ import org.slf4j.LoggerFactory;
  * other users' files included, so both files are opened through Hadoop's owner check, and only the
  * descriptor that passed it is read. Thread-safe.
  */
-final class JobOutputs implements ForeignOutputs, AutoCloseable {
+final class JobOutputs implements ExternalOutputs, AutoCloseable {
   private static final Logger AUDIT =
       LoggerFactory.getLogger(ShuffleHandler.class.getName() + ".audit");
   private static final long MAX_INDEX_BYTES = 32 << 20;
@@ -35,7 +35,7 @@ final class JobOutputs implements ForeignOutputs, AutoCloseable {
   private final JobID job;
   private final String user;
   private final String folder;
-  private final Disks disks;
+  private final LocalDirs disks;
   private final JobConf conf;
   private final OutputCache cache;
   private final RegistrationCache scope;
@@ -44,7 +44,7 @@ final class JobOutputs implements ForeignOutputs, AutoCloseable {
   JobOutputs(
       JobID job,
       String user,
-      Disks disks,
+      LocalDirs disks,
       JobConf conf,
       OutputCache cache,
       RegistrationCache scope) {

@@ -26,12 +26,12 @@ public final class JobServer implements AutoCloseable {
 
   private final Settings settings;
   private final JobConf conf;
-  private final Disks disks;
+  private final LocalDirs disks;
   private final Worker worker;
   private final OutputCache cache;
   private final Map<JobID, Served> jobs = new HashMap<>();
 
-  public JobServer(Settings settings, JobConf conf, Disks disks) {
+  public JobServer(Settings settings, JobConf conf, LocalDirs disks) {
     this.settings = settings;
     this.conf = conf;
     this.disks = disks;

@@ -31,12 +31,15 @@ public final class BackupClient implements AutoCloseable {
   private static final int CLOSE_SECONDS = 3;
 
   private final UnaryOperator<byte[]> driver;
-  private final HadoopStore store;
+  private final HadoopStorage store;
   private final Uploader uploader;
   private final BackupReader reader;
 
   private BackupClient(
-      UnaryOperator<byte[]> driver, HadoopStore store, Settings settings, Consumer<String> report) {
+      UnaryOperator<byte[]> driver,
+      HadoopStorage store,
+      Settings settings,
+      Consumer<String> report) {
     this.driver = driver;
     this.store = store;
     AtomicBoolean warned = new AtomicBoolean();
@@ -71,11 +74,11 @@ public final class BackupClient implements AutoCloseable {
       return null;
     }
     DataInputStream in = new DataInputStream(new ByteArrayInputStream(description));
-    Folders folders = new Folders(new Path(in.readUTF()), in.readUTF());
+    BackupPaths folders = new BackupPaths(new Path(in.readUTF()), in.readUTF());
     boolean marked = in.readBoolean();
     Configuration hadoop = new Configuration(false);
     hadoop.readFields(in);
-    return new BackupClient(driver, new HadoopStore(folders, hadoop, marked), settings, report);
+    return new BackupClient(driver, new HadoopStorage(folders, hadoop, marked), settings, report);
   }
 
   public Uploader uploader() {

@@ -63,8 +63,8 @@ public final class BackupDriver implements ShuffleDriverComponents {
 
   private final ShuffleDriverComponents wrapped;
   private final Settings settings;
-  private final Folders folders;
-  private final HadoopStore store;
+  private final BackupPaths folders;
+  private final HadoopStorage store;
   private final ThreadPoolExecutor threads =
       Threads.pool(THREADS, Threads.daemons("railyard-backup-"));
   private final MapStages stages = new MapStages();
@@ -88,15 +88,15 @@ public final class BackupDriver implements ShuffleDriverComponents {
     if (root.toUri().getScheme() == null) {
       root = root.makeQualified(FileSystem.getDefaultUri(hadoop), root);
     }
-    folders = Folders.create(root, conf.getAppId());
-    store = new HadoopStore(folders, hadoop, /* expectsMarker= */ false);
+    folders = BackupPaths.create(root, conf.getAppId());
+    store = new HadoopStorage(folders, hadoop, /* expectsMarker= */ false);
   }
 
   @Override
   public Map<String, String> initializeApplication() {
     String setting = settings.key(SparkValues.BACKUP) + "=" + folders.root();
     marked =
-        Probe.run(
+        StorageCheck.run(
             store, folders.marker(), setting, threads, settings.get(SparkValues.BACKUP_TIMEOUT));
     tried = true;
     LOG.info("Railyard backs map outputs up to {}/?-{}", folders.root(), folders.application());
@@ -123,7 +123,7 @@ public final class BackupDriver implements ShuffleDriverComponents {
   /** It holds up the DAG scheduler, so the executors of one lost host share an answer. */
   private boolean storeAnswers() {
     if (nextCheck.passed()) {
-      answered = Probe.answers(store, folders.marker(), CHECK_TIMEOUT);
+      answered = StorageCheck.answers(store, folders.marker(), CHECK_TIMEOUT);
       nextCheck = Deadline.after(CHECK_TIMEOUT);
     }
     return answered;

@@ -124,7 +124,7 @@ final class LostExecutors extends SparkListener {
           } else if (moves && isLost(location, live)) {
             // The serialized statuses stay as they are, since the old location finds the backup
             // too. Dropping them would destroy a broadcast, and fail any task that is fetching it.
-            status.updateLocation(Locations.moved(location));
+            status.updateLocation(BackupLocations.moved(location));
           }
         };
     tracker.shuffleStatuses().valuesIterator().foreach(shuffle -> forEachStatus(shuffle, settle));
@@ -145,7 +145,7 @@ final class LostExecutors extends SparkListener {
   public void onTaskEnd(SparkListenerTaskEnd event) {
     if (event.reason() instanceof FetchFailed failure
         && failure.bmAddress() != null
-        && Locations.isBackedUp(failure.bmAddress())) {
+        && BackupLocations.isBackedUp(failure.bmAddress())) {
       String named = shuffleService ? failure.bmAddress().executorId() : "";
       // Thousands of tasks can fail alike, and each pass visits every output.
       if (handled.add(new FailedAttempt(event.stageId(), event.stageAttemptId(), named))) {
@@ -162,7 +162,8 @@ final class LostExecutors extends SparkListener {
     Option<ShuffleStatus> shuffle = tracker.shuffleStatuses().get(shuffleId);
     if (shuffleService && shuffle.isDefined()) {
       forEachStatus(
-          shuffle.get(), status -> status.updateLocation(Locations.original(status.location())));
+          shuffle.get(),
+          status -> status.updateLocation(BackupLocations.original(status.location())));
     }
   }
 
@@ -189,7 +190,7 @@ final class LostExecutors extends SparkListener {
   }
 
   private static boolean isLostForGood(BlockManagerId location, Map<String, ?> live) {
-    return !Locations.isBackedUp(location) && isLost(location, live);
+    return !BackupLocations.isBackedUp(location) && isLost(location, live);
   }
 
   private static boolean isLost(BlockManagerId location, Map<String, ?> live) {

@@ -2,7 +2,7 @@ package io.railyard.spark.backup;
 
 import io.railyard.spark.compat.SparkCompat;
 import io.railyard.spark.metrics.Counters;
-import io.railyard.spark.metrics.Report;
+import io.railyard.spark.metrics.ExecutorReport;
 import io.railyard.transport.util.Deadline;
 import java.time.Duration;
 import java.util.Arrays;
@@ -72,7 +72,8 @@ final class ScaleIn extends SparkListener {
     return shuffle.withMapStatuses(
         statuses ->
             Arrays.stream(statuses)
-                .allMatch(status -> status == null || Locations.isBackedUp(status.location())));
+                .allMatch(
+                    status -> status == null || BackupLocations.isBackedUp(status.location())));
   }
 
   @Override
@@ -93,7 +94,7 @@ final class ScaleIn extends SparkListener {
     if (task.successful() && running.containsKey(event.stageId())) {
       boolean backedUp =
           SparkCompat.<AccumulableInfo>sequence(task, "accumulables")
-              .exists(update -> update.name().contains(Counters.PREFIX + Report.BACKED_UP));
+              .exists(update -> update.name().contains(Counters.PREFIX + ExecutorReport.BACKED_UP));
       written(event.stageId(), backedUp);
     }
   }

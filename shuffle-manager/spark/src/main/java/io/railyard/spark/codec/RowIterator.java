@@ -1,7 +1,7 @@
 package io.railyard.spark.codec;
 
-import io.railyard.spark.columns.Batch;
 import io.railyard.spark.columns.BatchDecoder;
+import io.railyard.spark.columns.BatchFormat;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Arrays;
@@ -61,7 +61,7 @@ public final class RowIterator extends AbstractIterator<Tuple2<Object, Object>> 
     this.failure = failure;
     row = new UnsafeRow(fields);
     record = new Tuple2<>(0, row);
-    minSize = Batch.fixedBytes(fields);
+    minSize = BatchFormat.fixedBytes(fields);
     batch = new BatchDecoder(fields);
   }
 
@@ -72,7 +72,7 @@ public final class RowIterator extends AbstractIterator<Tuple2<Object, Object>> 
     }
     int available = limit - position - Integer.BYTES;
     if (available >= 0) {
-      int size = Batch.prefix(buffer, position);
+      int size = BatchFormat.prefix(buffer, position);
       if (size >= minSize && size <= available) {
         nextSize = size;
         return true;
@@ -143,14 +143,14 @@ public final class RowIterator extends AbstractIterator<Tuple2<Object, Object>> 
       }
       throw cut();
     }
-    int size = Batch.prefix(buffer, position);
-    if (Batch.isMark(size)) {
+    int size = BatchFormat.prefix(buffer, position);
+    if (BatchFormat.isMark(size)) {
       position += Integer.BYTES;
       if (!fill(position + Integer.BYTES)) {
         throw cut();
       }
       int mark = size;
-      size = Batch.prefix(buffer, position);
+      size = BatchFormat.prefix(buffer, position);
       BatchDecoder.checkHeader(mark, size);
       batchIsNext = true;
     } else if (size < minSize || size > MAX_ARRAY) {
@@ -171,9 +171,9 @@ public final class RowIterator extends AbstractIterator<Tuple2<Object, Object>> 
     if (available < 0) {
       return false;
     }
-    int size = Batch.prefix(buffer, position);
-    if (Batch.isMark(size)) {
-      size = Batch.prefix(buffer, position + Integer.BYTES);
+    int size = BatchFormat.prefix(buffer, position);
+    if (BatchFormat.isMark(size)) {
+      size = BatchFormat.prefix(buffer, position + Integer.BYTES);
     }
     return size <= available || size > BUFFER;
   }

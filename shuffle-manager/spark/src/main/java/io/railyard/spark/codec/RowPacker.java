@@ -1,7 +1,7 @@
 package io.railyard.spark.codec;
 
-import io.railyard.spark.columns.Batch;
 import io.railyard.spark.columns.BatchEncoder;
+import io.railyard.spark.columns.BatchFormat;
 import io.railyard.transport.util.BulkOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -10,7 +10,7 @@ import java.util.Arrays;
 /**
  * Takes a block's rows as Spark's serializer writes them, and passes on batches of columns where
  * those are the smaller. Any other bytes pass unchanged. Its memory is a small multiple of {@link
- * Batch#MAX_BYTES} at most. For one thread.
+ * BatchFormat#MAX_BYTES} at most. For one thread.
  */
 public final class RowPacker extends BulkOutputStream {
   /** Rows that are larger than this part of a batch would be too few to gain from it. */
@@ -27,12 +27,12 @@ public final class RowPacker extends BulkOutputStream {
   private static final int LEAST_PART = 256;
 
   private final BatchEncoder encoder;
-  private final Trials trials;
+  private final CompressionSampler trials;
   private final int leastRow;
   private OutputStream out = OutputStream.nullOutputStream();
   private byte[] buffer = new byte[Long.BYTES];
   private int[] starts = new int[64];
-  private int batchBytes = Batch.MAX_BYTES;
+  private int batchBytes = BatchFormat.MAX_BYTES;
   private int rows;
   private int scanned;
   private int filled;
@@ -41,8 +41,8 @@ public final class RowPacker extends BulkOutputStream {
 
   public RowPacker(ShuffleCodec codec, int fields) {
     encoder = new BatchEncoder(fields);
-    trials = new Trials(codec);
-    leastRow = Batch.fixedBytes(fields);
+    trials = new CompressionSampler(codec);
+    leastRow = BatchFormat.fixedBytes(fields);
   }
 
   /**
@@ -50,7 +50,7 @@ public final class RowPacker extends BulkOutputStream {
    */
   public void limitMemory(long bytes) {
     batchBytes =
-        (int) Math.max(LEAST_BATCH, Math.min(Batch.MAX_BYTES, bytes / MEMORY_PER_BATCH_BYTE));
+        (int) Math.max(LEAST_BATCH, Math.min(BatchFormat.MAX_BYTES, bytes / MEMORY_PER_BATCH_BYTE));
   }
 
   /**
@@ -100,7 +100,7 @@ public final class RowPacker extends BulkOutputStream {
     System.arraycopy(bytes, offset, buffer, filled, length);
     filled += length;
     while (filled - scanned >= Integer.BYTES) {
-      int size = Batch.prefix(buffer, scanned);
+      int size = BatchFormat.prefix(buffer, scanned);
       if (size < leastRow || size > batchBytes / ROWS_TO_GAIN || size % Long.BYTES != 0) {
         emit();
         pass((long) Integer.BYTES + size);
@@ -119,7 +119,7 @@ public final class RowPacker extends BulkOutputStream {
     starts = rows + 1 < starts.length ? starts : Arrays.copyOf(starts, 2 * rows + 2);
     starts[rows++] = scanned + Integer.BYTES;
     scanned += Integer.BYTES + size;
-    if (rows == Batch.MAX_ROWS) {
+    if (rows == BatchFormat.MAX_ROWS) {
       emit();
     }
   }
@@ -139,7 +139,7 @@ public final class RowPacker extends BulkOutputStream {
   }
 
   private boolean emitColumns() throws IOException {
-    Trials.Trial trial = trials.of(rows);
+    CompressionSampler.Trial trial = trials.of(rows);
     if (trial.keepsRows()) {
       return false;
     }

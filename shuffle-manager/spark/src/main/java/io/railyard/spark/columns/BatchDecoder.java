@@ -8,7 +8,7 @@ import java.util.BitSet;
 /**
  * Restores the rows of a batch in one array, each after its length as they were encoded, and checks
  * them against the checksum that was taken before the encoding. Whatever its input, it allocates no
- * more than a small multiple of {@link Batch#MAX_BYTES}. For one thread.
+ * more than a small multiple of {@link BatchFormat#MAX_BYTES}. For one thread.
  */
 public final class BatchDecoder {
   private final int fields;
@@ -40,19 +40,21 @@ public final class BatchDecoder {
 
   public BatchDecoder(int fields) {
     this.fields = fields;
-    nullWords = Batch.nullWords(fields);
-    fixedBytes = Batch.fixedBytes(fields);
+    nullWords = BatchFormat.nullWords(fields);
+    fixedBytes = BatchFormat.fixedBytes(fields);
     anyNull = new long[nullWords];
   }
 
   /** Refuses a mark or a length that no batch of this version has. */
   public static void checkHeader(int mark, int length) throws IOException {
-    if (mark >>> Byte.SIZE == Batch.MARK >>> Byte.SIZE && mark != Batch.MARK) {
+    if (mark >>> Byte.SIZE == BatchFormat.MARK >>> Byte.SIZE && mark != BatchFormat.MARK) {
       throw new IOException(
           "a batch of columns has version %d, and this Railyard reads version %d"
-              .formatted(mark & 0xFF, Batch.VERSION));
+              .formatted(mark & 0xFF, BatchFormat.VERSION));
     }
-    if (mark != Batch.MARK || length < Batch.TRAILER || length > Batch.MAX_BYTES) {
+    if (mark != BatchFormat.MARK
+        || length < BatchFormat.TRAILER
+        || length > BatchFormat.MAX_BYTES) {
       throw new IOException("neither a row nor a batch of columns starts here");
     }
   }
@@ -63,11 +65,11 @@ public final class BatchDecoder {
    * @throws EncodingFaultException if the bytes are intact, and the rows are not those encoded
    */
   public int decode(byte[] bytes, int offset, int length) throws IOException {
-    int trailer = offset + length - Batch.TRAILER;
+    int trailer = offset + length - BatchFormat.TRAILER;
     ByteBuffer batch = ByteBuffer.wrap(bytes).position(trailer);
     int textLength = batch.getInt();
     int rowsChecksum = batch.getInt();
-    if (batch.getInt() != Batch.checksum(bytes, offset, length - Integer.BYTES)) {
+    if (batch.getInt() != BatchFormat.checksum(bytes, offset, length - Integer.BYTES)) {
       throw new IOException("a batch of columns does not match its checksum");
     }
     try {
@@ -75,7 +77,7 @@ public final class BatchDecoder {
     } catch (IOException | RuntimeException e) {
       throw new EncodingFaultException("cannot be decoded: " + e.getMessage(), e);
     }
-    if (rowsChecksum != Batch.checksum(rows, 0, starts[count] - Integer.BYTES)) {
+    if (rowsChecksum != BatchFormat.checksum(rows, 0, starts[count] - Integer.BYTES)) {
       throw new EncodingFaultException("decodes to other rows than the map task wrote", null);
     }
     return count;
@@ -102,8 +104,8 @@ public final class BatchDecoder {
     if (written != fields) {
       throw ByteReader.malformed("it has " + written + " fields, and not " + fields);
     }
-    count = in.count(Batch.MAX_ROWS);
-    int rowBytes = in.count(Batch.MAX_BYTES - Integer.BYTES * count);
+    count = in.count(BatchFormat.MAX_ROWS);
+    int rowBytes = in.count(BatchFormat.MAX_BYTES - Integer.BYTES * count);
     if (count == 0 || (long) count * fixedBytes > rowBytes) {
       throw ByteReader.malformed(count + " rows cannot take " + rowBytes + " bytes");
     }
@@ -114,8 +116,8 @@ public final class BatchDecoder {
   }
 
   private void readRows(ByteReader in, ByteReader text, int rowBytes) throws IOException {
-    values = Words.atLeast(values, count);
-    starts = Words.atLeast(starts, count + 1);
+    values = ByteArrays.atLeast(values, count);
+    starts = ByteArrays.atLeast(starts, count + 1);
     Arrays.fill(starts, 0, count, fixedBytes);
     readNulls(in);
     variable.clear();
@@ -137,7 +139,7 @@ public final class BatchDecoder {
   }
 
   private void readNulls(ByteReader in) throws IOException {
-    nulls = Words.atLeast(nulls, nullWords * count);
+    nulls = ByteArrays.atLeast(nulls, nullWords * count);
     for (int word = 0; word < nullWords; word++) {
       numbers.read(in, values, count);
       System.arraycopy(values, 0, nulls, word * count, count);
@@ -171,7 +173,7 @@ public final class BatchDecoder {
     int offset = Long.BYTES * (nullWords + field);
     for (int row = 0, next = 0; row < count; row++) {
       int isNull = nullBit(row, field);
-      Words.put(rows, starts[row] + offset, values[next] & (isNull - 1L));
+      ByteArrays.put(rows, starts[row] + offset, values[next] & (isNull - 1L));
       next += 1 - isNull;
     }
   }
@@ -179,13 +181,13 @@ public final class BatchDecoder {
   private void scatter(long[] words, int from, int index) {
     int offset = Long.BYTES * index;
     for (int row = 0; row < count; row++) {
-      Words.put(rows, starts[row] + offset, words[from + row]);
+      ByteArrays.put(rows, starts[row] + offset, words[from + row]);
     }
   }
 
   /** What is left of the tails counts as one more field, which has no slot. */
   private void readTails(ByteReader in, ByteReader text) throws IOException {
-    gaps = Words.atLeast(gaps, count);
+    gaps = ByteArrays.atLeast(gaps, count);
     int first = 0;
     for (int code; (code = in.count(2 * fields + 1)) != 0; first += count) {
       int field = code / 2 - 1;
@@ -199,7 +201,7 @@ public final class BatchDecoder {
       readStrings(in, text, kept, first);
       for (int row = 0, next = 0; row < count; row++) {
         if ((skips & nullBit(row, field)) == 0) {
-          int gap = Long.BYTES * ByteReader.within(gaps[next], Batch.MAX_BYTES);
+          int gap = Long.BYTES * ByteReader.within(gaps[next], BatchFormat.MAX_BYTES);
           assign(first, row, gap, values[next++]);
         } else {
           slots[first + row] = 0;
@@ -218,7 +220,8 @@ public final class BatchDecoder {
   /** Gives a value its place at the end of its row. */
   private void assign(int first, int row, int gap, long value) throws IOException {
     int offset = starts[row] + gap;
-    starts[row] = ByteReader.within((long) offset + Words.padded((int) value), Batch.MAX_BYTES);
+    starts[row] =
+        ByteReader.within((long) offset + ByteArrays.padded((int) value), BatchFormat.MAX_BYTES);
     slots[first + row] = ((long) offset << Integer.SIZE) | (int) value;
     sources[first + row] = (int) (value >>> Integer.SIZE);
   }
@@ -226,11 +229,11 @@ public final class BatchDecoder {
   /** Each value becomes its position in the batch, and its size in the lower half. */
   private void readStrings(ByteReader in, ByteReader text, int kept, int first) throws IOException {
     if (slots.length < first + count) {
-      slots = Arrays.copyOf(slots, Words.roomFor(first + count));
+      slots = Arrays.copyOf(slots, ByteArrays.roomFor(first + count));
       sources = Arrays.copyOf(sources, slots.length);
     }
     int distinct = in.count(kept);
-    entries = Words.atLeast(entries, distinct);
+    entries = ByteArrays.atLeast(entries, distinct);
     long[] listed = distinct > 0 ? entries : values;
     int size = distinct > 0 ? distinct : kept;
     numbers.read(in, listed, size);
@@ -248,7 +251,7 @@ public final class BatchDecoder {
   /** Writes each row's length, and turns it into the row's start. Padding in tails is zeros. */
   private void placeRows(int total, boolean hasTails) throws IOException {
     if (rows.length < total) {
-      rows = new byte[Math.min(Words.roomFor(total), Batch.MAX_BYTES)];
+      rows = new byte[Math.min(ByteArrays.roomFor(total), BatchFormat.MAX_BYTES)];
     } else if (hasTails) {
       Arrays.fill(rows, 0, total, (byte) 0);
     }
@@ -257,7 +260,7 @@ public final class BatchDecoder {
     int row = 0;
     for (; row < count && end <= total - Integer.BYTES; row++) {
       int length = starts[row];
-      Batch.putPrefix(target, end, length);
+      BatchFormat.putPrefix(target, end, length);
       starts[row] = end + Integer.BYTES;
       end += Integer.BYTES + length;
     }
@@ -276,7 +279,8 @@ public final class BatchDecoder {
         if (size > Long.BYTES) {
           System.arraycopy(batch, sources[first + row], rows, target, size);
         } else if (size > 0) {
-          Words.put(rows, target, Words.first(Words.get(batch, sources[first + row]), size));
+          ByteArrays.put(
+              rows, target, ByteArrays.first(ByteArrays.get(batch, sources[first + row]), size));
         }
       }
       if (field < fields) {

@@ -39,28 +39,29 @@ public final class BatchEncoder {
 
   public BatchEncoder(int fields) {
     this.fields = fields;
-    anyNull = new long[Batch.nullWords(fields)];
+    anyNull = new long[BatchFormat.nullWords(fields)];
     slots = Long.BYTES * anyNull.length;
-    fixedBytes = Batch.fixedBytes(fields);
+    fixedBytes = BatchFormat.fixedBytes(fields);
   }
 
   /**
    * Encodes rows that lie as Spark writes them: whole words, after their length. The array has a
-   * word to spare after the last, and the limits of {@link Batch} hold.
+   * word to spare after the last, and the limits of {@link BatchFormat} hold.
    *
    * @param rowStarts where each row starts, and then where one more would
    */
   public void encode(byte[] bytes, int[] rowStarts, int rowCount) {
     int rowsChecksum =
-        Batch.checksum(bytes, rowStarts[0] - Integer.BYTES, rowStarts[rowCount] - rowStarts[0]);
+        BatchFormat.checksum(
+            bytes, rowStarts[0] - Integer.BYTES, rowStarts[rowCount] - rowStarts[0]);
     rows = bytes;
     starts = rowStarts;
     count = rowCount;
-    values = Words.atLeast(values, count);
+    values = ByteArrays.atLeast(values, count);
     out.length(0);
     text.length(0);
-    out.reserve(Batch.HEADER);
-    out.length(Batch.HEADER);
+    out.reserve(BatchFormat.HEADER);
+    out.length(BatchFormat.HEADER);
     int rowBytes = starts[count] - starts[0] - Integer.BYTES * count;
     out.putUnsigned(fields);
     out.putUnsigned(count);
@@ -91,24 +92,26 @@ public final class BatchEncoder {
 
   /** How many bytes at the batch's start are packed already. The rest are worth compressing. */
   public int packedLength() {
-    return out.length() - text.length() - Batch.TRAILER;
+    return out.length() - text.length() - BatchFormat.TRAILER;
   }
 
   private void finish(int rowsChecksum) {
     out.put(text.bytes(), 0, text.length());
-    int end = out.length() + Batch.TRAILER;
-    ByteBuffer batch = ByteBuffer.wrap(out.reserve(Batch.TRAILER));
+    int end = out.length() + BatchFormat.TRAILER;
+    ByteBuffer batch = ByteBuffer.wrap(out.reserve(BatchFormat.TRAILER));
     out.length(end);
-    batch.putInt(Batch.MARK).putInt(end - Batch.HEADER);
-    batch.position(end - Batch.TRAILER).putInt(text.length()).putInt(rowsChecksum);
-    batch.putInt(Batch.checksum(out.bytes(), Batch.HEADER, batch.position() - Batch.HEADER));
+    batch.putInt(BatchFormat.MARK).putInt(end - BatchFormat.HEADER);
+    batch.position(end - BatchFormat.TRAILER).putInt(text.length()).putInt(rowsChecksum);
+    batch.putInt(
+        BatchFormat.checksum(
+            out.bytes(), BatchFormat.HEADER, batch.position() - BatchFormat.HEADER));
   }
 
   /** Takes the word at that offset of every row, and returns the bits that any has. */
   private long gather(int offset) {
     long any = 0;
     for (int row = 0; row < count; row++) {
-      long word = Words.get(rows, starts[row] + offset);
+      long word = ByteArrays.get(rows, starts[row] + offset);
       values[row] = word;
       any |= word;
     }
@@ -120,11 +123,11 @@ public final class BatchEncoder {
   }
 
   private long nullBit(int row, int field) {
-    return (Words.get(rows, starts[row] + field / Long.SIZE * Long.BYTES) >>> field) & 1;
+    return (ByteArrays.get(rows, starts[row] + field / Long.SIZE * Long.BYTES) >>> field) & 1;
   }
 
   private long slot(int row, int field) {
-    return Words.get(rows, starts[row] + slots + Long.BYTES * field);
+    return ByteArrays.get(rows, starts[row] + slots + Long.BYTES * field);
   }
 
   /** Nulls are left out, if their slots are all zero. */
@@ -150,10 +153,10 @@ public final class BatchEncoder {
   }
 
   private void writeTails() {
-    sizes = Words.atLeast(sizes, count);
-    ends = Words.atLeast(ends, count);
-    owners = Words.atLeast(owners, count);
-    places = Words.atLeast(places, count);
+    sizes = ByteArrays.atLeast(sizes, count);
+    ends = ByteArrays.atLeast(ends, count);
+    owners = ByteArrays.atLeast(owners, count);
+    places = ByteArrays.atLeast(places, count);
     Arrays.fill(ends, 0, count, fixedBytes);
     for (int field = 0; field < fields; field++) {
       // A null of a wide decimal keeps its place in the tail.
@@ -169,7 +172,7 @@ public final class BatchEncoder {
       sizes[row] = (long) length(row) - ends[row];
       any |= sizes[row];
     }
-    out.put(Words.isSet(any));
+    out.put(ByteArrays.isSet(any));
     if (any != 0) {
       strings.write(rows, places, sizes, count);
     }
@@ -200,7 +203,7 @@ public final class BatchEncoder {
       return false;
     }
     for (int i = 0; i < kept; i++) {
-      ends[owners[i]] = places[i] - starts[owners[i]] + Words.padded((int) sizes[i]);
+      ends[owners[i]] = places[i] - starts[owners[i]] + ByteArrays.padded((int) sizes[i]);
     }
     out.putUnsigned(2L * (field + 1) + (skipsNulls ? 1 : 0));
     numbers.write(values, kept);
@@ -217,11 +220,11 @@ public final class BatchEncoder {
     }
     long stray = 0;
     for (int gap = ends[row]; gap < offset && stray == 0; gap += Long.BYTES) {
-      stray = Words.get(rows, starts[row] + gap);
+      stray = ByteArrays.get(rows, starts[row] + gap);
     }
     int odd = size & (Long.BYTES - 1);
-    long padding = Words.get(rows, starts[row] + offset + size - odd) >>> (Byte.SIZE * odd);
-    return (stray | (padding & -Words.isSet(odd))) == 0;
+    long padding = ByteArrays.get(rows, starts[row] + offset + size - odd) >>> (Byte.SIZE * odd);
+    return (stray | (padding & -ByteArrays.isSet(odd))) == 0;
   }
 
   private int length(int row) {

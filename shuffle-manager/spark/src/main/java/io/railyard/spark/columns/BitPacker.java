@@ -20,7 +20,7 @@ final class BitPacker {
 
   /** Every value, less {@code base}, must fit in {@code needed} bits. */
   void write(long[] values, int count, long base, int needed) {
-    int width = needed > Form.MAX_PACKED ? Long.SIZE : needed;
+    int width = needed > VectorEncoding.MAX_PACKED ? Long.SIZE : needed;
     int tag = out.length();
     out.put(width);
     out.putSigned(base);
@@ -29,7 +29,7 @@ final class BitPacker {
     byte[] bytes = out.reserve(length);
     if (width == Long.SIZE) {
       for (int i = 0; i < count; i++) {
-        Words.put(bytes, start + Long.BYTES * i, values[i] - base);
+        ByteArrays.put(bytes, start + Long.BYTES * i, values[i] - base);
       }
     } else if (width > 0) {
       pack(values, count, base, width, bytes, start);
@@ -38,8 +38,8 @@ final class BitPacker {
     if (earlier < 0) {
       out.length(start + length);
     } else {
-      bytes[tag] = (byte) (width + Form.REPEATED);
-      out.putUnsigned(earlier - Batch.HEADER);
+      bytes[tag] = (byte) (width + VectorEncoding.REPEATED);
+      out.putUnsigned(earlier - BatchFormat.HEADER);
     }
   }
 
@@ -52,13 +52,13 @@ final class BitPacker {
       pending |= value << bits;
       bits += width;
       if (bits >= Long.SIZE) {
-        Words.put(to, position, pending);
+        ByteArrays.put(to, position, pending);
         position += Long.BYTES;
         bits -= Long.SIZE;
         pending = value >>> (width - bits);
       }
     }
-    Words.put(to, position, pending);
+    ByteArrays.put(to, position, pending);
   }
 
   /**
@@ -67,11 +67,13 @@ final class BitPacker {
    */
   private int find(byte[] bytes, int start, int length, int tag) {
     long hash =
-        (Words.get(bytes, start) + 31 * Words.get(bytes, start + length - Long.BYTES) + length)
+        (ByteArrays.get(bytes, start)
+                + 31 * ByteArrays.get(bytes, start + length - Long.BYTES)
+                + length)
             * 0x9E3779B97F4A7C15L;
     int slot = (int) (hash >>> (Long.SIZE - Byte.SIZE));
     int earlier = seen[slot];
-    if (earlier >= Batch.HEADER
+    if (earlier >= BatchFormat.HEADER
         && earlier + length <= tag
         && Arrays.equals(bytes, earlier, earlier + length, bytes, start, start + length)) {
       return earlier;

@@ -13,7 +13,7 @@ final class ByteWriter {
   byte[] reserve(int count) {
     int needed = length + count + Long.BYTES;
     if (bytes.length < needed) {
-      bytes = Arrays.copyOf(bytes, Words.roomFor(needed + 1024));
+      bytes = Arrays.copyOf(bytes, ByteArrays.roomFor(needed + 1024));
     }
     return bytes;
   }

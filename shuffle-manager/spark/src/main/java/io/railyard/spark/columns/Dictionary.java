@@ -21,8 +21,8 @@ final class Dictionary {
     } else {
       Arrays.fill(table, 0, slots, (char) 0);
     }
-    entries = Words.atLeast(entries, most);
-    codes = Words.atLeast(codes, count);
+    entries = ByteArrays.atLeast(entries, most);
+    codes = ByteArrays.atLeast(codes, count);
     size = 0;
     // Among that many, drawn from `most` values, twelve would be expected to repeat.
     int trial = Math.min(count, (int) (5 * Math.sqrt(most)));

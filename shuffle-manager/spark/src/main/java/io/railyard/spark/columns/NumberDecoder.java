@@ -5,7 +5,7 @@ import java.util.Arrays;
 
 /** Reads what {@link NumberEncoder} wrote. */
 final class NumberDecoder {
-  private static final Form[] FORMS = Form.values();
+  private static final VectorEncoding[] FORMS = VectorEncoding.values();
 
   /** One for each form, since none is nested in itself. */
   private final long[][] scratch = new long[FORMS.length][0];
@@ -13,7 +13,7 @@ final class NumberDecoder {
   private long[] bitmap = new long[0];
 
   void read(ByteReader in, long[] values, int count) throws IOException {
-    read(in, values, count, Form.ALL);
+    read(in, values, count, VectorEncoding.ALL);
   }
 
   private void read(ByteReader in, long[] values, int count, int forms) throws IOException {
@@ -21,12 +21,12 @@ final class NumberDecoder {
       return;
     }
     int tag = in.get();
-    if (tag % Form.REPEATED < Form.FIRST_TAG) {
+    if (tag % VectorEncoding.REPEATED < VectorEncoding.FIRST_TAG) {
       unpack(in, tag, values, count);
       return;
     }
-    int index = ByteReader.within(tag - Form.FIRST_TAG, FORMS.length - 1);
-    Form form = FORMS[index];
+    int index = ByteReader.within(tag - VectorEncoding.FIRST_TAG, FORMS.length - 1);
+    VectorEncoding form = FORMS[index];
     if ((forms & form.bit()) == 0) {
       throw ByteReader.malformed("a form is nested where it cannot be");
     }
@@ -46,26 +46,26 @@ final class NumberDecoder {
   }
 
   private long[] scratch(int index, int length) {
-    scratch[index] = Words.atLeast(scratch[index], length);
+    scratch[index] = ByteArrays.atLeast(scratch[index], length);
     return scratch[index];
   }
 
   private static void unpack(ByteReader in, int tag, long[] values, int count) throws IOException {
-    int width = tag % Form.REPEATED;
+    int width = tag % VectorEncoding.REPEATED;
     long base = in.signed();
     int length = (count * width + Byte.SIZE - 1) / Byte.SIZE;
-    int start = tag < Form.REPEATED ? in.take(length) : in.earlier(length);
+    int start = tag < VectorEncoding.REPEATED ? in.take(length) : in.earlier(length);
     if (width == 0) {
       Arrays.fill(values, 0, count, base);
       return;
     }
-    if (width > Form.MAX_PACKED && width < Long.SIZE) {
+    if (width > VectorEncoding.MAX_PACKED && width < Long.SIZE) {
       throw ByteReader.malformed("no vector is " + width + " bits wide");
     }
     byte[] bytes = in.bytes();
     long mask = -1L >>> (Long.SIZE - width);
     for (int i = 0, bit = 0; i < count; i++, bit += width) {
-      values[i] = base + ((Words.get(bytes, start + (bit >>> 3)) >>> (bit & 7)) & mask);
+      values[i] = base + ((ByteArrays.get(bytes, start + (bit >>> 3)) >>> (bit & 7)) & mask);
     }
   }
 
@@ -77,10 +77,10 @@ final class NumberDecoder {
   }
 
   private void readDecimals(ByteReader in, long[] values, int count, int inner) throws IOException {
-    double unit = Form.unit(in.count(Form.MAX_DIGITS));
+    double unit = VectorEncoding.unit(in.count(VectorEncoding.MAX_DIGITS));
     read(in, values, count, inner);
     for (int i = 0; i < count; i++) {
-      values[i] = Form.decimal(values[i], unit);
+      values[i] = VectorEncoding.decimal(values[i], unit);
     }
   }
 
@@ -146,7 +146,7 @@ final class NumberDecoder {
   /** They ascend, and are below {@code count}. */
   private void readPositions(ByteReader in, long[] positions, int marked, int count)
       throws IOException {
-    if (Form.isList(marked, count)) {
+    if (VectorEncoding.isList(marked, count)) {
       read(in, positions, marked, 0);
       for (int i = 0, last = 0; i < marked; i++) {
         int least = i == 0 ? 0 : 1;
@@ -155,14 +155,14 @@ final class NumberDecoder {
       }
       return;
     }
-    int words = Form.bitmapWords(count);
-    bitmap = Words.atLeast(bitmap, words);
+    int words = VectorEncoding.bitmapWords(count);
+    bitmap = ByteArrays.atLeast(bitmap, words);
     read(in, bitmap, words, 0);
     int found = 0;
     for (int word = 0; word < words; word++) {
       for (int bits = (int) bitmap[word]; bits != 0; bits &= bits - 1) {
         positions[ByteReader.within(found++, marked - 1)] =
-            (long) word * Form.BITMAP_WORD + Integer.numberOfTrailingZeros(bits);
+            (long) word * VectorEncoding.BITMAP_WORD + Integer.numberOfTrailingZeros(bits);
       }
     }
     if (found < marked || positions[marked - 1] >= count) {

@@ -2,7 +2,7 @@ package io.railyard.spark.columns;
 
 import java.util.Arrays;
 
-/** Writes a vector of numbers in the {@link Form} that a sample of it suggests. */
+/** Writes a vector of numbers in the {@link VectorEncoding} that a sample of it suggests. */
 final class NumberEncoder {
   private static final int SAMPLE = 32;
 
@@ -25,12 +25,15 @@ final class NumberEncoder {
 
   /** The values are destroyed. */
   void write(long[] values, int count) {
-    write(values, count, Form.ALL);
+    write(values, count, VectorEncoding.ALL);
   }
 
   /** The same for a dictionary's codes, which are as dense as they can be. */
   void writeCodes(long[] codes, int count) {
-    write(codes, count, Form.SPARSE.bit() | Form.RUNS.bit() | Form.DELTAS.bit());
+    write(
+        codes,
+        count,
+        VectorEncoding.SPARSE.bit() | VectorEncoding.RUNS.bit() | VectorEncoding.DELTAS.bit());
   }
 
   private void write(long[] values, int count, int forms) {
@@ -43,7 +46,7 @@ final class NumberEncoder {
       min = Math.min(min, values[i]);
       max = Math.max(max, values[i]);
     }
-    int width = Words.width(max - min);
+    int width = ByteArrays.width(max - min);
     if (count < LEAST_COUNT
         || count * width <= 2 * FORM_BITS
         || forms == 0
@@ -53,12 +56,12 @@ final class NumberEncoder {
   }
 
   private boolean writeInForm(long[] values, int count, int forms, long min, long max) {
-    int width = Words.width(max - min);
-    if (has(forms, Form.INTS) && min >= 0 && Words.width(max) == Integer.SIZE) {
+    int width = ByteArrays.width(max - min);
+    if (has(forms, VectorEncoding.INTS) && min >= 0 && ByteArrays.width(max) == Integer.SIZE) {
       for (int i = 0; i < count; i++) {
         values[i] = (int) values[i];
       }
-      write(values, count, begin(Form.INTS, forms));
+      write(values, count, begin(VectorEncoding.INTS, forms));
       return true;
     }
     int sampled = 0;
@@ -72,21 +75,24 @@ final class NumberEncoder {
       long value = values[i];
       long step = value - values[i - 1];
       sampled++;
-      set += Words.isSet(value);
-      changed += Words.isSet(step);
+      set += ByteArrays.isSet(value);
+      changed += ByteArrays.isSet(step);
       leastSet = value == 0 ? leastSet : Math.min(leastSet, value);
       leastStep = Math.min(leastStep, step);
       mostStep = Math.max(mostStep, step);
     }
     int plain = count * width;
     int sparse =
-        has(forms, Form.SPARSE)
-            ? markedBits(set * count / sampled, count, Words.width(max - leastSet))
+        has(forms, VectorEncoding.SPARSE)
+            ? markedBits(set * count / sampled, count, ByteArrays.width(max - leastSet))
             : plain;
-    int runs = has(forms, Form.RUNS) ? markedBits(changed * count / sampled, count, width) : plain;
+    int runs =
+        has(forms, VectorEncoding.RUNS)
+            ? markedBits(changed * count / sampled, count, width)
+            : plain;
     int deltas =
-        has(forms, Form.DELTAS)
-            ? count * (Words.width(mostStep - leastStep) + 1) + FORM_BITS + width
+        has(forms, VectorEncoding.DELTAS)
+            ? count * (ByteArrays.width(mostStep - leastStep) + 1) + FORM_BITS + width
             : plain;
     int best = Math.min(deltas, Math.min(sparse, runs));
     if (best * 3 > plain
@@ -99,7 +105,8 @@ final class NumberEncoder {
     if (best == deltas) {
       writeDeltas(values, count, forms, width);
     } else {
-      writeMarked(best == sparse ? Form.SPARSE : Form.RUNS, values, count, forms);
+      writeMarked(
+          best == sparse ? VectorEncoding.SPARSE : VectorEncoding.RUNS, values, count, forms);
     }
     return true;
   }
@@ -112,11 +119,14 @@ final class NumberEncoder {
   /** The forms that make each value smaller, and leave their number as it is. */
   private boolean writeNarrower(
       long[] values, int count, int forms, long min, int width, int bits) {
-    return (has(forms, Form.DECIMALS)
+    return (has(forms, VectorEncoding.DECIMALS)
             && width > Integer.SIZE
             && writeDecimals(values, count, forms))
-        || (has(forms, Form.SCALED) && count >= SAMPLE && writeScaled(values, count, forms, min))
-        || (has(forms, Form.DICTIONARY) && writeDictionary(values, count, forms, width, bits));
+        || (has(forms, VectorEncoding.SCALED)
+            && count >= SAMPLE
+            && writeScaled(values, count, forms, min))
+        || (has(forms, VectorEncoding.DICTIONARY)
+            && writeDictionary(values, count, forms, width, bits));
   }
 
   /** Doubles that were typed in with a few decimal places, as prices and measurements are. */
@@ -124,18 +134,18 @@ final class NumberEncoder {
     int places = 0;
     double unit = 1;
     for (int i = 0; i < count; i++) {
-      if (Form.decimal(digits(values[i], unit), unit) != values[i]) {
-        if (places == Form.MAX_DIGITS) {
+      if (VectorEncoding.decimal(digits(values[i], unit), unit) != values[i]) {
+        if (places == VectorEncoding.MAX_DIGITS) {
           return false;
         }
-        unit = Form.unit(++places);
+        unit = VectorEncoding.unit(++places);
         i = -1;
       }
     }
     for (int i = 0; i < count; i++) {
       values[i] = digits(values[i], unit);
     }
-    int inner = begin(Form.DECIMALS, forms);
+    int inner = begin(VectorEncoding.DECIMALS, forms);
     out.put(places);
     write(values, count, inner);
     return true;
@@ -161,7 +171,7 @@ final class NumberEncoder {
     for (int i = 0; i < count; i++) {
       values[i] = (values[i] - min) / factor;
     }
-    int inner = begin(Form.SCALED, forms);
+    int inner = begin(VectorEncoding.SCALED, forms);
     out.putSigned(min);
     out.putUnsigned(factor);
     write(values, count, inner);
@@ -183,10 +193,13 @@ final class NumberEncoder {
     if (most < 2 || !dictionary.build(values, count, most)) {
       return false;
     }
-    int inner = begin(Form.DICTIONARY, forms);
+    int inner = begin(VectorEncoding.DICTIONARY, forms);
     out.putUnsigned(dictionary.size());
-    write(dictionary.entries(), dictionary.size(), inner & Form.DELTAS.bit());
-    write(dictionary.codes(), count, inner & (Form.SPARSE.bit() | Form.RUNS.bit()));
+    write(dictionary.entries(), dictionary.size(), inner & VectorEncoding.DELTAS.bit());
+    write(
+        dictionary.codes(),
+        count,
+        inner & (VectorEncoding.SPARSE.bit() | VectorEncoding.RUNS.bit()));
     return true;
   }
 
@@ -198,11 +211,11 @@ final class NumberEncoder {
       least = Math.min(least, values[i] - values[i - 1]);
       most = Math.max(most, values[i] - values[i - 1]);
     }
-    if (Words.width(most - least) >= width) {
-      write(values, count, forms & ~Form.DELTAS.bit());
+    if (ByteArrays.width(most - least) >= width) {
+      write(values, count, forms & ~VectorEncoding.DELTAS.bit());
       return;
     }
-    int inner = begin(Form.DELTAS, forms);
+    int inner = begin(VectorEncoding.DELTAS, forms);
     out.putSigned(values[0]);
     for (int i = 1; i < count; i++) {
       values[i - 1] = values[i] - values[i - 1];
@@ -211,16 +224,16 @@ final class NumberEncoder {
   }
 
   /** Keeps the values that are not zero, or those that differ from the one before. */
-  private void writeMarked(Form form, long[] values, int count, int forms) {
-    positions = Words.atLeast(positions, count);
-    long follows = form == Form.RUNS ? -1 : 0;
+  private void writeMarked(VectorEncoding form, long[] values, int count, int forms) {
+    positions = ByteArrays.atLeast(positions, count);
+    long follows = form == VectorEncoding.RUNS ? -1 : 0;
     long expected = 0;
     int marked = 0;
     for (int i = 0; i < count; i++) {
       long value = values[i];
       values[marked] = value;
       positions[marked] = i;
-      marked += Words.isSet(value ^ expected);
+      marked += ByteArrays.isSet(value ^ expected);
       expected = value & follows;
     }
     int inner = begin(form, forms);
@@ -230,30 +243,31 @@ final class NumberEncoder {
   }
 
   private void writePositions(int marked, int count) {
-    if (Form.isList(marked, count)) {
+    if (VectorEncoding.isList(marked, count)) {
       for (int i = marked - 1; i > 0; i--) {
         positions[i] -= positions[i - 1];
       }
       write(positions, marked, 0);
       return;
     }
-    int words = Form.bitmapWords(count);
-    bitmap = Words.atLeast(bitmap, words);
+    int words = VectorEncoding.bitmapWords(count);
+    bitmap = ByteArrays.atLeast(bitmap, words);
     Arrays.fill(bitmap, 0, words, 0);
     for (int i = 0; i < marked; i++) {
       int position = (int) positions[i];
-      bitmap[position / Form.BITMAP_WORD] |= 1L << (position % Form.BITMAP_WORD);
+      bitmap[position / VectorEncoding.BITMAP_WORD] |=
+          1L << (position % VectorEncoding.BITMAP_WORD);
     }
-    packer.write(bitmap, words, 0, Math.min(count, Form.BITMAP_WORD));
+    packer.write(bitmap, words, 0, Math.min(count, VectorEncoding.BITMAP_WORD));
   }
 
   /** Returns the forms that are left for the vectors inside this one. */
-  private int begin(Form form, int forms) {
+  private int begin(VectorEncoding form, int forms) {
     out.put(form.tag());
     return forms & ~form.bit();
   }
 
-  private static boolean has(int forms, Form form) {
+  private static boolean has(int forms, VectorEncoding form) {
     return (forms & form.bit()) != 0;
   }
 }

@@ -41,14 +41,14 @@ final class StringEncoder {
   }
 
   private boolean repeats(byte[] source, int[] starts, long[] sizes, int count) {
-    keys = Words.atLeast(keys, count);
+    keys = ByteArrays.atLeast(keys, count);
     for (int i = 0; i < count; i++) {
       keys[i] = key(source, starts[i], (int) sizes[i]);
     }
     if (!dictionary.build(keys, count, count - count / 4)) {
       return false;
     }
-    firsts = Words.atLeast(firsts, dictionary.size());
+    firsts = ByteArrays.atLeast(firsts, dictionary.size());
     long[] codes = dictionary.codes();
     for (int i = 0, known = 0; i < count; i++) {
       int code = (int) codes[i];
@@ -74,14 +74,15 @@ final class StringEncoder {
   /** A short value is its own key. A longer one has a negative hash, which another may share. */
   static long key(byte[] source, int start, int size) {
     if (size < Long.BYTES) {
-      return (Words.get(source, start) & ((1L << (Byte.SIZE * size)) - 1)) | ((long) size << 56);
+      return (ByteArrays.get(source, start) & ((1L << (Byte.SIZE * size)) - 1))
+          | ((long) size << 56);
     }
     int last = start + size - Long.BYTES;
     long hash = size;
     for (int at = start; at < last; at += Long.BYTES) {
-      hash = Long.rotateLeft((hash + Words.get(source, at)) * MIX, 29);
+      hash = Long.rotateLeft((hash + ByteArrays.get(source, at)) * MIX, 29);
     }
-    hash = (hash + Words.get(source, last)) * MIX;
+    hash = (hash + ByteArrays.get(source, last)) * MIX;
     return (hash ^ (hash >>> Integer.SIZE)) | Long.MIN_VALUE;
   }
 }

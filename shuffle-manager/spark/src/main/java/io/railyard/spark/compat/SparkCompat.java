@@ -44,7 +44,7 @@ public final class SparkCompat {
   private static final String ROW_SERIALIZER = "org.apache.spark.sql.execution.UnsafeRowSerializer";
   private static final String COLUMN_SERIALIZER = "io.railyard.spark.codec.ColumnSerializer";
   private static final LogOnce LOGGED = new LogOnce();
-  private static final Map<Part, Optional<String>> MISSING = new ConcurrentHashMap<>();
+  private static final Map<OptionalPart, Optional<String>> MISSING = new ConcurrentHashMap<>();
 
   /** From 4.1 a writer feeds row checksums and reports them in its status (SPARK-51756). */
   private static final boolean HAS_ROW_CHECKSUMS =
@@ -71,7 +71,7 @@ public final class SparkCompat {
   }
 
   /** What this release lacks for a part to run, if anything. */
-  public static Optional<String> missing(Part part) {
+  public static Optional<String> missing(OptionalPart part) {
     return MISSING.computeIfAbsent(
         part,
         unused ->
@@ -79,7 +79,7 @@ public final class SparkCompat {
                 .or(() -> Linkage.missing(part.classes()).map(SparkCompat::differs)));
   }
 
-  private static Optional<String> missingByRelease(Part part) {
+  private static Optional<String> missingByRelease(OptionalPart part) {
     return switch (part) {
       case SHUFFLE ->
           (HAS_ROW_CHECKSUMS
@@ -103,7 +103,7 @@ public final class SparkCompat {
       case BACKUP -> missing(SparkCompat::cleanupShuffle);
       case METRICS, HISTORY, COLLECTIVES -> Optional.empty();
       case TAB -> missing(Page::frame);
-      case GPU -> Linkage.missing(Part.WRITER.classes()).map(SparkCompat::differs);
+      case GPU -> Linkage.missing(OptionalPart.WRITER.classes()).map(SparkCompat::differs);
       // It needs a resolver subclass, and 3.5 shares no constructor with 4.x.
       case MEMORY_STORE ->
           missing(() -> IndexShuffleBlockResolver.class.getConstructor(SparkConf.class))
@@ -136,7 +136,7 @@ public final class SparkCompat {
     if (!(columns || name.equals(ROW_SERIALIZER)) || !Platform.unaligned()) {
       return null;
     }
-    String why = missing(Part.ROWS).orElse(null);
+    String why = missing(OptionalPart.ROWS).orElse(null);
     try {
       if (why == null) {
         int faults = columns ? ((IntSupplier) serializer).getAsInt() : 0;
@@ -161,15 +161,15 @@ public final class SparkCompat {
 
   /** Whether this release lets a shuffle's rows be columns. It says why not, once. */
   public static boolean allowsColumns() {
-    return allows(Part.COLUMNS, "SQL rows are shuffled as rows, not as columns");
+    return allows(OptionalPart.COLUMNS, "SQL rows are shuffled as rows, not as columns");
   }
 
   /** Whether this release lets a plan have our sort. It says why not, once. */
   public static boolean allowsSort() {
-    return allows(Part.SORT, "Railyard's sort is off, and plans keep Spark's");
+    return allows(OptionalPart.SORT, "Railyard's sort is off, and plans keep Spark's");
   }
 
-  private static boolean allows(Part part, String otherwise) {
+  private static boolean allows(OptionalPart part, String otherwise) {
     Optional<String> why = missing(part);
     if (why.isPresent() && LOGGED.first(part.name())) {
       LOG.warn("{}: {}", otherwise, why.get());

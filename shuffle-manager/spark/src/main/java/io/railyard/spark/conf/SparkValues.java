@@ -157,7 +157,7 @@ public final class SparkValues {
                 isEnabled() && typed.get(ShuffleParameters.STORE) != ShuffleParameters.Store.FILE)
         .ifPresent(key -> notices.add(keepsFiles(key + " needs them there")));
     if (isEnabled()) {
-      notices.addAll(Unfollowed.among(conf, typed));
+      notices.addAll(IgnoredSettings.among(conf, typed));
     }
     if (!typed.get(BACKUP).isEmpty() && typed.get(ENABLED) && !backsUp()) {
       notices.add(
@@ -317,7 +317,8 @@ public final class SparkValues {
       settings = settings.withDefault(ShuffleParameters.PREFETCH, mebibytes + "m", IN_FLIGHT);
     }
     settings =
-        Sizing.of(settings, cores(), read("spark.executor.memory", "1g", SparkUnits::mebibytes));
+        SizedDefaults.of(
+            settings, cores(), read("spark.executor.memory", "1g", SparkUnits::mebibytes));
     TransportParameters.check(settings);
     return settings;
   }

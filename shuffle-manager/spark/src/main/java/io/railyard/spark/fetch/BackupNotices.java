@@ -1,7 +1,7 @@
 package io.railyard.spark.fetch;
 
 import io.railyard.spark.metrics.Counters;
-import io.railyard.spark.runtime.ExecutorSide;
+import io.railyard.spark.runtime.ExecutorRuntime;
 import io.railyard.transport.TransportException;
 import io.railyard.transport.util.Futures;
 import io.railyard.transport.util.Threads;
@@ -21,7 +21,7 @@ final class BackupNotices {
 
   private BackupNotices() {}
 
-  static void note(ExecutorSide side, ListedBlocks listed, IOException cause) {
+  static void note(ExecutorRuntime side, ListedBlocks listed, IOException cause) {
     boolean unanswered = cause instanceof TransportException known && known.isUnanswered();
     Counters.Fallback reason = Counters.Fallback.of(cause);
     String why = listed.name() + ": " + Futures.describe(cause);
@@ -43,7 +43,7 @@ final class BackupNotices {
   }
 
   /** Tells a firewall that drops only Railyard's port from a host that has vanished. */
-  private static void checkPort(ExecutorSide side, BlockManagerId sparks, String why) {
+  private static void checkPort(ExecutorRuntime side, BlockManagerId sparks, String why) {
     try (Socket socket = new Socket()) {
       socket.connect(new InetSocketAddress(sparks.host(), sparks.port()), PORT_CHECK_MILLIS);
       side.recorder().portDropped(why);

@@ -1,7 +1,7 @@
 package io.railyard.spark.fetch;
 
 import io.railyard.spark.metrics.Counters;
-import io.railyard.spark.runtime.ExecutorSide;
+import io.railyard.spark.runtime.ExecutorRuntime;
 import io.railyard.spark.runtime.SparkSettings;
 import io.railyard.transport.TransportException;
 import io.railyard.transport.util.Futures;
@@ -27,7 +27,7 @@ final class Fallbacks {
 
   static final String UNKNOWN = "it has left, or never joined Railyard";
 
-  private final ExecutorSide side;
+  private final ExecutorRuntime side;
   private final Counters counters;
   private final ShuffleReadMetricsReporter metrics;
   private final LongConsumer carried;
@@ -40,7 +40,7 @@ final class Fallbacks {
   private @Nullable Iterator<InputStream> started;
 
   Fallbacks(
-      ExecutorSide side,
+      ExecutorRuntime side,
       Counters counters,
       TaskContext context,
       ShuffleReadMetricsReporter metrics,

@@ -1,9 +1,9 @@
 package io.railyard.spark.fetch;
 
 import io.railyard.shuffle.fetch.OwnerBlocks;
-import io.railyard.spark.backup.Locations;
+import io.railyard.spark.backup.BackupLocations;
 import io.railyard.spark.compat.Unchecked;
-import io.railyard.spark.peers.Moves;
+import io.railyard.spark.peers.MigratedOutputs;
 import io.railyard.transport.WorkerAddress;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -68,16 +68,16 @@ record ListedBlocks(BlockManagerId owner, Seq<Tuple3<BlockId, Object, Object>> b
 
   /** The same blocks at the host that wrote them, whose shuffle service may still have them. */
   ListedBlocks atOriginalHost() {
-    return new ListedBlocks(Locations.original(owner), blocks);
+    return new ListedBlocks(BackupLocations.original(owner), blocks);
   }
 
   /** One for each block. */
-  List<Moves.Output> outputs() {
-    List<Moves.Output> outputs = new ArrayList<>();
+  List<MigratedOutputs.Output> outputs() {
+    List<MigratedOutputs.Output> outputs = new ArrayList<>();
     for (var each = blocks.iterator(); each.hasNext(); ) {
       Tuple3<BlockId, Object, Object> block = each.next();
       long mapId = ((ShuffleBlockId) block._1()).mapId();
-      outputs.add(new Moves.Output((Integer) block._3(), mapId, owner.executorId()));
+      outputs.add(new MigratedOutputs.Output((Integer) block._3(), mapId, owner.executorId()));
     }
     return outputs;
   }
@@ -85,7 +85,7 @@ record ListedBlocks(BlockManagerId owner, Seq<Tuple3<BlockId, Object, Object>> b
   /** The same blocks by their owners, given the maps that have another by now. */
   List<ListedBlocks> after(Map<Long, BlockManagerId> moves) {
     Map<BlockManagerId, BitSet> positions = new LinkedHashMap<>();
-    List<Moves.Output> outputs = outputs();
+    List<MigratedOutputs.Output> outputs = outputs();
     for (int i = 0; i < outputs.size(); i++) {
       positions
           .computeIfAbsent(moves.getOrDefault(outputs.get(i).mapId(), owner), now -> new BitSet())
@@ -101,7 +101,7 @@ record ListedBlocks(BlockManagerId owner, Seq<Tuple3<BlockId, Object, Object>> b
   }
 
   String name() {
-    return Locations.isMoved(owner)
+    return BackupLocations.isMoved(owner)
         ? "lost executor " + owner.executorId()
         : "executor " + owner.executorId() + " on " + owner.host();
   }

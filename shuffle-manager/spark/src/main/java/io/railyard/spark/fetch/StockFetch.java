@@ -2,7 +2,7 @@ package io.railyard.spark.fetch;
 
 import io.railyard.spark.codec.ShuffleCodec;
 import io.railyard.spark.compat.FetchedStream;
-import io.railyard.spark.peers.Departures;
+import io.railyard.spark.peers.DepartureWatcher;
 import io.railyard.spark.runtime.SparkSettings;
 import java.io.FilterInputStream;
 import java.io.IOException;
@@ -46,7 +46,7 @@ public final class StockFetch {
       ShuffleCodec codec,
       TaskContext context,
       boolean batches,
-      @Nullable Departures departures,
+      @Nullable DepartureWatcher departures,
       Consumer<String> reached) {
     this.env = env;
     this.codec = codec;

@@ -5,7 +5,7 @@ import io.railyard.shuffle.fetch.FetchException;
 import io.railyard.shuffle.fetch.FetchObserver;
 import io.railyard.shuffle.fetch.OwnerBlocks;
 import io.railyard.spark.metrics.Counters;
-import io.railyard.spark.runtime.ExecutorSide;
+import io.railyard.spark.runtime.ExecutorRuntime;
 import io.railyard.transport.TransportException;
 import io.railyard.transport.util.Futures;
 import java.io.IOException;
@@ -24,7 +24,7 @@ import org.slf4j.LoggerFactory;
 public final class TaskFetch implements FetchObserver {
   private static final Logger LOG = LoggerFactory.getLogger(TaskFetch.class);
 
-  private final ExecutorSide side;
+  private final ExecutorRuntime side;
   private final int shuffleId;
   private final int start;
   private final int end;
@@ -32,10 +32,10 @@ public final class TaskFetch implements FetchObserver {
   private final TaskContext context;
   private final ReadMetrics metrics;
   private final Fallbacks fallbacks;
-  private final Owners owners;
+  private final BlockLocator owners;
 
   public TaskFetch(
-      ExecutorSide side,
+      ExecutorRuntime side,
       ShuffleDependency<?, ?, ?> dependency,
       int start,
       int end,
@@ -59,7 +59,7 @@ public final class TaskFetch implements FetchObserver {
             metrics,
             batches,
             bytes -> carried("", Counters.SPARK_LANE, bytes));
-    owners = new Owners(side, shuffleId, dependency.partitioner().numPartitions(), fallbacks);
+    owners = new BlockLocator(side, shuffleId, dependency.partitioner().numPartitions(), fallbacks);
   }
 
   /** Finds the blocks of the maps in a range, and their owners. */
@@ -108,7 +108,8 @@ public final class TaskFetch implements FetchObserver {
       ListedBlocks listed = listed(lost.owner());
       String diagnosis =
           lost.isCorrupt() && !owners.isGone(listed)
-              ? Corruption.diagnose(side.env(), listed.owner(), listed.id(lost.block())) + ": "
+              ? CorruptionDiagnosis.diagnose(side.env(), listed.owner(), listed.id(lost.block()))
+                  + ": "
               : "";
       return listed.fail(lost.block(), diagnosis + Futures.describe(lost), lost);
     }

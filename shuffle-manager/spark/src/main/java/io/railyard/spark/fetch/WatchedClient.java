@@ -2,7 +2,7 @@ package io.railyard.spark.fetch;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import io.railyard.spark.peers.Departures;
+import io.railyard.spark.peers.DepartureWatcher;
 import io.railyard.transport.util.Threads;
 import java.io.IOException;
 import java.util.Collections;
@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 final class WatchedClient extends BlockStoreClient {
   private final BlockStoreClient client;
   private final TaskContext context;
-  private final @Nullable Departures departures;
+  private final @Nullable DepartureWatcher departures;
   private final Consumer<String> reached;
   private final Executor requests =
       new ThreadPoolExecutor(
@@ -44,7 +44,7 @@ final class WatchedClient extends BlockStoreClient {
   WatchedClient(
       BlockStoreClient client,
       TaskContext context,
-      @Nullable Departures departures,
+      @Nullable DepartureWatcher departures,
       Consumer<String> reached) {
     this.client = client;
     this.context = context;

@@ -5,8 +5,8 @@ import io.railyard.shuffle.fetch.GpuFetch;
 import io.railyard.shuffle.fetch.OwnerBlocks;
 import io.railyard.shuffle.protocol.GpuBuffer;
 import io.railyard.spark.fetch.TaskFetch;
-import io.railyard.spark.read.Records;
-import io.railyard.spark.runtime.ExecutorSide;
+import io.railyard.spark.read.RecordIterator;
+import io.railyard.spark.runtime.ExecutorRuntime;
 import io.railyard.transport.memory.GpuArena;
 import io.railyard.transport.memory.GpuDriver;
 import io.railyard.transport.memory.Slice;
@@ -32,7 +32,7 @@ import scala.collection.AbstractIterator;
  * A {@code GpuShuffle}'s buffers: first those still on their owners' GPUs, then ordinary blocks.
  */
 public final class GpuReader extends AbstractIterator<Product2<Object, Object>> {
-  private final ExecutorSide side;
+  private final ExecutorRuntime side;
   private final GpuArena gpu;
   private final ShuffleDependency<?, ?, ?> dependency;
   private final TaskFetch fetch;
@@ -41,11 +41,11 @@ public final class GpuReader extends AbstractIterator<Product2<Object, Object>> 
   private final Queue<Map.Entry<OwnerBlocks, GpuFetch>> owners = new ArrayDeque<>();
   private final Queue<GpuBuffer> ready = new ArrayDeque<>();
   private final @Nullable TaskGpu taskGpu;
-  private @Nullable Records rest;
+  private @Nullable RecordIterator rest;
   private @Nullable Slice lent;
 
   public GpuReader(
-      ExecutorSide side,
+      ExecutorRuntime side,
       ShuffleDependency<?, ?, ?> dependency,
       TaskFetch fetch,
       TaskContext context,
@@ -86,11 +86,11 @@ public final class GpuReader extends AbstractIterator<Product2<Object, Object>> 
     return !ready.isEmpty() || rest().hasNext();
   }
 
-  private Records rest() {
+  private RecordIterator rest() {
     if (rest == null) {
       BufferFormat format = new BufferFormat();
       rest =
-          new Records(
+          new RecordIterator(
               side.codec(),
               dependency.serializer(),
               fetch,

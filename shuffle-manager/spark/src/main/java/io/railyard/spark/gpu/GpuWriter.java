@@ -4,11 +4,11 @@ import io.railyard.shuffle.conf.ShuffleParameters;
 import io.railyard.shuffle.protocol.GpuBuffer;
 import io.railyard.shuffle.store.GpuOutput;
 import io.railyard.shuffle.store.MapOutputSink;
-import io.railyard.shuffle.store.OutputCopy;
+import io.railyard.shuffle.store.OutputListener;
 import io.railyard.spark.codec.ShuffleCodec;
 import io.railyard.spark.compat.SparkCompat;
 import io.railyard.spark.metrics.Counters;
-import io.railyard.spark.runtime.ExecutorSide;
+import io.railyard.spark.runtime.ExecutorRuntime;
 import io.railyard.spark.write.Appender;
 import io.railyard.spark.write.OnePassWriter;
 import io.railyard.spark.write.PartitionBuffers;
@@ -39,7 +39,7 @@ import scala.collection.Iterator;
  * Keeps a {@code GpuShuffle}'s buffers on the GPU, or else gives them all to the ordinary writer.
  */
 public final class GpuWriter extends ShuffleWriter<Object, Object> {
-  private final ExecutorSide side;
+  private final ExecutorRuntime side;
   private final GpuArena gpu;
   private final IndexShuffleBlockResolver resolver;
   private final int shuffleId;
@@ -50,7 +50,7 @@ public final class GpuWriter extends ShuffleWriter<Object, Object> {
   private long @Nullable [] keptLengths;
 
   public GpuWriter(
-      ExecutorSide side,
+      ExecutorRuntime side,
       IndexShuffleBlockResolver resolver,
       BaseShuffleHandle<Object, Object, ?> stock,
       long mapId,
@@ -74,7 +74,7 @@ public final class GpuWriter extends ShuffleWriter<Object, Object> {
             metrics,
             counters,
             this::appender,
-            OutputCopy.NONE);
+            OutputListener.NONE);
   }
 
   @Override
@@ -151,7 +151,7 @@ public final class GpuWriter extends ShuffleWriter<Object, Object> {
 
   /** Static, because it outlives the task. */
   private static GpuOutput.Encoder encoder(
-      ExecutorSide side,
+      ExecutorRuntime side,
       IndexShuffleBlockResolver resolver,
       int shuffleId,
       long mapId,
@@ -160,7 +160,7 @@ public final class GpuWriter extends ShuffleWriter<Object, Object> {
       BufferFormat format = new BufferFormat();
       File temporary = resolver.createTempFile(resolver.getDataFile(shuffleId, mapId));
       try (MapOutputSink sink =
-              side.outputs().newSink(partitions, temporary.toPath(), OutputCopy.NONE);
+              side.outputs().newSink(partitions, temporary.toPath(), OutputListener.NONE);
           ShuffleCodec.Encoder codec = side.codec().newEncoder()) {
         for (var block :
             output.buffers().stream()

@@ -1,6 +1,6 @@
 package io.railyard.spark.history;
 
-import io.railyard.spark.compat.Part;
+import io.railyard.spark.compat.OptionalPart;
 import io.railyard.spark.compat.SparkCompat;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -41,6 +41,7 @@ public final class HistoryTab
   }
 
   private static Optional<String> obstacle() {
-    return SparkCompat.missing(Part.TAB).or(() -> SparkCompat.missing(Part.HISTORY));
+    return SparkCompat.missing(OptionalPart.TAB)
+        .or(() -> SparkCompat.missing(OptionalPart.HISTORY));
   }
 }

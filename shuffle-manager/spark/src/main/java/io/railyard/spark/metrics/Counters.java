@@ -40,17 +40,17 @@ public record Counters(Map<String, LongAccumulator> accumulators) {
     }
 
     String metric() {
-      return Report.FALLBACKS + name().toLowerCase(Locale.ROOT);
+      return ExecutorReport.FALLBACKS + name().toLowerCase(Locale.ROOT);
     }
   }
 
   public static Counters register(SparkContext context) {
     Map<String, LongAccumulator> accumulators = new HashMap<>();
     Stream.of(
-            lanes().stream().map(lane -> Report.BYTES + lane),
+            lanes().stream().map(lane -> ExecutorReport.BYTES + lane),
             Arrays.stream(Fallback.values()).map(Fallback::metric),
-            Report.ENCODING.stream(),
-            Report.BACKUP.stream())
+            ExecutorReport.ENCODING.stream(),
+            ExecutorReport.BACKUP.stream())
         .flatMap(metrics -> metrics)
         .forEach(metric -> accumulators.put(PREFIX + metric, new StageCounter()));
     accumulators.forEach((name, counter) -> context.register(counter, name));
@@ -74,7 +74,7 @@ public record Counters(Map<String, LongAccumulator> accumulators) {
   }
 
   public void carried(String lane, long bytes) {
-    add(Report.BYTES + lane, bytes);
+    add(ExecutorReport.BYTES + lane, bytes);
   }
 
   public void fellBack(Fallback reason) {

@@ -17,23 +17,23 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.metrics.source.Source;
 
 /**
- * A {@link Report} as gauges and counters in Spark's metrics system: an executor's own, or on the
- * driver the total.
+ * A {@link ExecutorReport} as gauges and counters in Spark's metrics system: an executor's own, or
+ * on the driver the total.
  */
 public record MetricSource(String sourceName, MetricRegistry metricRegistry) implements Source {
-  public static void register(SparkEnv env, Supplier<Report> reports) {
+  public static void register(SparkEnv env, Supplier<ExecutorReport> reports) {
     // A sink reads all the gauges in a row.
-    Gauge<Report> latest =
+    Gauge<ExecutorReport> latest =
         new CachedGauge<>(1, SECONDS) {
           @Override
-          protected Report loadValue() {
+          protected ExecutorReport loadValue() {
             return reports.get();
           }
         };
-    List<String> counts = new ArrayList<>(List.of(Report.FAILOVERS));
-    counts.addAll(Report.ENCODING);
-    counts.addAll(Report.BACKUP);
-    Counters.lanes().forEach(lane -> counts.add(Report.BYTES + lane));
+    List<String> counts = new ArrayList<>(List.of(ExecutorReport.FAILOVERS));
+    counts.addAll(ExecutorReport.ENCODING);
+    counts.addAll(ExecutorReport.BACKUP);
+    Counters.lanes().forEach(lane -> counts.add(ExecutorReport.BYTES + lane));
     EnumSet.complementOf(EnumSet.of(Counters.Fallback.ENCRYPTED))
         .forEach(reason -> counts.add(reason.metric()));
 
@@ -44,18 +44,18 @@ public record MetricSource(String sourceName, MetricRegistry metricRegistry) imp
     // The estimate of saved bytes may fall, which a monitor would take for a restart.
     gauges.forEach(
         (name, total) -> {
-          if (!name.equals(Report.SAVED_BY_ENCODING)) {
+          if (!name.equals(ExecutorReport.SAVED_BY_ENCODING)) {
             registry.register(name + ".total", new Total(total));
           }
         });
 
     Stream.of(
-            Report.PINNED,
-            Report.USED,
-            Report.CAP,
-            Report.GPU_USED,
-            Report.CONNECTIONS,
-            Report.LEASES)
+            ExecutorReport.PINNED,
+            ExecutorReport.USED,
+            ExecutorReport.CAP,
+            ExecutorReport.GPU_USED,
+            ExecutorReport.CONNECTIONS,
+            ExecutorReport.LEASES)
         .forEach(name -> gauges.put(name, () -> latest.getValue().figure(name)));
     gauges.put("fetch.micros.p50", () -> latest.getValue().latencies.quantile(0.5));
     gauges.put("fetch.micros.p99", () -> latest.getValue().latencies.quantile(0.99));

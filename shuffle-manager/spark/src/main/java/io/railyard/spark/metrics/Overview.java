@@ -17,7 +17,8 @@ import java.util.zip.InflaterInputStream;
 
 /**
  * All that the tab shows, in a size that does not grow with the cluster's. Event logs keep it, so a
- * change to this layout or a {@link Report}'s needs a new {@link #VERSION}, and a reader for each.
+ * change to this layout or a {@link ExecutorReport}'s needs a new {@link #VERSION}, and a reader
+ * for each.
  *
  * <pre>
  * Base64 of zlib of   report executors:4 n:4 (id:utf used:8 pinned:8 cap:8)... n:4 notice:utf...
@@ -26,7 +27,8 @@ import java.util.zip.InflaterInputStream;
  * @param executors those that are alive
  * @param notices what the driver said at start-up
  */
-public record Overview(Report total, int executors, List<Memory> fullest, List<String> notices) {
+public record Overview(
+    ExecutorReport total, int executors, List<Memory> fullest, List<String> notices) {
   public static final int VERSION = 1;
 
   private static final int FULLEST = 5;
@@ -36,12 +38,12 @@ public record Overview(Report total, int executors, List<Memory> fullest, List<S
   private static final int MAX_BYTES = 4 << 20;
 
   public record Memory(String executor, long used, long pinned, long cap) {
-    public static Memory of(String executor, Report report) {
+    public static Memory of(String executor, ExecutorReport report) {
       return new Memory(
           executor,
-          report.figure(Report.USED),
-          report.figure(Report.PINNED),
-          report.figure(Report.CAP));
+          report.figure(ExecutorReport.USED),
+          report.figure(ExecutorReport.PINNED),
+          report.figure(ExecutorReport.CAP));
     }
 
     private double fullness() {
@@ -49,8 +51,8 @@ public record Overview(Report total, int executors, List<Memory> fullest, List<S
     }
   }
 
-  public static Overview of(Reports reports, List<String> notices) {
-    Map<String, Report> live = reports.live();
+  public static Overview of(DriverReports reports, List<String> notices) {
+    Map<String, ExecutorReport> live = reports.live();
     return new Overview(
         reports.total(),
         live.size(),
@@ -97,7 +99,7 @@ public record Overview(Report total, int executors, List<Memory> fullest, List<S
         new InflaterInputStream(new ByteArrayInputStream(Base64.getDecoder().decode(text)))) {
       DataInputStream in =
           new DataInputStream(new ByteArrayInputStream(plain.readNBytes(MAX_BYTES)));
-      Report total = Report.read(in);
+      ExecutorReport total = ExecutorReport.read(in);
       int executors = in.readInt();
       List<Memory> fullest = new ArrayList<>();
       for (int left = in.readInt(); left > 0; left--) {

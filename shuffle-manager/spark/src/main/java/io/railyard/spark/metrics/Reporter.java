@@ -18,7 +18,7 @@ public final class Reporter implements AutoCloseable {
 
   private final String executorId;
   private final UnaryOperator<byte[]> driver;
-  private final Supplier<Report> reports;
+  private final Supplier<ExecutorReport> reports;
   private final LiveSettings settings;
   private final Duration interval;
   private final ScheduledExecutorService timer =
@@ -36,7 +36,7 @@ public final class Reporter implements AutoCloseable {
   public Reporter(
       String executorId,
       UnaryOperator<byte[]> driver,
-      Supplier<Report> reports,
+      Supplier<ExecutorReport> reports,
       LiveSettings settings,
       Duration interval) {
     this.executorId = executorId;
@@ -58,7 +58,7 @@ public final class Reporter implements AutoCloseable {
    */
   private void look() {
     try {
-      Report report = reports.get();
+      ExecutorReport report = reports.get();
       int causes = report.passedOver.list().size() + report.fallbacks.list().size();
       long requests = report.latencies.total();
       boolean settled = requests == requestsSeen && requests != requestsSent;
@@ -67,7 +67,7 @@ public final class Reporter implements AutoCloseable {
         requestsSent = requests;
         due = Deadline.after(interval);
         causesSent = causes;
-        Reports.send(driver, executorId, report)
+        DriverReports.send(driver, executorId, report)
             .forEach(change -> settings.follow(change, "the driver"));
       }
     } catch (Exception e) {

@@ -1,7 +1,7 @@
 package io.railyard.spark.metrics;
 
 import io.railyard.shuffle.fetch.FetchObserver;
-import io.railyard.transport.util.Reasons;
+import io.railyard.transport.util.ReasonCounts;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -15,7 +15,7 @@ public final class Summary {
   private Summary() {}
 
   /** For the driver's log. {@code counts} are by metric name. */
-  public static String line(Map<String, Long> counts, Report total) {
+  public static String line(Map<String, Long> counts, ExecutorReport total) {
     List<String> lanes =
         Counters.lanes().stream()
             .filter(lane -> bytes(counts, lane) > 0)
@@ -23,30 +23,30 @@ public final class Summary {
             .toList();
     return "Railyard summary: %s fetched%s; fallbacks to Spark's fetcher: %s; failovers: %s%s. %s"
         .formatted(
-            size(sum(counts, Report.BYTES)),
+            size(sum(counts, ExecutorReport.BYTES)),
             lanes.isEmpty() ? "" : " (" + String.join(", ", lanes) + ")",
-            sum(counts, Report.FALLBACKS),
-            total.figure(Report.FAILOVERS),
+            sum(counts, ExecutorReport.FALLBACKS),
+            total.figure(ExecutorReport.FAILOVERS),
             backup(counts),
             rdma(counts, total.passedOver));
   }
 
   private static String backup(Map<String, Long> counts) {
-    long safe = counts.getOrDefault(Report.BACKED_UP, 0L);
-    long all = safe + counts.getOrDefault(Report.NOT_BACKED_UP, 0L);
+    long safe = counts.getOrDefault(ExecutorReport.BACKED_UP, 0L);
+    long all = safe + counts.getOrDefault(ExecutorReport.NOT_BACKED_UP, 0L);
     return all == 0 ? "" : "; map outputs backed up: " + safe + " of " + all;
   }
 
   /** Whether RDMA was used, and if not, why not. */
-  public static String rdma(Map<String, Long> counts, Reasons passedOver) {
+  public static String rdma(Map<String, Long> counts, ReasonCounts passedOver) {
     long between =
-        sum(counts, Report.BYTES)
+        sum(counts, ExecutorReport.BYTES)
             - bytes(counts, "self")
             - bytes(counts, FetchObserver.BACKUP_LANE);
     Optional<String> why =
         passedOver.list().stream()
             .filter(reason -> reason.what().equals(RDMA))
-            .map(Reasons.Reason::why)
+            .map(ReasonCounts.Reason::why)
             .findFirst();
     if (bytes(counts, RDMA) > 0) {
       return "RDMA carried %s of the bytes between executors%s"
@@ -73,7 +73,7 @@ public final class Summary {
   }
 
   private static long bytes(Map<String, Long> counts, String lane) {
-    return counts.getOrDefault(Report.BYTES + lane, 0L);
+    return counts.getOrDefault(ExecutorReport.BYTES + lane, 0L);
   }
 
   public static String size(long bytes) {

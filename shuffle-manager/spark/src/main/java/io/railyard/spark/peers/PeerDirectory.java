@@ -19,7 +19,7 @@ import java.util.function.LongSupplier;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** An executor's copy of the {@link Directory}, kept current by deltas. Thread-safe. */
+/** An executor's copy of the {@link DriverDirectory}, kept current by deltas. Thread-safe. */
 public final class PeerDirectory {
   static final Duration MISS_LIFETIME = Duration.ofSeconds(10);
 
@@ -36,13 +36,13 @@ public final class PeerDirectory {
   }
 
   public byte[] secret() {
-    return driver.apply(new byte[] {Directory.SECRET});
+    return driver.apply(new byte[] {DriverDirectory.SECRET});
   }
 
   public void join(String executorId, WorkerAddress address) throws IOException {
     ByteArrayOutputStream request = new ByteArrayOutputStream();
-    request.write(Directory.JOIN);
-    Directory.writeEntry(new DataOutputStream(request), executorId, address.encode());
+    request.write(DriverDirectory.JOIN);
+    DriverDirectory.writeEntry(new DataOutputStream(request), executorId, address.encode());
     var unused = driver.apply(request.toByteArray());
   }
 
@@ -81,13 +81,14 @@ public final class PeerDirectory {
 
   /** Asks the driver what has changed. */
   synchronized void refresh() {
-    apply(driver.apply(ByteBuffer.allocate(9).put(Directory.CHANGES).putLong(version).array()));
+    apply(
+        driver.apply(ByteBuffer.allocate(9).put(DriverDirectory.CHANGES).putLong(version).array()));
   }
 
   private void note(String executorId, boolean left) {
     synchronized (departed) {
       departed.remove(executorId);
-      if (left && departed.add(executorId) && departed.size() > Directory.MAX_DEPARTURES) {
+      if (left && departed.add(executorId) && departed.size() > DriverDirectory.MAX_DEPARTURES) {
         departed.remove(departed.iterator().next());
       }
     }
@@ -98,7 +99,7 @@ public final class PeerDirectory {
       long latest = in.readLong();
       while (in.available() > 0) {
         String executorId = in.readUTF();
-        byte[] address = Directory.readAddress(in);
+        byte[] address = DriverDirectory.readAddress(in);
         note(executorId, address.length == 0);
         if (address.length == 0) {
           peers.remove(executorId);

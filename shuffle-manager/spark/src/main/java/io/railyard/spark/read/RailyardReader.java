@@ -1,8 +1,8 @@
 package io.railyard.spark.read;
 
-import io.railyard.spark.compat.Part;
+import io.railyard.spark.compat.OptionalPart;
 import io.railyard.spark.compat.SparkCompat;
-import io.railyard.spark.sort.Presort;
+import io.railyard.spark.sort.rdd.Presort;
 import java.util.function.Supplier;
 import org.apache.spark.Aggregator;
 import org.apache.spark.InterruptibleIterator;
@@ -61,7 +61,7 @@ public final class RailyardReader<K, C> implements ShuffleReader<K, C> {
     var sorter =
         SparkCompat.sorter(
             context, Option.apply(merger), dependency.keyOrdering(), dependency.serializer());
-    boolean plain = merger != null || SparkCompat.missing(Part.PRESORT).isPresent();
+    boolean plain = merger != null || SparkCompat.missing(OptionalPart.PRESORT).isPresent();
     try {
       return sorter.insertAllAndUpdateMetrics(
           cast(plain ? records : new Presort<>(sorter, cast(records))));

@@ -22,8 +22,8 @@ final class TaskReaders {
 
   private static final Map<TaskContext, TaskReaders> BY_TASK = new ConcurrentHashMap<>();
 
-  private final Set<Records> awake = new LinkedHashSet<>();
-  private final Set<Records> restingWithDecoders = new HashSet<>();
+  private final Set<RecordIterator> awake = new LinkedHashSet<>();
+  private final Set<RecordIterator> restingWithDecoders = new HashSet<>();
   private boolean ended;
 
   private TaskReaders() {}
@@ -44,11 +44,11 @@ final class TaskReaders {
   }
 
   /** Takes in a new reader, and makes room for it. */
-  void open(Records reader) {
+  void open(RecordIterator reader) {
     synchronized (this) {
-      for (Iterator<Records> oldest = awake.iterator();
+      for (Iterator<RecordIterator> oldest = awake.iterator();
           awake.size() >= MAX_AWAKE && oldest.hasNext(); ) {
-        Records other = oldest.next();
+        RecordIterator other = oldest.next();
         if (other.rest()) {
           oldest.remove();
           if (other.mustBeReleased()) {
@@ -61,7 +61,7 @@ final class TaskReaders {
   }
 
   /** This rests no other, or readers that take turns would fetch their bytes again and again. */
-  void wake(Records reader) {
+  void wake(RecordIterator reader) {
     synchronized (this) {
       if (!ended) {
         restingWithDecoders.remove(reader);
@@ -72,19 +72,19 @@ final class TaskReaders {
     reader.release();
   }
 
-  synchronized void forget(Records reader) {
+  synchronized void forget(RecordIterator reader) {
     awake.remove(reader);
     restingWithDecoders.remove(reader);
   }
 
   private void end() {
-    List<Records> left;
+    List<RecordIterator> left;
     synchronized (this) {
       ended = true;
       left = Stream.concat(awake.stream(), restingWithDecoders.stream()).toList();
       awake.clear();
       restingWithDecoders.clear();
     }
-    left.forEach(Records::release);
+    left.forEach(RecordIterator::release);
   }
 }

@@ -34,16 +34,16 @@ public final class MemoryStoreResolver extends IndexShuffleBlockResolver {
 
   private record Output(int shuffleId, long mapId) {}
 
-  private final Supplier<@Nullable ExecutorSide> executor;
+  private final Supplier<@Nullable ExecutorRuntime> executor;
   private final Map<Output, Map<BlockId, File>> copies = new ConcurrentHashMap<>();
 
-  private MemoryStoreResolver(SparkConf conf, Supplier<@Nullable ExecutorSide> executor) {
+  private MemoryStoreResolver(SparkConf conf, Supplier<@Nullable ExecutorRuntime> executor) {
     super(conf);
     this.executor = executor;
   }
 
   public static IndexShuffleBlockResolver create(
-      SparkConf conf, Supplier<@Nullable ExecutorSide> executor) {
+      SparkConf conf, Supplier<@Nullable ExecutorRuntime> executor) {
     return new MemoryStoreResolver(conf, executor);
   }
 
@@ -62,7 +62,7 @@ public final class MemoryStoreResolver extends IndexShuffleBlockResolver {
             ? new ShuffleBlockBatchId(
                 one.shuffleId(), one.mapId(), one.reduceId(), one.reduceId() + 1)
             : block instanceof ShuffleBlockBatchId batch ? batch : null;
-    ExecutorSide side = executor.get();
+    ExecutorRuntime side = executor.get();
     if (range == null || side == null) {
       return super.getBlockData(block, directories);
     }

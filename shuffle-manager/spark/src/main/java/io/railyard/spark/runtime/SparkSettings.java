@@ -2,11 +2,11 @@ package io.railyard.spark.runtime;
 
 import io.railyard.shuffle.conf.ShuffleParameters;
 import io.railyard.shuffle.fetch.RetryPolicy;
-import io.railyard.spark.compat.Part;
+import io.railyard.spark.compat.OptionalPart;
 import io.railyard.spark.compat.SparkCompat;
 import io.railyard.spark.conf.OtherManagers;
 import io.railyard.spark.conf.SparkValues;
-import io.railyard.spark.conf.StartLine;
+import io.railyard.spark.conf.StartupMessage;
 import io.railyard.transport.TransportParameters;
 import io.railyard.transport.conf.Parameters;
 import io.railyard.transport.param.Settings;
@@ -47,7 +47,8 @@ public final class SparkSettings {
     notices.addAll(spark.notices());
     notices.addAll(OtherManagers.enginesThatLoseTheirShuffle(entries(conf)));
     shuffleService = spark.shuffleService();
-    active = spark.isEnabled() && links(Part.SHUFFLE, "Railyard leaves shuffles to Spark: ");
+    active =
+        spark.isEnabled() && links(OptionalPart.SHUFFLE, "Railyard leaves shuffles to Spark: ");
     fallback = typed.get(ShuffleParameters.FALLBACK);
     whySparkMayNotFetch = spark.whySparkMayNotFetch(SparkCompat.hasRpcSsl());
     if (!active && typed.get(SparkValues.ENABLED) && whySparkMayNotFetch.isPresent()) {
@@ -68,20 +69,23 @@ public final class SparkSettings {
         active
             && typed.get(SparkValues.WRITER)
             && !oldProtocol
-            && links(Part.WRITER, "Spark's writers write every shuffle: ");
+            && links(OptionalPart.WRITER, "Spark's writers write every shuffle: ");
     wantsGpu =
         active
             && typed.get(ShuffleParameters.STORE) == ShuffleParameters.Store.GPU
-            && links(Part.GPU, "Railyard uses no GPU: ");
-    backsUp = active && spark.backsUp() && links(Part.BACKUP, "Railyard backs no map output up: ");
+            && links(OptionalPart.GPU, "Railyard uses no GPU: ");
+    backsUp =
+        active
+            && spark.backsUp()
+            && links(OptionalPart.BACKUP, "Railyard backs no map output up: ");
     if (active) {
-      links(Part.PRESORT, "Spark's sorter works unaided: ");
-      links(Part.METRICS, "Railyard has no metrics: ");
+      links(OptionalPart.PRESORT, "Spark's sorter works unaided: ");
+      links(OptionalPart.METRICS, "Railyard has no metrics: ");
     }
     store =
         active
                 && spark.store() != ShuffleParameters.Store.FILE
-                && links(Part.MEMORY_STORE, spark.keepsFiles(""))
+                && links(OptionalPart.MEMORY_STORE, spark.keepsFiles(""))
             ? spark.store()
             : ShuffleParameters.Store.FILE;
     values = spark.effective(store);
@@ -97,7 +101,7 @@ public final class SparkSettings {
     return entries;
   }
 
-  private boolean links(Part part, String otherwise) {
+  private boolean links(OptionalPart part, String otherwise) {
     SparkCompat.missing(part).ifPresent(why -> notices.add(otherwise + why));
     return SparkCompat.missing(part).isEmpty();
   }
@@ -173,11 +177,11 @@ public final class SparkSettings {
 
   /** Whether Railyard is on, and how it is set. */
   public String startLine() {
-    return StartLine.of(entries(conf), spark.typed(), whyOff());
+    return StartupMessage.of(entries(conf), spark.typed(), whyOff());
   }
 
   private Optional<String> whyOff() {
-    return spark.whyOff().or(() -> SparkCompat.missing(Part.SHUFFLE));
+    return spark.whyOff().or(() -> SparkCompat.missing(OptionalPart.SHUFFLE));
   }
 
   /** What else the driver should say once, at start-up. */

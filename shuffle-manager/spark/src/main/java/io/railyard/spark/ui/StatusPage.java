@@ -1,9 +1,9 @@
 package io.railyard.spark.ui;
 
 import io.railyard.spark.metrics.Counters;
+import io.railyard.spark.metrics.ExecutorReport;
 import io.railyard.spark.metrics.Latencies;
 import io.railyard.spark.metrics.Overview;
-import io.railyard.spark.metrics.Report;
 import io.railyard.spark.metrics.Summary;
 import java.util.Arrays;
 import java.util.List;
@@ -16,7 +16,7 @@ import java.util.stream.Stream;
  */
 final class StatusPage {
   private final Overview overview;
-  private final Report total;
+  private final ExecutorReport total;
 
   StatusPage(Overview overview) {
     this.overview = overview;
@@ -56,7 +56,7 @@ final class StatusPage {
   }
 
   private Html lane(String lane) {
-    long bytes = total.figure(Report.BYTES + lane);
+    long bytes = total.figure(ExecutorReport.BYTES + lane);
     Stream<Html> reasons =
         total.passedOver.list().stream()
             .filter(reason -> reason.what().equals(lane))
@@ -68,14 +68,14 @@ final class StatusPage {
     return row(
         figure(lane),
         size(bytes),
-        bar(bytes, Summary.sum(total.counts, Report.BYTES)),
+        bar(bytes, Summary.sum(total.counts, ExecutorReport.BYTES)),
         Html.join(reasons));
   }
 
   private Html encoding() {
-    long before = total.figure(Report.BEFORE_ENCODING);
-    long after = total.figure(Report.AFTER_ENCODING);
-    long stock = after + total.figure(Report.SAVED_BY_ENCODING);
+    long before = total.figure(ExecutorReport.BEFORE_ENCODING);
+    long after = total.figure(ExecutorReport.AFTER_ENCODING);
+    long stock = after + total.figure(ExecutorReport.SAVED_BY_ENCODING);
     long most = Math.max(before, stock);
     return after == 0
         ? Html.of("<p>None have been written.</p>")

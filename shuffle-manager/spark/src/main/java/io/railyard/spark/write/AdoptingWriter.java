@@ -1,7 +1,7 @@
 package io.railyard.spark.write;
 
 import io.railyard.shuffle.store.MapOutputs;
-import io.railyard.shuffle.store.OutputCopy;
+import io.railyard.shuffle.store.OutputListener;
 import java.io.IOException;
 import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.shuffle.ShuffleWriter;
@@ -15,10 +15,14 @@ public final class AdoptingWriter<K, V> extends ShuffleWriter<K, V> {
   private final MapOutputs outputs;
   private final int shuffleId;
   private final long mapId;
-  private final OutputCopy copy;
+  private final OutputListener copy;
 
   public AdoptingWriter(
-      ShuffleWriter<K, V> stock, MapOutputs outputs, int shuffleId, long mapId, OutputCopy copy) {
+      ShuffleWriter<K, V> stock,
+      MapOutputs outputs,
+      int shuffleId,
+      long mapId,
+      OutputListener copy) {
     this.copy = copy;
     this.stock = stock;
     this.outputs = outputs;

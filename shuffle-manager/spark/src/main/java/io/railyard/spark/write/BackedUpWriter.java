@@ -1,8 +1,8 @@
 package io.railyard.spark.write;
 
 import io.railyard.shuffle.backup.Upload;
-import io.railyard.spark.backup.Locations;
-import io.railyard.spark.metrics.Report;
+import io.railyard.spark.backup.BackupLocations;
+import io.railyard.spark.metrics.ExecutorReport;
 import java.io.IOException;
 import java.util.function.ObjLongConsumer;
 import org.apache.spark.scheduler.MapStatus;
@@ -45,7 +45,7 @@ public final class BackedUpWriter<K, V> extends ShuffleWriter<K, V> {
       }
     }
     metrics.incWriteTime(upload.waitedNanos());
-    counts.accept(safe ? Report.BACKED_UP : Report.NOT_BACKED_UP, 1);
+    counts.accept(safe ? ExecutorReport.BACKED_UP : ExecutorReport.NOT_BACKED_UP, 1);
   }
 
   @Override
@@ -55,7 +55,7 @@ public final class BackedUpWriter<K, V> extends ShuffleWriter<K, V> {
     }
     Option<MapStatus> status = writer.stop(success);
     if (safe && status.isDefined()) {
-      status.get().updateLocation(Locations.backedUp(status.get().location(), folder));
+      status.get().updateLocation(BackupLocations.backedUp(status.get().location(), folder));
     }
     return status;
   }

@@ -2,9 +2,9 @@ package io.railyard.spark.write;
 
 import io.railyard.spark.codec.RowPacker;
 import io.railyard.spark.codec.ShuffleCodec;
-import io.railyard.spark.columns.Batch;
+import io.railyard.spark.columns.BatchFormat;
 import io.railyard.spark.compat.SparkCompat;
-import io.railyard.spark.metrics.Report;
+import io.railyard.spark.metrics.ExecutorReport;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -62,7 +62,7 @@ final class BlockEncoder implements Closeable {
     // Looking at the heap for each of a million small blocks would take too long.
     if (rowBytes >= nextLimitAt) {
       packer.limitMemory(heapBytes.getAsLong());
-      nextLimitAt = rowBytes + Batch.MAX_BYTES;
+      nextLimitAt = rowBytes + BatchFormat.MAX_BYTES;
     }
     packer.begin(block, buffers.continued(partition));
     rowBytes += buffers.writeTo(partition, packer);
@@ -86,11 +86,11 @@ final class BlockEncoder implements Closeable {
     return packer == null
         ? Map.of()
         : Map.of(
-            Report.BEFORE_ENCODING,
+            ExecutorReport.BEFORE_ENCODING,
             rowBytes,
-            Report.AFTER_ENCODING,
+            ExecutorReport.AFTER_ENCODING,
             storedBytes,
-            Report.SAVED_BY_ENCODING,
+            ExecutorReport.SAVED_BY_ENCODING,
             Arrays.stream(saved).sum());
   }
 

@@ -3,11 +3,11 @@ package io.railyard.spark.write;
 import static java.util.Objects.requireNonNull;
 
 import io.railyard.shuffle.store.MapOutputSink;
-import io.railyard.shuffle.store.OutputCopy;
+import io.railyard.shuffle.store.OutputListener;
 import io.railyard.spark.compat.SparkCompat;
 import io.railyard.spark.compat.SpillThresholds;
 import io.railyard.spark.metrics.Counters;
-import io.railyard.spark.runtime.ExecutorSide;
+import io.railyard.spark.runtime.ExecutorRuntime;
 import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -42,7 +42,7 @@ import scala.collection.Iterator;
 public final class OnePassWriter<K, V> extends ShuffleWriter<K, V> {
   private static final int RECORDS_PER_REPORT = 1024;
 
-  private final ExecutorSide side;
+  private final ExecutorRuntime side;
   private final IndexShuffleBlockResolver resolver;
   private final ShuffleDependency<K, V, ?> dependency;
   private final boolean bypass;
@@ -52,12 +52,12 @@ public final class OnePassWriter<K, V> extends ShuffleWriter<K, V> {
   private final Counters counters;
   private final SparkCompat.@Nullable RowChecksums rowChecksums;
   private final Function<PartitionBuffers, Appender> appenders;
-  private final OutputCopy copy;
+  private final OutputListener copy;
   private long[] lengths = new long[0];
   private @Nullable MapStatus status;
 
   public OnePassWriter(
-      ExecutorSide side,
+      ExecutorRuntime side,
       IndexShuffleBlockResolver resolver,
       BaseShuffleHandle<K, V, ?> stock,
       long mapId,
@@ -65,7 +65,7 @@ public final class OnePassWriter<K, V> extends ShuffleWriter<K, V> {
       ShuffleWriteMetricsReporter metrics,
       Counters counters,
       Function<PartitionBuffers, Appender> appenders,
-      OutputCopy copy) {
+      OutputListener copy) {
     this.copy = copy;
     this.counters = counters;
     this.appenders = appenders;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.management.ThreadMXBean;
-import io.railyard.spark.columns.Batch;
+import io.railyard.spark.columns.BatchFormat;
 import io.railyard.spark.columns.RelatedColumns;
 import io.railyard.spark.columns.Tables;
 import java.io.ByteArrayInputStream;
@@ -128,7 +128,7 @@ final class RowPackerTest {
   }
 
   private static byte[] noise(long seed, int fields) {
-    byte[] row = new byte[Batch.fixedBytes(fields)];
+    byte[] row = new byte[BatchFormat.fixedBytes(fields)];
     new Random(seed).nextBytes(row);
     return row;
   }
@@ -161,7 +161,7 @@ final class RowPackerTest {
             4,
             2000,
             row -> {
-              ByteBuffer bytes = ByteBuffer.allocate(Batch.fixedBytes(60)).putLong(0);
+              ByteBuffer bytes = ByteBuffer.allocate(BatchFormat.fixedBytes(60)).putLong(0);
               for (long value = random.nextLong(); bytes.hasRemaining(); ) {
                 bytes.putLong(value);
               }
@@ -264,7 +264,7 @@ final class RowPackerTest {
             .toList();
     byte[] block = pack(Codecs.of("lz4"), List.of(new Tables(1, rows)), 1000).blocks().get(0);
     assertThat(block[8] & 0xF0).isEqualTo(Lz4Frames.RAW);
-    assertThat(Batch.prefix(block, Lz4Frames.HEADER)).isEqualTo(Batch.MARK);
+    assertThat(BatchFormat.prefix(block, Lz4Frames.HEADER)).isEqualTo(BatchFormat.MARK);
   }
 
   @Test

@@ -29,7 +29,7 @@ public final class BatchFuzzer {
 
   /** The encoder's caller keeps both a batch's rows and its bytes within the format's limit. */
   private static Tables withinLimit(Tables block) {
-    return block.serialized().length <= Batch.MAX_BYTES / 2
+    return block.serialized().length <= BatchFormat.MAX_BYTES / 2
         ? block
         : withinLimit(new Tables(block.fields(), block.rows().subList(0, block.rows().size() / 2)));
   }
@@ -41,7 +41,7 @@ public final class BatchFuzzer {
     do {
       List<byte[]> rows = new ArrayList<>();
       for (int left = data.consumeInt(1, 16); left > 0; left--) {
-        int length = Batch.fixedBytes(fields) + Long.BYTES * data.consumeInt(0, 3);
+        int length = BatchFormat.fixedBytes(fields) + Long.BYTES * data.consumeInt(0, 3);
         rows.add(Arrays.copyOf(data.consumeBytes(length), length));
       }
       blocks.add(new Tables(fields, rows));

@@ -23,22 +23,22 @@ final class NumbersTest {
   private static byte[] roundTrip(int count, IntToLongFunction numbers) throws IOException {
     long[] values = IntStream.range(0, count).mapToLong(numbers).toArray();
     ByteWriter out = new ByteWriter();
-    out.reserve(Batch.HEADER);
-    out.length(Batch.HEADER);
+    out.reserve(BatchFormat.HEADER);
+    out.length(BatchFormat.HEADER);
     new NumberEncoder(out).write(values.clone(), count);
-    ByteReader in = new ByteReader(out.bytes(), Batch.HEADER, out.length());
+    ByteReader in = new ByteReader(out.bytes(), BatchFormat.HEADER, out.length());
     long[] read = new long[count];
     Arrays.fill(read, -7);
     new NumberDecoder().read(in, read, count);
     assertThat(Arrays.mismatch(read, values)).isEqualTo(-1);
     assertThat(in.hasMore()).isFalse();
-    return Arrays.copyOfRange(out.bytes(), Batch.HEADER, out.length());
+    return Arrays.copyOfRange(out.bytes(), BatchFormat.HEADER, out.length());
   }
 
   @Property(seed = "61", tries = 4000)
   void anyVectorComesBack(@ForAll long seed) throws IOException {
     Random random = new Random(seed);
-    int count = random.nextInt(1 + (Batch.MAX_ROWS >> random.nextInt(12)));
+    int count = random.nextInt(1 + (BatchFormat.MAX_ROWS >> random.nextInt(12)));
     assertThat(roundTrip(count, Tables.numbers(random)).length).isLessThan(9 * count + 64);
   }
 
@@ -50,11 +50,11 @@ final class NumbersTest {
   void vectorsThatNearlyRepeatComeBackThroughOneEncoder(@ForAll long seed) throws IOException {
     Random random = new Random(seed);
     ByteWriter out = new ByteWriter();
-    out.reserve(Batch.HEADER);
+    out.reserve(BatchFormat.HEADER);
     NumberEncoder encoder = new NumberEncoder(out);
     NumberDecoder decoder = new NumberDecoder();
     for (int batch = 0; batch < 1000; batch++) {
-      out.length(Batch.HEADER);
+      out.length(BatchFormat.HEADER);
       long[][] vectors = new long[8][];
       long[] last = random.longs(8 + random.nextInt(8), 0, 256).toArray();
       last[0] = 0;
@@ -66,7 +66,7 @@ final class NumbersTest {
         last = vectors[i];
         encoder.write(last.clone(), last.length);
       }
-      ByteReader in = new ByteReader(out.bytes(), Batch.HEADER, out.length());
+      ByteReader in = new ByteReader(out.bytes(), BatchFormat.HEADER, out.length());
       for (long[] vector : vectors) {
         long[] read = new long[vector.length];
         decoder.read(in, read, read.length);
@@ -75,7 +75,7 @@ final class NumbersTest {
     }
   }
 
-  private static Arguments kind(Form form, double bits, IntToLongFunction numbers) {
+  private static Arguments kind(VectorEncoding form, double bits, IntToLongFunction numbers) {
     return Arguments.of(form, bits, numbers);
   }
 
@@ -83,18 +83,24 @@ final class NumbersTest {
     Random random = new Random(62);
     long[] few = random.longs(16).toArray();
     return Stream.of(
-        kind(Form.INTS, 8, row -> Integer.toUnsignedLong(random.nextInt(200) - 100)),
-        kind(Form.DECIMALS, 14, row -> Double.doubleToLongBits(random.nextInt(10_000) / 100.0)),
-        kind(Form.SCALED, 17, row -> (1_700_000_000L + random.nextInt(86_400)) * 1_000_000),
-        kind(Form.DELTAS, 3, row -> 100L * row + random.nextInt(4)),
-        kind(Form.SPARSE, 3.7, row -> row % 20 == 0 ? random.nextLong() : 0),
-        kind(Form.RUNS, 0.6, row -> few[row / 125]),
-        kind(Form.DICTIONARY, 4.6, row -> few[random.nextInt(16)]));
+        kind(VectorEncoding.INTS, 8, row -> Integer.toUnsignedLong(random.nextInt(200) - 100)),
+        kind(
+            VectorEncoding.DECIMALS,
+            14,
+            row -> Double.doubleToLongBits(random.nextInt(10_000) / 100.0)),
+        kind(
+            VectorEncoding.SCALED,
+            17,
+            row -> (1_700_000_000L + random.nextInt(86_400)) * 1_000_000),
+        kind(VectorEncoding.DELTAS, 3, row -> 100L * row + random.nextInt(4)),
+        kind(VectorEncoding.SPARSE, 3.7, row -> row % 20 == 0 ? random.nextLong() : 0),
+        kind(VectorEncoding.RUNS, 0.6, row -> few[row / 125]),
+        kind(VectorEncoding.DICTIONARY, 4.6, row -> few[random.nextInt(16)]));
   }
 
   @ParameterizedTest
   @MethodSource("kinds")
-  void eachKindOfDataGetsItsForm(Form form, double bits, IntToLongFunction numbers)
+  void eachKindOfDataGetsItsForm(VectorEncoding form, double bits, IntToLongFunction numbers)
       throws IOException {
     byte[] bytes = roundTrip(COUNT, numbers);
     assertThat((int) bytes[0]).isEqualTo(form.tag());
@@ -126,7 +132,7 @@ final class NumbersTest {
               sum[0] += 1_000_003L * entry + entry % 3;
               return sum[0];
             });
-    assertThat((int) bytes[0]).isEqualTo(Form.DELTAS.tag());
+    assertThat((int) bytes[0]).isEqualTo(VectorEncoding.DELTAS.tag());
   }
 
   @ParameterizedTest

@@ -22,8 +22,8 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 final class LinkageTest {
   @ParameterizedTest
-  @EnumSource(Part.class)
-  void everyPartLinksAgainstThisSpark(Part part) {
+  @EnumSource(OptionalPart.class)
+  void everyPartLinksAgainstThisSpark(OptionalPart part) {
     assertThat(SparkCompat.missing(part)).isEmpty();
   }
 
@@ -39,7 +39,7 @@ final class LinkageTest {
     Set<String> checked =
         new HashSet<>(
             Set.of("RailyardShuffleManager", "compat.SparkCompat", "runtime.SparkSettings"));
-    Arrays.stream(Part.values())
+    Arrays.stream(OptionalPart.values())
         .flatMap(part -> part.classes().stream())
         .forEach(name -> checked.add(name.split("\\$", -1)[0]));
     Path root = Path.of("src/main/java/io/railyard/spark");
@@ -88,7 +88,7 @@ final class LinkageTest {
   public static final class Probe implements Callable<List<String>> {
     @Override
     public List<String> call() {
-      return Arrays.stream(Part.values())
+      return Arrays.stream(OptionalPart.values())
           .flatMap(part -> SparkCompat.missing(part).map(why -> part + ": " + why).stream())
           .toList();
     }

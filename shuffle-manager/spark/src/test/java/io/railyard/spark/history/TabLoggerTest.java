@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.railyard.spark.metrics.ExecutorReport;
 import io.railyard.spark.metrics.HeatMap;
 import io.railyard.spark.metrics.Overview;
-import io.railyard.spark.metrics.Report;
-import io.railyard.transport.util.Reasons;
+import io.railyard.transport.util.ReasonCounts;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -29,9 +29,9 @@ final class TabLoggerTest {
   private static final List<Overview.Memory> FULLEST = List.of(new Overview.Memory("7", 1, 2, 3));
 
   private static Overview overview(Random random, int executors) {
-    Report total = new Report();
+    ExecutorReport total = new ExecutorReport();
     total.counts.put("bytes.tcp", random.nextLong());
-    total.levels.put(Report.CAP, random.nextLong());
+    total.levels.put(ExecutorReport.CAP, random.nextLong());
     total.latencies.add(random.nextLong(1L << 40));
     total.passedOver.add("verbs", "the port is down é" + random.nextInt());
     for (int cell = 0; cell < executors * executors; cell++) {
@@ -70,12 +70,13 @@ final class TabLoggerTest {
                 Files.readString(Path.of("src/test/resources/tab-event-1.json")));
     Overview read = Overview.decode(event.version, event.figures);
     assertThat(read.total().counts).isEqualTo(Map.of("bytes.tcp", 1000L));
-    assertThat(read.total().levels).isEqualTo(Map.of(Report.CAP, 96L));
+    assertThat(read.total().levels).isEqualTo(Map.of(ExecutorReport.CAP, 96L));
     assertThat(read.total().latencies.quantile(1)).isEqualTo(1024);
     assertThat(read.total().heat.cells()).isEqualTo(Map.of(new HeatMap.Cell(0, 1), 1000L));
     assertThat(read.total().passedOver.list())
-        .containsExactly(new Reasons.Reason("verbs", "none", 2));
-    assertThat(read.total().fallbacks.list()).containsExactly(new Reasons.Reason("left", "é", 3));
+        .containsExactly(new ReasonCounts.Reason("verbs", "none", 2));
+    assertThat(read.total().fallbacks.list())
+        .containsExactly(new ReasonCounts.Reason("left", "é", 3));
     assertThat(List.of(read.executors(), read.fullest(), read.notices()))
         .isEqualTo(List.of(2, FULLEST, List.of("a notice")));
   }

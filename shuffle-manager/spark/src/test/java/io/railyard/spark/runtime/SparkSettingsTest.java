@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.railyard.shuffle.conf.ShuffleParameters;
 import io.railyard.shuffle.fetch.RetryPolicy;
 import io.railyard.spark.RailyardShuffleManager;
+import io.railyard.spark.conf.IgnoredSettings;
 import io.railyard.spark.conf.SparkValues;
-import io.railyard.spark.conf.Unfollowed;
 import io.railyard.transport.TransportParameters;
 import io.railyard.transport.conf.Parameters;
 import io.railyard.transport.param.Parameter;
@@ -188,8 +188,8 @@ final class SparkSettingsTest {
   /** So a new release's setting cannot go unnoticed. The page may name a family with {@code *}. */
   @Test
   void everyShuffleSettingOfSparksIsOnThePage() throws Exception {
-    List<String> keys = new ArrayList<>(Unfollowed.OF_THE_FETCHER);
-    keys.addAll(Unfollowed.OF_THE_WRITERS);
+    List<String> keys = new ArrayList<>(IgnoredSettings.OF_THE_FETCHER);
+    keys.addAll(IgnoredSettings.OF_THE_WRITERS);
     for (Method method : package$.class.getMethods()) {
       if (ConfigEntry.class.isAssignableFrom(method.getReturnType())) {
         keys.add(((ConfigEntry<?>) method.invoke(package$.MODULE$)).key());

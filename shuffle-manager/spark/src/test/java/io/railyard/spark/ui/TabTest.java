@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.railyard.Chromium;
 import io.railyard.Tier;
 import io.railyard.spark.LocalSpark;
-import io.railyard.spark.metrics.Report;
-import io.railyard.spark.metrics.Reports;
+import io.railyard.spark.metrics.DriverReports;
+import io.railyard.spark.metrics.ExecutorReport;
 import io.railyard.spark.peers.DriverRpc;
 import java.awt.Color;
 import java.awt.image.BufferedImage;
@@ -31,10 +31,10 @@ final class TabTest {
 
   @TempDir Path folder;
 
-  private static Report report(int executor) {
+  private static ExecutorReport report(int executor) {
     SplittableRandom random = new SplittableRandom(executor);
     boolean rdma = executor < 960;
-    Report report = new Report();
+    ExecutorReport report = new ExecutorReport();
     for (int owner = 0; owner < EXECUTORS; owner++) {
       long bytes = random.nextLong(1 << 20) * (owner / 40 == 7 ? 3 : 1);
       report.counts.merge(rdma ? "bytes.verbs" : "bytes.tcp", bytes, Long::sum);
@@ -43,13 +43,14 @@ final class TabTest {
     }
     report.counts.putAll(
         Map.of(
-            Report.BEFORE_ENCODING,
+            ExecutorReport.BEFORE_ENCODING,
             8L << 30,
-            Report.AFTER_ENCODING,
+            ExecutorReport.AFTER_ENCODING,
             1L << 30,
-            Report.SAVED_BY_ENCODING,
+            ExecutorReport.SAVED_BY_ENCODING,
             2L << 30));
-    report.levels.putAll(Map.of(Report.PINNED, random.nextLong(90 << 20), Report.CAP, 96L << 20));
+    report.levels.putAll(
+        Map.of(ExecutorReport.PINNED, random.nextLong(90 << 20), ExecutorReport.CAP, 96L << 20));
     if (!rdma) {
       report.passedOver.add("verbs", "no RDMA port is usable: mlx5_0:1: the port is down");
       report.fallbacks.add(
@@ -68,13 +69,13 @@ final class TabTest {
       assertThat(spark.pairs(1000, 2).groupByKey().count()).isEqualTo(100);
       UnaryOperator<byte[]> driver = DriverRpc.connect(SparkEnv.get());
       for (int executor = 0; executor < EXECUTORS; executor++) {
-        assertThat(Reports.send(driver, "" + executor, report(executor))).isEmpty();
+        assertThat(DriverReports.send(driver, "" + executor, report(executor))).isEmpty();
       }
-      Report hostile = new Report();
-      hostile.levels.putAll(Map.of(Report.PINNED, 1L, Report.CAP, 1L));
+      ExecutorReport hostile = new ExecutorReport();
+      hostile.levels.putAll(Map.of(ExecutorReport.PINNED, 1L, ExecutorReport.CAP, 1L));
       hostile.passedOver.add("shm", MARKUP);
       hostile.fallbacks.add(MARKUP, MARKUP);
-      assertThat(Reports.send(driver, MARKUP, hostile)).isEmpty();
+      assertThat(DriverReports.send(driver, MARKUP, hostile)).isEmpty();
 
       String url =
           "http://127.0.0.1:" + spark.sql.sparkContext().ui().get().boundPort() + "/railyard/";

@@ -2,12 +2,12 @@ package io.railyard.transport.lane.self;
 
 import io.railyard.transport.lane.Copy;
 import io.railyard.transport.lane.CopyingLink;
-import io.railyard.transport.lane.CpuWords;
+import io.railyard.transport.lane.CpuAtomics;
 import io.railyard.transport.lane.Lane;
 import io.railyard.transport.lane.LaneId;
 import io.railyard.transport.lane.Link;
 import io.railyard.transport.lane.Peer;
-import io.railyard.transport.lane.SourceException;
+import io.railyard.transport.lane.VoidReadException;
 import io.railyard.transport.memory.Backing;
 import io.railyard.transport.memory.FileAccess;
 import io.railyard.transport.memory.MemoryDomain;
@@ -63,7 +63,7 @@ public final class SelfLane implements Lane {
     return new SelfLink();
   }
 
-  private Entry entry(RemoteRegion region) throws SourceException {
+  private Entry entry(RemoteRegion region) throws VoidReadException {
     Entry entry = regions.get(region.id());
     if (entry == null) {
       throw ended();
@@ -71,8 +71,8 @@ public final class SelfLane implements Lane {
     return entry;
   }
 
-  private static SourceException ended() {
-    return new SourceException("the region has ended", null);
+  private static VoidReadException ended() {
+    return new VoidReadException("the region has ended", null);
   }
 
   /** Its lock keeps a region mapped during a copy whose lease may have expired. */
@@ -84,7 +84,7 @@ public final class SelfLane implements Lane {
       this.region = region;
     }
 
-    synchronized void copyTo(Copy copy) throws SourceException {
+    synchronized void copyTo(Copy copy) throws VoidReadException {
       if (closed) {
         throw ended();
       }
@@ -94,18 +94,18 @@ public final class SelfLane implements Lane {
                 copy.localOffset(),
                 List.of(new Region.Part(region, copy.remoteOffset(), copy.length())));
       } catch (IOException e) {
-        throw new SourceException(Futures.describe(e), e);
+        throw new VoidReadException(Futures.describe(e), e);
       }
     }
 
-    synchronized long word(long offset) throws SourceException {
+    synchronized long word(long offset) throws VoidReadException {
       if (closed) {
         throw ended();
       }
-      return CpuWords.get(region.bytes(offset, Long.BYTES), 0);
+      return CpuAtomics.get(region.bytes(offset, Long.BYTES), 0);
     }
 
-    synchronized void copyFrom(long offset, ByteBuffer source) throws SourceException {
+    synchronized void copyFrom(long offset, ByteBuffer source) throws VoidReadException {
       if (closed) {
         throw ended();
       }

@@ -4,12 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.railyard.transport.lane.Copy;
 import io.railyard.transport.lane.CopyingLink;
-import io.railyard.transport.lane.CpuWords;
+import io.railyard.transport.lane.CpuAtomics;
 import io.railyard.transport.lane.Lane;
 import io.railyard.transport.lane.LaneId;
 import io.railyard.transport.lane.Link;
 import io.railyard.transport.lane.Peer;
-import io.railyard.transport.lane.SourceException;
+import io.railyard.transport.lane.VoidReadException;
 import io.railyard.transport.memory.Atomic;
 import io.railyard.transport.memory.Backing;
 import io.railyard.transport.memory.FileAccess;
@@ -156,7 +156,7 @@ public final class ShmLane implements Lane {
       return later(
           () -> {
             try (SharedCache.Use<Libc.Mapping> segment = segment(region)) {
-              return CpuWords.apply(segment.value().bytes(), offset, width, operation);
+              return CpuAtomics.apply(segment.value().bytes(), offset, width, operation);
             }
           });
     }
@@ -193,7 +193,7 @@ public final class ShmLane implements Lane {
     @Override
     protected long word(RemoteRegion region, long offset) throws IOException {
       try (SharedCache.Use<Libc.Mapping> segment = segment(region)) {
-        return CpuWords.get(segment.value().bytes(), offset);
+        return CpuAtomics.get(segment.value().bytes(), offset);
       }
     }
 
@@ -236,13 +236,13 @@ public final class ShmLane implements Lane {
       }
     }
 
-    private void copyFile(Copy copy) throws SourceException {
+    private void copyFile(Copy copy) throws VoidReadException {
       RemoteRegion region = copy.remote();
       try (SharedCache.Use<SharedFile> file =
           files.acquire(new Key(this, region.id()), () -> openFile(region))) {
         file.value().read(copy.remoteOffset(), copy.localBytes());
       } catch (IOException | InvalidPathException e) {
-        throw new SourceException("cannot read the peer's file: " + Futures.describe(e), e);
+        throw new VoidReadException("cannot read the peer's file: " + Futures.describe(e), e);
       }
     }
 

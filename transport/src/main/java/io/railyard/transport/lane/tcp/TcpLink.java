@@ -163,7 +163,7 @@ final class TcpLink implements StreamLink {
 
   @Override
   public Loaded load(List<Slice> slices) throws IOException {
-    return new Outflow(slices, options);
+    return new PendingWrite(slices, options);
   }
 
   @Override

@@ -5,7 +5,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 import io.railyard.transport.lane.Copy;
 import io.railyard.transport.lane.Peer;
 import io.railyard.transport.lane.Rail;
-import io.railyard.transport.lane.SourceException;
+import io.railyard.transport.lane.VoidReadException;
 import io.railyard.transport.memory.MemoryType;
 import io.railyard.transport.memory.RemoteRegion;
 import io.railyard.transport.memory.Slice;
@@ -112,7 +112,7 @@ final class TcpRail implements Rail {
     } else if (frame instanceof Frame.Failure failure) {
       Pending pending = pending(failure.id());
       reads.remove(failure.id());
-      pending.result().completeExceptionally(new SourceException(failure.reason(), null));
+      pending.result().completeExceptionally(new VoidReadException(failure.reason(), null));
     } else {
       throw ProtocolException.unexpected(frame);
     }
@@ -162,7 +162,8 @@ final class TcpRail implements Rail {
     Frame data = new Frame.Data(read.id(), borrowed.stream().mapToLong(Slice::length).sum());
     Futures.when(
         Futures.on(
-            inMemory ? Runnable::run : options.loaders(), () -> new Outflow(borrowed, options)),
+            inMemory ? Runnable::run : options.loaders(),
+            () -> new PendingWrite(borrowed, options)),
         loaded -> loaded.send(connection, data, sends::decrementAndGet),
         error -> {
           borrowed.forEach(Slice::close);
@@ -171,7 +172,7 @@ final class TcpRail implements Rail {
   }
 
   private void refuse(Frame.Read read, String why) {
-    new Outflow(options)
+    new PendingWrite(options)
         .send(connection, new Frame.Failure(read.id(), why), sends::decrementAndGet);
   }
 }

@@ -24,7 +24,7 @@ final class Device {
   final Ibverbs verbs;
   final int position;
   final long pd;
-  final Completions completions;
+  final CompletionQueue completions;
   final RefCount holders;
 
   private final @Nullable NativeFunction relaxedRegistration;
@@ -45,7 +45,7 @@ final class Device {
       long domain = verbs.handle(verbs.allocPd.call(adapter.context), "ibv_alloc_pd");
       undo.push(() -> adapter.verbs.deallocPd.call(domain));
       pd = domain;
-      completions = new Completions(adapter, pd, undo);
+      completions = new CompletionQueue(adapter, pd, undo);
     } catch (IOException e) {
       holders.release();
       throw new IOException(adapter.name + ": " + e.getMessage(), e);

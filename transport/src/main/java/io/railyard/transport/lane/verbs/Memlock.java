@@ -2,7 +2,7 @@ package io.railyard.transport.lane.verbs;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.railyard.transport.lane.RemedyException;
+import io.railyard.transport.lane.LaneSetupException;
 import io.railyard.transport.memory.MemoryCap;
 import io.railyard.transport.os.Limits;
 import io.railyard.transport.param.ValueType;
@@ -52,14 +52,14 @@ final class Memlock {
   /**
    * Makes the plan. Pages count once for each device that they are registered with.
    *
-   * @throws RemedyException if the limit is too low for the lane
+   * @throws LaneSetupException if the limit is too low for the lane
    */
-  Memlock(long limit, int page, int present, VerbsHost.Demand demand) throws RemedyException {
+  Memlock(long limit, int page, int present, VerbsHost.Demand demand) throws LaneSetupException {
     this.limit = limit;
     this.page = page;
     perScope =
-        pages((Completions.MAX_CREDITS + 1L) * COMPLETION_BYTES)
-            + pages(Completions.LANDING_BYTES)
+        pages((CompletionQueue.MAX_CREDITS + 1L) * COMPLETION_BYTES)
+            + pages(CompletionQueue.LANDING_BYTES)
             + pages(demand.perScope())
             + page;
     int fitting = present;
@@ -69,7 +69,7 @@ final class Memlock {
     devices = fitting;
     pinnable = Math.min(demand.arena() + demand.files(), forMemory(devices));
     if (pinnable < (demand.mayShrink() ? MemoryCap.MIN_ARENA : demand.arena())) {
-      throw new RemedyException(
+      throw new LaneSetupException(
           "%s, and %d MiB of memory on %d RDMA device(s) need %d MiB; %s%s"
               .formatted(
                   describe(),

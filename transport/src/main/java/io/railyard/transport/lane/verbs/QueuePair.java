@@ -24,7 +24,7 @@ final class QueuePair {
   private final Executor slowCalls;
   private final Runnable repay;
   private final long handle;
-  private final Wiring.End end;
+  private final ConnectMessage.End end;
   private final SendQueue queue;
   private final CompletableFuture<IOException> broken = new CompletableFuture<>();
   private boolean destroyed;
@@ -61,7 +61,7 @@ final class QueuePair {
       throw e;
     }
     end =
-        new Wiring.End(
+        new ConnectMessage.End(
             state.address(),
             (int) Struct.read(handle, Abi.QP_NUM),
             ThreadLocalRandom.current().nextInt(1 << 24));
@@ -71,7 +71,7 @@ final class QueuePair {
     }
   }
 
-  Wiring.End end() {
+  ConnectMessage.End end() {
     return end;
   }
 
@@ -80,7 +80,7 @@ final class QueuePair {
   }
 
   /** Closes the queue pair if it throws. */
-  void connect(Wiring.End theirs, boolean serves) throws IOException {
+  void connect(ConnectMessage.End theirs, boolean serves) throws IOException {
     try {
       walkToReady(theirs, serves);
     } catch (IOException e) {
@@ -89,7 +89,8 @@ final class QueuePair {
     }
   }
 
-  private synchronized void walkToReady(Wiring.End theirs, boolean serves) throws IOException {
+  private synchronized void walkToReady(ConnectMessage.End theirs, boolean serves)
+      throws IOException {
     PortAddress peer = theirs.port();
     Adapter adapter = device.adapter;
     // Each registration's own flags decide what its key allows.
@@ -136,7 +137,7 @@ final class QueuePair {
         "ibv_modify_qp to state " + next + " on " + port);
   }
 
-  CompletableFuture<Long> submit(List<Work> work) {
+  CompletableFuture<Long> submit(List<WorkRequest> work) {
     return work.isEmpty() ? completedFuture(0L) : device.completions.submit(queue, work);
   }
 

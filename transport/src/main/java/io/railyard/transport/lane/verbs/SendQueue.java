@@ -8,15 +8,15 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** The work of one queue pair. {@link Completions} guards all of it with its lock. */
+/** The work of one queue pair. {@link CompletionQueue} guards all of it with its lock. */
 final class SendQueue {
   /** Work requests that end together. */
   static final class Operation {
-    final List<Work> work;
+    final List<WorkRequest> work;
     final CompletableFuture<Long> result = new CompletableFuture<>();
     int posted;
 
-    Operation(List<Work> work) {
+    Operation(List<WorkRequest> work) {
       this.work = work;
     }
   }
@@ -39,7 +39,8 @@ final class SendQueue {
   @Nullable IOException failure;
 
   /**
-   * {@code broken} is called once, outside the lock, and must lead to {@link Completions#retire}.
+   * {@code broken} is called once, outside the lock, and must lead to {@link
+   * CompletionQueue#retire}.
    */
   SendQueue(long id, long queuePair, int port, int depth, Consumer<IOException> broken) {
     this.id = id;

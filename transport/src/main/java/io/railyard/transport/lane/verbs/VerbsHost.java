@@ -1,6 +1,6 @@
 package io.railyard.transport.lane.verbs;
 
-import io.railyard.transport.lane.RemedyException;
+import io.railyard.transport.lane.LaneSetupException;
 import io.railyard.transport.os.NativeFunction;
 import io.railyard.transport.os.NativeLibrary;
 import io.railyard.transport.param.Settings;
@@ -61,7 +61,7 @@ public final class VerbsHost {
     if (ports.isEmpty()) {
       throw problems.isEmpty()
           ? new IOException("the host has no RDMA device")
-          : new RemedyException("no RDMA port is usable: " + String.join("; ", problems));
+          : new LaneSetupException("no RDMA port is usable: " + String.join("; ", problems));
     }
     if (!named.isEmpty() && !problems.isEmpty()) {
       LOG.warn(

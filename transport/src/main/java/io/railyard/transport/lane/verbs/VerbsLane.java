@@ -2,12 +2,12 @@ package io.railyard.transport.lane.verbs;
 
 import static java.util.Objects.requireNonNull;
 
+import io.railyard.transport.lane.AtomicWords;
 import io.railyard.transport.lane.Lane;
 import io.railyard.transport.lane.LaneId;
+import io.railyard.transport.lane.LaneSetupException;
 import io.railyard.transport.lane.Link;
 import io.railyard.transport.lane.Peer;
-import io.railyard.transport.lane.RemedyException;
-import io.railyard.transport.lane.Words;
 import io.railyard.transport.memory.Backing;
 import io.railyard.transport.memory.MemoryDomain;
 import io.railyard.transport.memory.Region;
@@ -48,8 +48,8 @@ public final class VerbsLane implements Lane {
   private final List<Device> devices = new ArrayList<>();
   private final List<Port> ports = new ArrayList<>();
   private final List<PortAddress> addresses = new ArrayList<>();
-  private final Map<Integer, OwnWords> ownWords = new HashMap<>();
-  private final Progress progress;
+  private final Map<Integer, LoopbackAtomics> ownWords = new HashMap<>();
+  private final CompletionPoller progress;
   private final AtomicInteger turn =
       new AtomicInteger(ThreadLocalRandom.current().nextInt(1 << 16));
   private final LogOnce logged = new LogOnce();
@@ -66,9 +66,9 @@ public final class VerbsLane implements Lane {
     }
     try {
       if (ports.isEmpty()) {
-        throw new RemedyException("no RDMA port is usable: " + String.join("; ", problems));
+        throw new LaneSetupException("no RDMA port is usable: " + String.join("; ", problems));
       }
-      progress = new Progress(devices);
+      progress = new CompletionPoller(devices);
     } catch (IOException e) {
       devices.forEach(device -> device.holders.release());
       throw e;
@@ -84,7 +84,7 @@ public final class VerbsLane implements Lane {
       try {
         addresses.add(port.state().address());
         ports.add(port);
-        ownWords.putIfAbsent(device.position, new OwnWords(port, options));
+        ownWords.putIfAbsent(device.position, new LoopbackAtomics(port, options));
       } catch (IOException e) {
         problems.add(e.getMessage());
       }
@@ -109,7 +109,7 @@ public final class VerbsLane implements Lane {
       return null;
     }
     try {
-      return Pins.of(region, devices);
+      return RegionRegistrations.of(region, devices);
     } catch (IOException e) {
       // A file's mapping is refused as a matter of course, and its owner has another way.
       if (region.backing() instanceof Backing.Host && logged.first("register")) {
@@ -126,9 +126,11 @@ public final class VerbsLane implements Lane {
   }
 
   @Override
-  public @Nullable Words words(Region region) {
-    OwnWords own =
-        region.registration(bit()) instanceof Pins pins ? ownWords.get(pins.atomicDevice()) : null;
+  public @Nullable AtomicWords words(Region region) {
+    LoopbackAtomics own =
+        region.registration(bit()) instanceof RegionRegistrations pins
+            ? ownWords.get(pins.atomicDevice())
+            : null;
     return own == null
         ? null
         : (offset, width, operation) -> own.apply(region.remote(), offset, width, operation);
@@ -142,7 +144,7 @@ public final class VerbsLane implements Lane {
 
   @Override
   public void close() {
-    ownWords.values().forEach(OwnWords::close);
+    ownWords.values().forEach(LoopbackAtomics::close);
     progress.close();
   }
 

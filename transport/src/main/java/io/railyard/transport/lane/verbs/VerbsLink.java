@@ -20,34 +20,35 @@ final class VerbsLink implements Link {
   private final List<PortAddress> theirs;
   private final int turn;
   private final int peerDevices;
-  private final Wirer wirer;
-  private final Rails rails;
+  private final QueuePairConnector wirer;
+  private final RailPool rails;
 
   /** {@code turn} differs from link to link, so that few connections still use every port. */
   VerbsLink(VerbsLane lane, Peer peer, List<PortAddress> theirs, int turn) throws IOException {
-    this(lane, theirs, turn, new Wirer(lane.ports(), lane.options(), peer), 0);
+    this(lane, theirs, turn, new QueuePairConnector(lane.ports(), lane.options(), peer), 0);
     if (lane.addresses().stream().allMatch(port -> port.partners(0, theirs).isEmpty())) {
       throw new IOException("the peer's RDMA ports are on another kind of network");
     }
   }
 
   private VerbsLink(
-      VerbsLane lane, List<PortAddress> theirs, int turn, Wirer wirer, int firstSlot) {
+      VerbsLane lane, List<PortAddress> theirs, int turn, QueuePairConnector wirer, int firstSlot) {
     this.lane = lane;
     this.theirs = theirs;
     this.turn = turn;
     this.peerDevices = 1 + theirs.stream().mapToInt(PortAddress::device).max().orElse(0);
     this.wirer = wirer;
-    List<Path> paths = new ArrayList<>();
+    List<FabricPath> paths = new ArrayList<>();
     for (int i = 0; i < lane.ports().size(); i++) {
       List<Integer> partners = lane.addresses().get(i).partners(i, theirs);
       if (!partners.isEmpty()) {
-        paths.add(new Path(lane.ports().get(i), partners, new Backoff(lane.options().rest())));
+        paths.add(
+            new FabricPath(lane.ports().get(i), partners, new Backoff(lane.options().rest())));
       }
     }
     Collections.rotate(paths, -turn);
     rails =
-        new Rails(
+        new RailPool(
             paths,
             lane.options(),
             (slot, local, remote) -> wirer.open(firstSlot + slot, local, remote));
@@ -56,12 +57,12 @@ final class VerbsLink implements Link {
   /** PCIe's access control or an IOMMU can fail a GPU's read, and with it the whole queue pair. */
   @Override
   public Link gpuLink() {
-    return new VerbsLink(lane, theirs, turn, wirer, Rails.MAX_SLOTS);
+    return new VerbsLink(lane, theirs, turn, wirer, RailPool.MAX_SLOTS);
   }
 
   @Override
   public boolean reaches(RemoteRegion region) {
-    return Pins.covers(region, peerDevices);
+    return RegionRegistrations.covers(region, peerDevices);
   }
 
   @Override

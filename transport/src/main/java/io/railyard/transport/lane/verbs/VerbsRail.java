@@ -2,7 +2,7 @@ package io.railyard.transport.lane.verbs;
 
 import io.railyard.transport.lane.Copy;
 import io.railyard.transport.lane.Rail;
-import io.railyard.transport.lane.Trial;
+import io.railyard.transport.lane.TrialRead;
 import io.railyard.transport.memory.Atomic;
 import io.railyard.transport.memory.RemoteRegion;
 import io.railyard.transport.util.Deadline;
@@ -49,7 +49,7 @@ final class VerbsRail implements Rail {
   @Override
   public CompletableFuture<Long> readAndCheck(
       List<Copy> copies, Frame.Word generation, Deadline deadline) {
-    List<Work> work = work(Abi.READ, copies);
+    List<WorkRequest> work = work(Abi.READ, copies);
     work.add(wordRead(generation));
     return submit(work, deadline);
   }
@@ -60,15 +60,16 @@ final class VerbsRail implements Rail {
    */
   CompletableFuture<Long> trial(Frame.Word nonce) {
     RemoteRegion region = nonce.region();
-    int length = (int) Math.min(region.length(), Math.min(Completions.SCRATCH_BYTES, maxMessage()));
-    Work packets =
+    int length =
+        (int) Math.min(region.length(), Math.min(CompletionQueue.SCRATCH_BYTES, maxMessage()));
+    WorkRequest packets =
         pair.port().device().completions.scratchRead(length, region.address(), remoteKey(region));
-    return Trial.of(pair.submit(List.of(packets, wordRead(nonce))), nonce);
+    return TrialRead.of(pair.submit(List.of(packets, wordRead(nonce))), nonce);
   }
 
-  private Work wordRead(Frame.Word word) {
+  private WorkRequest wordRead(Frame.Word word) {
     RemoteRegion region = word.region();
-    return Work.word(Abi.READ, region.address() + word.offset(), remoteKey(region), 0, 0);
+    return WorkRequest.word(Abi.READ, region.address() + word.offset(), remoteKey(region), 0, 0);
   }
 
   @Override
@@ -86,7 +87,7 @@ final class VerbsRail implements Rail {
   public @Nullable CompletableFuture<Long> atomic(
       RemoteRegion region, long offset, int width, Atomic operation, Deadline deadline) {
     if (width != Long.BYTES
-        || Pins.atomicDevice(region) != peer.device()
+        || RegionRegistrations.atomicDevice(region) != peer.device()
         || !pair.port().device().adapter.hasAtomics) {
       return null;
     }
@@ -107,14 +108,15 @@ final class VerbsRail implements Rail {
   private CompletableFuture<Long> word(
       int opcode, RemoteRegion region, long offset, long first, long second, Deadline deadline) {
     return submit(
-        List.of(Work.word(opcode, region.address() + offset, remoteKey(region), first, second)),
+        List.of(
+            WorkRequest.word(opcode, region.address() + offset, remoteKey(region), first, second)),
         deadline);
   }
 
   /** A lost device answers nothing, so its missing key ends the rail seconds before that would. */
   private int remoteKey(RemoteRegion region) {
-    int key = Pins.remoteKey(region, peer.device());
-    if (key == Pins.LOST) {
+    int key = RegionRegistrations.remoteKey(region, peer.device());
+    if (key == RegionRegistrations.LOST) {
       pair.close(new IOException("the peer has lost the device at the other end"));
     }
     return key;
@@ -124,23 +126,24 @@ final class VerbsRail implements Rail {
     return Math.min(pair.end().port().maxMessage(), peer.maxMessage());
   }
 
-  private List<Work> work(int opcode, List<Copy> copies) {
+  private List<WorkRequest> work(int opcode, List<Copy> copies) {
     int maxMessage = maxMessage();
-    List<Work> work = new ArrayList<>(copies.size() + 1);
+    List<WorkRequest> work = new ArrayList<>(copies.size() + 1);
     for (Copy copy : copies) {
-      int localKey = Pins.localKey(copy.local(), pair.port().device());
+      int localKey = RegionRegistrations.localKey(copy.local(), pair.port().device());
       int remoteKey = remoteKey(copy.remote());
       long local = copy.local().address() + copy.localOffset();
       long remote = copy.remote().address() + copy.remoteOffset();
       for (long at = 0; at < copy.length(); at += maxMessage) {
         int length = (int) Math.min(maxMessage, copy.length() - at);
-        work.add(new Work(opcode, local + at, localKey, length, remote + at, remoteKey, 0, 0));
+        work.add(
+            new WorkRequest(opcode, local + at, localKey, length, remote + at, remoteKey, 0, 0));
       }
     }
     return work;
   }
 
-  private CompletableFuture<Long> submit(List<Work> work, Deadline deadline) {
+  private CompletableFuture<Long> submit(List<WorkRequest> work, Deadline deadline) {
     CompletableFuture<Long> result = pair.submit(work);
     timers.at(
         deadline, result, () -> pair.close(new IOException("no completion within " + deadline)));

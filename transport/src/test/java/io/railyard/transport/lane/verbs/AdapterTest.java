@@ -81,7 +81,7 @@ final class AdapterTest {
 
   @Test
   void onlyDataMayBeReordered() {
-    assertThat(Arrays.stream(Region.Access.values()).filter(Pins::mayReorder))
+    assertThat(Arrays.stream(Region.Access.values()).filter(RegionRegistrations::mayReorder))
         .containsExactly(Region.Access.LOCAL, Region.Access.READ_SEALED_COPY, Region.Access.READ);
   }
 }

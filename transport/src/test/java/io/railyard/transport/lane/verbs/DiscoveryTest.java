@@ -102,16 +102,16 @@ final class DiscoveryTest {
             random.nextInt(1, 256));
     assertThat(PortAddress.decodeAll(PortAddress.encodeAll(List.of(port, port))))
         .containsExactly(port, port);
-    Wiring.End end = new Wiring.End(port, random.nextInt(), random.nextInt());
-    for (Wiring wiring :
+    ConnectMessage.End end = new ConnectMessage.End(port, random.nextInt(), random.nextInt());
+    for (ConnectMessage wiring :
         List.of(
-            new Wiring.Open(random.nextInt(), random.nextInt(64), random.nextInt(256), end),
-            new Wiring.Opened(random.nextInt(), end),
-            new Wiring.Refused(1, "é"))) {
-      assertThat(Wiring.decode(wiring.encode())).isEqualTo(wiring);
+            new ConnectMessage.Open(random.nextInt(), random.nextInt(64), random.nextInt(256), end),
+            new ConnectMessage.Opened(random.nextInt(), end),
+            new ConnectMessage.Refused(1, "é"))) {
+      assertThat(ConnectMessage.decode(wiring.encode())).isEqualTo(wiring);
       byte[] damaged = Arrays.copyOf(wiring.encode(), 1 + random.nextInt(50));
       damaged[random.nextInt(damaged.length)] = (byte) random.nextInt();
-      Throwable thrown = catchThrowable(() -> Wiring.decode(damaged));
+      Throwable thrown = catchThrowable(() -> ConnectMessage.decode(damaged));
       if (thrown != null) {
         assertThat(thrown).isInstanceOf(ProtocolException.class);
       }

@@ -28,17 +28,17 @@ final class VerbsFuzzTest {
 
   @Test
   void wiringMessages() {
-    Wiring.End end = new Wiring.End(PORT, 17, 4242);
+    ConnectMessage.End end = new ConnectMessage.End(PORT, 17, 4242);
     Fuzzer.run(
         Stream.of(
-                new Wiring.Open(1, 2, 0, end),
-                new Wiring.Opened(1, end),
-                new Wiring.Refused(1, "no"))
-            .map(Wiring::encode)
+                new ConnectMessage.Open(1, 2, 0, end),
+                new ConnectMessage.Opened(1, end),
+                new ConnectMessage.Refused(1, "no"))
+            .map(ConnectMessage::encode)
             .toList(),
         input ->
-            assertThat(Wiring.decode(Wiring.decode(input).encode()))
-                .isEqualTo(Wiring.decode(input)),
+            assertThat(ConnectMessage.decode(ConnectMessage.decode(input).encode()))
+                .isEqualTo(ConnectMessage.decode(input)),
         IOException.class);
   }
 }

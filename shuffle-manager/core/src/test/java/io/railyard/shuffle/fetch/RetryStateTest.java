@@ -1,0 +1,264 @@
+package io.railyard.shuffle.fetch;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.awaitility.Awaitility.await;
+
+import io.railyard.shuffle.protocol.CreditReply;
+import io.railyard.shuffle.protocol.FetchReply;
+import io.railyard.shuffle.protocol.FetchRequest;
+import io.railyard.shuffle.protocol.GpuBlocks;
+import io.railyard.shuffle.protocol.LocalOwner;
+import io.railyard.transport.DroppedPort;
+import io.railyard.transport.Message;
+import io.railyard.transport.Payload;
+import io.railyard.transport.Proxy;
+import io.railyard.transport.TransportException;
+import io.railyard.transport.WorkerAddress;
+import io.railyard.transport.memory.FileAccess;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Who is blamed for what. A {@link FetchException} would make the engine run maps again. */
+final class RetryStateTest extends FetchFixture {
+  private static final int LENGTH = 40 * PIECE;
+
+  private final List<AutoCloseable> opened = new ArrayList<>();
+
+  @AfterEach
+  void close() throws Exception {
+    for (AutoCloseable each : opened) {
+      each.close();
+    }
+  }
+
+  private <T extends AutoCloseable> T closing(T thing) {
+    opened.add(thing);
+    return thing;
+  }
+
+  /** Only a probe can end a wait. */
+  private BlockFetcher probing() throws IOException {
+    Site reader =
+        site("lanes=tcp", "timeout=1h", "connect.timeout=1h", "connections=1", "chunk=256k");
+    reader.silence = Duration.ofMillis(500);
+    return reader.fetcher();
+  }
+
+  @Test
+  void aDroppedPortCostsAProcessOneWait() throws IOException {
+    int port = closing(new DroppedPort(0)).port();
+    List<OwnerBlocks> owners =
+        Stream.generate(() -> new WorkerAddress(UUID.randomUUID(), "127.0.0.1", port))
+            .map(address -> listing("owner", address, 10))
+            .limit(400)
+            .toList();
+    BlockFetcher fetcher = probing();
+    assertThat(blocks(fetcher.open(Site.SHUFFLE, 0, 1, owners, tally))).isEmpty();
+    assertThat(tally.causes).hasSize(400);
+    assertThat(tally.causes)
+        .as("the owners that were waited for")
+        .filteredOn(cause -> cause instanceof TransportException known && known.isUnanswered())
+        .hasSizeBetween(1, 256);
+    assertThat(owners).allMatch(owner -> fetcher.absence(owner.address()) != null);
+
+    Site open = site();
+    assertThat(fetcher.absence(open.address)).hasMessageContaining("most ports");
+    await().until(() -> fetcher.absence(open.address) == null);
+  }
+
+  private Proxy silentInsideTheFirstBlock() throws IOException {
+    Site owner = site();
+    owner.write(1, LENGTH);
+    Proxy proxy = closing(new Proxy(owner.address));
+    // Replies can overtake each other, so an earlier stall could come before the first piece.
+    proxy.stallAfter(0, LENGTH / 2);
+    tally.enginesCopy = Site.block(1, 0, LENGTH);
+    return proxy;
+  }
+
+  @Test
+  void aPortThatGoesSilentInsideABlockIsLeftToTheEngineUntilItAnswers() throws IOException {
+    Proxy proxy = silentInsideTheFirstBlock();
+    BlockFetcher fetcher = probing();
+    List<OwnerBlocks> owners = List.of(listing("owner", proxy.address(), LENGTH));
+    assertThat(blocks(fetcher.open(Site.SHUFFLE, 0, 1, owners, tally)))
+        .containsExactly(block(1, 0, LENGTH));
+    assertThat(proxy.struck()).isEqualTo(1);
+    assertThat(tally.lanes).containsOnlyKeys("tcp", "engine");
+
+    proxy.heal();
+    await().until(() -> fetcher.absence(proxy.address()) == null);
+    Tally again = new Tally();
+    assertThat(blocks(fetcher.open(Site.SHUFFLE, 0, 1, owners, again))).hasSize(1);
+    assertThat(again.lanes).containsOnlyKeys("tcp");
+  }
+
+  @Test
+  void aReadEndsWhenTheEngineKnowsThatItsOwnerHasLeft() throws IOException {
+    Site owner = site();
+    owner.write(1, 10);
+    WorkerAddress vanished = relay(owner, (credit, bytes) -> !tally.departed.add("owner"));
+    Site reader = site("timeout=1h");
+    reader.handOver = false;
+    assertThat(blocks(open(reader, 1, listing("owner", vanished, 10)))).isEmpty();
+    assertThat(tally.handedOver).containsExactly("owner 0 it has left");
+  }
+
+  @Test
+  void aBusyOwnerIsAskedAgain() throws IOException {
+    Site owner = site();
+    owner.write(1, 10);
+    AtomicInteger asked = new AtomicInteger();
+    WorkerAddress busy =
+        relay(
+            owner,
+            (credit, reply, bytes) ->
+                completedFuture(asked.incrementAndGet() < 8 ? CreditReply.Unused.BUSY : reply));
+    assertThat(blocks(open(site(), 1, listing("owner", busy, 10))))
+        .containsExactly(block(1, 0, 10));
+    assertThat(asked).hasValue(8);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aBusyOwnerOutlastsTheTimeoutOnlyWhileItServesOthers(boolean serving) throws IOException {
+    Site owner = site();
+    owner.write(1, 10);
+    CreditReply refusal = serving ? CreditReply.Unused.BUSY_SERVING : CreditReply.Unused.BUSY;
+    // The reader's pauses between so many refusals add up to over two seconds.
+    AtomicInteger left = new AtomicInteger(30);
+    WorkerAddress busy =
+        relay(
+            owner,
+            (credit, reply, bytes) ->
+                completedFuture(left.decrementAndGet() > 0 ? refusal : reply));
+    assertThat(blocks(open(site("timeout=1500ms"), 1, listing("owner", busy, 10))))
+        .hasSize(serving ? 1 : 0);
+    assertThat(tally.handedOver).hasSize(serving ? 0 : 1);
+  }
+
+  @Test
+  void anOwnerThatRefusesIsLeftToTheEngineOrFailsOnlyTheTask() throws IOException {
+    Site owner = site();
+    owner.write(1, 10);
+    WorkerAddress refusing =
+        relay(owner, (credit, reply, bytes) -> failedFuture(new IOException("not now")));
+    OwnerBlocks listed = listing("owner", refusing, 10);
+    Site reader = site();
+    assertThat(blocks(open(reader, 1, listed))).isEmpty();
+    assertThat(tally.handedOver).containsExactly("owner 0 REJECTED");
+    reader.handOver = false;
+    assertThatThrownBy(() -> blocks(open(reader, 1, listed)))
+        .isExactlyInstanceOf(IOException.class)
+        .hasMessageContaining("not now");
+  }
+
+  /** What comes of a fault that happens at every attempt. */
+  private static RetryState.Verdict inTheEnd(Throwable error, boolean handOver) {
+    OwnerBlocks listed = listing("owner", new WorkerAddress(UUID.randomUUID(), "127.0.0.1", 1), 10);
+    RetryState blame =
+        new RetryState(
+            new RetryPolicy(2, Duration.ZERO, handOver),
+            Duration.ZERO,
+            new BlockCursor(listed, 0, 0, 1, new SizeCorrection()));
+    return Stream.generate(() -> blame.of(error))
+        .dropWhile(RetryState.Retry.class::isInstance)
+        .findFirst()
+        .orElseThrow();
+  }
+
+  private static void assertFailsOnlyTheTask(RetryState.Verdict verdict) {
+    assertThat(verdict)
+        .isInstanceOfSatisfying(
+            RetryState.Fail.class,
+            fail -> assertThat(fail.error()).isExactlyInstanceOf(IOException.class));
+  }
+
+  @Test
+  void leasesThatTheReaderLetsExpireAreNotTheOwnersFault() throws IOException {
+    Site owner = site("lease.timeout=100ms");
+    owner.write(1, 10);
+    byte[] request =
+        new BlockCursor(listing(owner, 1, 10), Site.SHUFFLE, 0, 1, new SizeCorrection())
+            .request(1, 10, FileAccess.NONE)
+            .encode();
+    Message late =
+        site().scope.endpoint(owner.address).request(FetchRequest.TYPE, Payload.of(request)).join();
+    await().until(() -> owner.scope.usage().leases() == 0);
+    Throwable voided = catchThrowable(late.readInto(ByteBuffer.allocate(10))::join).getCause();
+    assertThat(((TransportException) voided).reason()).isEqualTo(TransportException.Reason.VOID);
+    assertThat(inTheEnd(voided, true)).isInstanceOf(RetryState.HandOver.class);
+    assertFailsOnlyTheTask(inTheEnd(voided, false));
+  }
+
+  @Test
+  void aReaderWithNoDescriptorLeftFailsOnlyItsTask() throws Exception {
+    Site owner = site();
+    owner.write(1, 10);
+    Path log = folder.resolve("starved.log");
+    Process reader =
+        new ProcessBuilder(
+                "prlimit",
+                "--nofile=512",
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-cp",
+                System.getProperty("java.class.path"),
+                StarvedReader.class.getName(),
+                folder.toString(),
+                HexFormat.of().formatHex(owner.address.encode()))
+            .redirectErrorStream(true)
+            .redirectOutput(log.toFile())
+            .start();
+    opened.add(reader::destroyForcibly);
+    assertThat(reader.waitFor()).as("%s", Files.readString(log)).isZero();
+    assertThat(Files.readAllLines(log))
+        .anySatisfy(
+            line ->
+                assertThat(line)
+                    .startsWith("starved: java.io.IOException: cannot read from owner")
+                    .contains("Too many open files"))
+        .contains("handed over: []", "afterwards: 1 block");
+  }
+
+  @Test
+  void anErrorOnTheReadersSideReachesItsTask() throws IOException {
+    Site site = site();
+    OutOfMemoryError error = new OutOfMemoryError("for the test");
+    LocalOwner failing =
+        new LocalOwner() {
+          @Override
+          public FetchReply copy(FetchRequest request, ByteBuffer target) {
+            throw error;
+          }
+
+          @Override
+          public GpuBlocks.Reply gpuBlocks(ByteBuffer request) {
+            throw error;
+          }
+        };
+    BlockFetcher fetcher =
+        new BlockFetcher(
+            site.scope, site.settings, failing, new RetryPolicy(2, Duration.ZERO, true));
+    assertThatThrownBy(
+            () -> blocks(fetcher.open(Site.SHUFFLE, 0, 1, List.of(listing(null, 1, 10)), tally)))
+        .isSameAs(error);
+    assertThat(inTheEnd(error, true)).isEqualTo(new RetryState.Fail(error));
+  }
+}

@@ -1,0 +1,104 @@
+package io.railyard.mapreduce.fetch;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import io.railyard.mapreduce.conf.HadoopSettings;
+import io.railyard.transport.Scope;
+import io.railyard.transport.TransportException;
+import io.railyard.transport.WorkerAddress;
+import io.railyard.transport.stream.Source;
+import io.railyard.transport.util.Futures;
+import java.io.IOException;
+import java.net.URI;
+import java.net.URL;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.hadoop.mapreduce.task.reduce.MapHost;
+
+/** Finds which of its possible ports each node's service has. Thread-safe. */
+final class ServiceLocator {
+  /** How long the usual port has alone. Tez's server or a firewall may keep it silent. */
+  private static final long HEAD_START_MILLIS = 200;
+
+  private final HadoopSettings settings;
+  private final Scope scope;
+  private final Map<String, WorkerAddress> found = new ConcurrentHashMap<>();
+
+  ServiceLocator(HadoopSettings settings, Scope scope) {
+    this.settings = settings;
+    this.scope = scope;
+  }
+
+  CompletableFuture<WorkerAddress> find(MapHost host) throws IOException {
+    WorkerAddress known = found.get(host.getBaseUrl());
+    if (known != null) {
+      return completedFuture(known);
+    }
+    List<WorkerAddress> candidates = candidates(host);
+    return (candidates.size() == 1
+            ? completedFuture(candidates.get(0))
+            : race(candidates.get(0), candidates.get(1)))
+        .thenApply(
+            address -> {
+              found.put(host.getBaseUrl(), address);
+              return address;
+            });
+  }
+
+  /** What {@link #find} gave last. */
+  WorkerAddress of(MapHost host) {
+    return requireNonNull(found.get(host.getBaseUrl()));
+  }
+
+  /** A service that starts again may take the other port. */
+  void forget(MapHost host) {
+    found.remove(host.getBaseUrl());
+  }
+
+  private List<WorkerAddress> candidates(MapHost host) throws IOException {
+    URL http = URI.create(host.getBaseUrl()).toURL();
+    try {
+      List<Integer> ports = settings.ports(http.getPort());
+      if (ports.isEmpty()) {
+        throw new IllegalArgumentException("no port is left after " + http.getPort());
+      }
+      return ports.stream()
+          .map(port -> new WorkerAddress(HadoopSettings.SERVICE_ID, http.getHost(), port))
+          .toList();
+    } catch (IllegalArgumentException e) {
+      throw new IOException(host + " can have no Railyard service: " + e.getMessage(), e);
+    }
+  }
+
+  /** Ends with the first that answers, or with the usual port's failure. */
+  private CompletableFuture<WorkerAddress> race(WorkerAddress usual, WorkerAddress spare) {
+    CompletableFuture<WorkerAddress> winner = new CompletableFuture<>();
+    CompletableFuture<Boolean> first = answers(usual).thenApply(winner::complete);
+    CompletableFuture<Boolean> second =
+        first
+            .exceptionally(error -> false)
+            .completeOnTimeout(false, HEAD_START_MILLIS, MILLISECONDS)
+            .thenCompose(
+                won -> won ? completedFuture(false) : answers(spare).thenApply(winner::complete));
+    Futures.always(second, () -> Futures.when(first, won -> {}, winner::completeExceptionally));
+    return winner;
+  }
+
+  /** A service that no lane reaches has answered too. The request that follows will say so. */
+  private CompletableFuture<WorkerAddress> answers(WorkerAddress address) {
+    return new Source(scope.endpoint(address))
+        .terms()
+        .thenApply(terms -> address)
+        .exceptionallyCompose(
+            error ->
+                Futures.cause(error) instanceof TransportException known
+                        && known.reason() == TransportException.Reason.NO_LANE
+                    ? completedFuture(address)
+                    : failedFuture(error));
+  }
+}

@@ -1,0 +1,25 @@
+package io.railyard.spark.backup;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.RawLocalFileSystem;
+import org.apache.hadoop.fs.permission.FsPermission;
+
+/**
+ * Hadoop's {@code file:} without a checksum file beside each object, and without the {@code chmod}
+ * process that it starts for each where its native library is missing.
+ */
+final class MountFileSystem extends RawLocalFileSystem {
+  @Override
+  public void setPermission(Path path, FsPermission permission) throws IOException {
+    Files.setAttribute(pathToFile(path).toPath(), "unix:mode", (int) permission.toShort());
+  }
+
+  /** Unlike Hadoop's, it says why it fails. */
+  @Override
+  public boolean mkdirs(Path path) throws IOException {
+    Files.createDirectories(pathToFile(path).toPath());
+    return true;
+  }
+}

@@ -1,0 +1,84 @@
+package io.railyard.spark.conf;
+
+import io.railyard.transport.conf.Parameters;
+import io.railyard.transport.param.Settings;
+import io.railyard.transport.util.PeerText;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/** Spark's shuffle settings that Railyard's own writer, reader and server do not follow. */
+public final class IgnoredSettings {
+  private static final String SHUFFLE = "spark.shuffle.";
+  private static final String IO = SHUFFLE + "io.";
+
+  /** Of those under {@code spark.shuffle.io}, the rest tune Spark's Netty. */
+  private static final Set<String> FOLLOWED_IO =
+      Set.of(IO + "maxRetries", IO + "retryWait", IO + "connectionTimeout");
+
+  public static final List<String> OF_THE_WRITERS =
+      List.of(
+          "spark.file.transferTo",
+          SHUFFLE + "file.buffer",
+          SHUFFLE + "file.merge.buffer",
+          SHUFFLE + "localDisk.file.output.buffer",
+          SHUFFLE + "sort.initialBufferSize",
+          SHUFFLE + "sort.useRadixSort",
+          SHUFFLE + "spill.diskWriteBufferSize",
+          SHUFFLE + "sync",
+          SHUFFLE + "unsafe.fastMergeEnabled",
+          SHUFFLE + "unsafe.file.output.buffer");
+
+  public static final List<String> OF_THE_FETCHER =
+      List.of(
+          "spark.maxRemoteBlockSizeFetchToMem",
+          "spark.network.maxRemoteBlockSizeFetchToMem",
+          "spark.reducer.maxBlocksInFlightPerAddress",
+          "spark.reducer.maxReqSizeShuffleToMem",
+          "spark.reducer.maxReqsInFlight",
+          SHUFFLE + "detectCorrupt",
+          SHUFFLE + "detectCorrupt.useExtraMemory",
+          SHUFFLE + "maxAttemptsOnNettyOOM",
+          SHUFFLE + "maxChunksBeingTransferred",
+          SHUFFLE + "readHostLocalDisk");
+
+  private IgnoredSettings() {}
+
+  /** A line for each kind of them that is set. */
+  static List<String> among(Map<String, String> conf, Settings typed) {
+    List<String> lines = new ArrayList<>();
+    if (typed.get(SparkValues.WRITER)) {
+      set(conf, OF_THE_WRITERS::contains)
+          .ifPresent(
+              keys ->
+                  lines.add("Only Spark's own writers follow " + keys + "; Railyard's does not"));
+    }
+    set(
+            conf,
+            key ->
+                OF_THE_FETCHER.contains(key) || (key.startsWith(IO) && !FOLLOWED_IO.contains(key)))
+        .ifPresent(
+            keys ->
+                lines.add(
+                    "Only Spark's own fetcher follows " + keys + "; Railyard's lanes do not"));
+    // Taking a port of Spark's range could leave a later executor's block manager with none.
+    if (!conf.getOrDefault("spark.blockManager.port", "0").strip().equals("0")
+        && typed.source(Parameters.PORT).equals("default")) {
+      lines.add(
+          "spark.blockManager.port does not fix Railyard's port; behind a firewall, set and open "
+              + typed.key(Parameters.PORT));
+    }
+    return lines;
+  }
+
+  private static Optional<String> set(Map<String, String> conf, Predicate<String> wanted) {
+    return conf.keySet().stream()
+        .filter(wanted)
+        .sorted()
+        .map(PeerText::oneLine)
+        .reduce((some, next) -> some + ", " + next);
+  }
+}

@@ -1,0 +1,89 @@
+package io.railyard.spark.metrics;
+
+import io.railyard.transport.Scope;
+import io.railyard.transport.Usage;
+import java.util.Map;
+import java.util.regex.Pattern;
+
+/** Keeps one executor's {@link ExecutorReport}. Thread-safe. */
+public final class ReportRecorder {
+  private static final Pattern NUMBERED = Pattern.compile("\\d{1,9}");
+
+  private final String executorId;
+  private final int ownNumber;
+  private final ExecutorReport own = new ExecutorReport();
+
+  public ReportRecorder(String executorId) {
+    this.executorId = executorId;
+    this.ownNumber = number(executorId);
+  }
+
+  /** -1 for an id that has no place in the heat map, such as the driver's. */
+  private static int number(String id) {
+    return NUMBERED.matcher(id).matches() ? Integer.parseInt(id) : -1;
+  }
+
+  /** {@code owner} is an executor's id, or empty if it is not known. */
+  public void carried(String owner, String lane, long bytes) {
+    int theirs = owner.equals(executorId) ? -1 : number(owner);
+    synchronized (this) {
+      add(ExecutorReport.BYTES + lane, bytes);
+      if (bytes > 0 && theirs >= 0 && ownNumber >= 0) {
+        own.heat.add(ownNumber, theirs, bytes);
+      }
+    }
+  }
+
+  public synchronized void add(String metric, long amount) {
+    own.counts.merge(metric, amount, Long::sum);
+  }
+
+  public synchronized void answered(long nanos) {
+    own.latencies.add(nanos);
+  }
+
+  public synchronized void leftToSpark(Counters.Fallback reason, String why) {
+    add(reason.metric(), 1);
+    fellBack("Spark's own fetcher took an owner's blocks", why);
+  }
+
+  /** An owner's own port does not answer, and Spark's has been reached. */
+  public void portDropped(String why) {
+    fellBack(ExecutorReport.PORT_DROPPED, why);
+  }
+
+  public void backupFailed(String why) {
+    fellBack(ExecutorReport.BACKUP_FAILED, why);
+  }
+
+  public synchronized void fellBack(String what, String why) {
+    own.fallbacks.add(what, why);
+  }
+
+  /** A copy, with what the transport knows. */
+  public ExecutorReport report(Scope scope, long cap) {
+    ExecutorReport report = new ExecutorReport();
+    synchronized (this) {
+      report.add(own);
+    }
+    Usage usage = scope.usage();
+    report.counts.put(ExecutorReport.FAILOVERS, usage.failovers());
+    report.levels.putAll(
+        Map.of(
+            ExecutorReport.PINNED,
+            usage.memoryReserved(),
+            ExecutorReport.USED,
+            usage.memoryUsed(),
+            ExecutorReport.CAP,
+            cap,
+            ExecutorReport.GPU_USED,
+            usage.gpuMemoryUsed(),
+            ExecutorReport.CONNECTIONS,
+            (long) usage.connections(),
+            ExecutorReport.LEASES,
+            (long) usage.leases()));
+    scope.passedOver().forEach(reason -> report.passedOver.add(reason.what(), reason.why()));
+    scope.failovers().forEach(report.fallbacks::add);
+    return report;
+  }
+}

@@ -1,7 +1,0 @@
-/** Sorts records ahead of Spark's sorter. The shuffle works without it. */
-@Internal
-@NullMarked
-package io.railyard.spark.sort;
-
-import io.railyard.Internal;
-import org.jspecify.annotations.NullMarked;

@@ -1,4 +1,0 @@
-package io.railyard.transport.wire;
-
-/** What one side of an encrypted connection got from its handshake. No two keys are alike. */
-public record Keys(Seal framesOut, Seal framesIn, Seal payloadsOut, Seal payloadsIn) {}
