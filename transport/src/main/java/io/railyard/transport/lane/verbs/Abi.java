@@ -3,7 +3,10 @@ package io.railyard.transport.lane.verbs;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
-/** The parts of {@code verbs.h} that we use, on 64-bit Linux. A test holds each to the header. */
+/**
+ * The parts of {@code verbs.h} that we use, on 64-bit Linux. A test checks every value against the
+ * header.
+ */
 final class Abi {
   /** C expressions, and the value that each must have. */
   static final Map<String, Long> ASSUMED = new LinkedHashMap<>();
@@ -35,7 +38,7 @@ final class Abi {
   static final Member PORT_FLAGS = member("ibv_port_attr", "flags", 47, 1);
   static final int GID = assume("sizeof(union ibv_gid)", 16);
 
-  // These four calls are inline in the header, and reach the provider through the context.
+  // These three calls are inline in the header, and reach the provider through the context.
   static final Member POLL_CQ = member("ibv_context", "ops.poll_cq", 96, 8);
   static final Member REQ_NOTIFY_CQ = member("ibv_context", "ops.req_notify_cq", 104, 8);
   static final Member POST_SEND = member("ibv_context", "ops.post_send", 208, 8);

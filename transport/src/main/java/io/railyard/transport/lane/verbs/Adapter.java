@@ -11,13 +11,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 
-/** An open RDMA device, and what it says of itself. */
+/** An open RDMA device, and the limits that it reports. */
 final class Adapter implements AutoCloseable {
-  /** How a port stands now. */
+  /** The current address of a port, and the table entries that its queue pairs use. */
   record PortState(PortAddress address, int gidIndex, int pkeyIndex, boolean needsGrh) {}
 
-  /** For a driver that leaves its longest message at 0, as MANA's does. */
-  private static final int MODEST_MESSAGE = 1 << 20;
+  /** Used when a driver reports a maximum message size of 0, as MANA's does. */
+  private static final int DEFAULT_MAX_MESSAGE = 1 << 20;
 
   final Ibverbs verbs;
   final String name;
@@ -45,7 +45,8 @@ final class Adapter implements AutoCloseable {
   }
 
   /**
-   * Opens the wanted devices, by name. Each that cannot be used adds a line to {@code problems}.
+   * Opens the wanted devices, by name. Each device that cannot be used adds a line to {@code
+   * problems}.
    */
   static List<Adapter> openAll(Ibverbs verbs, Predicate<String> wanted, List<String> problems) {
     List<Adapter> adapters = new ArrayList<>();
@@ -97,23 +98,26 @@ final class Adapter implements AutoCloseable {
     }
   }
 
-  /** The kernel refuses every call on a device that was removed. */
-  boolean answers() {
+  /**
+   * Whether the device still answers a query. The kernel refuses every call on a removed device.
+   */
+  boolean isResponding() {
     try (Struct port = Struct.allocate(2 * Abi.PORT_ATTR)) {
       return (int) verbs.queryPort.call(context, 1, port.address()) == 0;
     }
   }
 
   /**
-   * Looks at a port afresh, since its addresses may change while it is down.
+   * Queries a port. The result is not cached, because the port's addresses may change while it is
+   * down.
    *
-   * @param position this device's place among the lane's
+   * @param position this device's index among the lane's devices
    * @param pinnedGid a GID index, or -1 to choose one
-   * @param partition the one to use on InfiniBand, or {@link PartitionKeys#ANY}
+   * @param partition the partition to use on InfiniBand, or {@link PartitionKeys#ANY}
    * @throws IOException saying why the port cannot be used
    */
   PortState port(int number, int position, int pinnedGid, int partition) throws IOException {
-    // Twice the size: later releases of the library have a longer struct.
+    // Allocate twice the size, because later releases of the library have a longer struct.
     try (Struct port = Struct.allocate(2 * Abi.PORT_ATTR);
         Struct key = Struct.allocate(Short.BYTES)) {
       verbs.check(verbs.queryPort.call(context, number, port.address()), "ibv_query_port");
@@ -139,7 +143,7 @@ final class Adapter implements AutoCloseable {
     }
   }
 
-  /** What peers are told of a port with these attributes. */
+  /** Builds the address that peers receive for a port with these attributes. */
   static PortAddress address(Struct port, int position, Gid gid, int reads) throws IOException {
     int longest = port.count(Abi.MAX_MSG_SZ);
     try {
@@ -149,7 +153,7 @@ final class Adapter implements AutoCloseable {
           port.count(Abi.LID),
           gid,
           port.count(Abi.ACTIVE_MTU),
-          longest == 0 ? MODEST_MESSAGE : longest,
+          longest == 0 ? DEFAULT_MAX_MESSAGE : longest,
           megabits(port.count(Abi.ACTIVE_WIDTH), port.count(Abi.ACTIVE_SPEED)),
           reads);
     } catch (IllegalArgumentException e) {
@@ -157,7 +161,10 @@ final class Adapter implements AutoCloseable {
     }
   }
 
-  /** Width and speed are one-hot codes. A speed too new for its field is taken for the fastest. */
+  /**
+   * Returns the link rate in Mb/s. Width and speed are one-hot codes. An unknown speed code is
+   * assumed to be newer than the known ones, and counts as 100 Gb/s.
+   */
   static int megabits(int width, int speed) {
     int lanes = Map.of(2, 4, 4, 8, 8, 12, 16, 2).getOrDefault(width, 1);
     return lanes
@@ -187,7 +194,7 @@ final class Adapter implements AutoCloseable {
                         : "the port has no GID at index " + pinned));
   }
 
-  /** From sysfs, because the call that tells a GID's type is missing in older libraries. */
+  /** Reads the GID's type from sysfs, because older libraries have no call that returns it. */
   private boolean isRoceV2(int port, int index) {
     try {
       return Files.readString(

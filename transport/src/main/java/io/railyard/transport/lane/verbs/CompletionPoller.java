@@ -7,7 +7,7 @@ import java.util.stream.IntStream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The thread that sleeps until a device has completions or news. */
+/** The thread that waits for the devices' completions and asynchronous events, and handles them. */
 final class CompletionPoller implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(CompletionPoller.class);
 
@@ -15,7 +15,7 @@ final class CompletionPoller implements AutoCloseable {
   private final Poller poller;
   private final Struct event = Struct.allocate(Abi.ASYNC_EVENT);
 
-  /** Takes over one hold on each device, unless it throws. */
+  /** Takes over one reference to each device. If this throws, the caller keeps the references. */
   CompletionPoller(List<Device> devices) throws IOException {
     this.devices = devices;
     poller =
@@ -40,9 +40,9 @@ final class CompletionPoller implements AutoCloseable {
           if (poller.hasFailed(channel) || poller.hasFailed(channel + 1)) {
             poller.drop(channel);
             poller.drop(channel + 1);
-            device.lose("was removed");
+            device.markLost("was removed");
           } else if (poller.isReadable(channel + 1)) {
-            onNews(device);
+            onAsyncEvent(device);
           } else if (poller.isReadable(channel)) {
             device.completions.onEvent();
           }
@@ -59,20 +59,21 @@ final class CompletionPoller implements AutoCloseable {
     }
   }
 
-  private void onNews(Device device) {
+  private void onAsyncEvent(Device device) {
     if ((int) device.verbs.getAsyncEvent.call(device.adapter.context, event.address()) != 0) {
       return;
     }
     long type = event.get(Abi.EVENT_TYPE);
     long port = event.get(Abi.EVENT_PORT);
-    // At once: destroying a queue pair waits until its events are acknowledged.
+    // Acknowledge the event first, because destroying a queue pair blocks until its events are
+    // acknowledged.
     device.verbs.ackAsyncEvent.call(event.address());
     if (type == Abi.PORT_ERROR) {
       String message = device.adapter.name + ":" + port + " went down";
       LOG.warn("The RDMA port {}", message);
       device.completions.fail(queue -> queue.port == port, new IOException(message));
     } else if (type == Abi.DEVICE_FATAL || type == Abi.CQ_ERROR) {
-      device.lose("failed");
+      device.markLost("failed");
     }
   }
 

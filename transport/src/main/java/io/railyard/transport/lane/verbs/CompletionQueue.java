@@ -21,21 +21,26 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /**
- * A device's completion queue, and the posting of all work that ends in it. A request that fails
- * completes whether or not it signals, so every request takes a credit and the queue cannot
- * overflow. Thread-safe; futures end outside the lock.
+ * A device's completion queue. It also posts the work of every queue pair that reports to it.
+ *
+ * <p>A failed request produces a completion even if it is unsignaled, so every request reserves a
+ * slot before it is posted, and the queue cannot overflow. Thread-safe; futures complete outside
+ * the lock.
  */
 final class CompletionQueue {
-  /** mlx5 adds one entry, and rounds up to a power of two. */
-  static final int MAX_CREDITS = 4095;
+  /** One less than a power of two, because mlx5 adds one entry and then rounds up to one. */
+  static final int MAX_SLOTS = 4095;
 
-  /** Two packets of the largest size. */
+  /** Room for two packets at the largest MTU. */
   static final int SCRATCH_BYTES = 8192;
 
-  private static final int SCRATCH = (MAX_CREDITS + 1) * Long.BYTES;
+  private static final int SCRATCH_OFFSET = (MAX_SLOTS + 1) * Long.BYTES;
 
-  /** A word for each credit, and then bytes that nobody looks at. */
-  static final int LANDING_BYTES = SCRATCH + SCRATCH_BYTES;
+  /**
+   * The result buffer has one word for each slot, to receive the value of an atomic or of a word
+   * read. The scratch area follows, and its bytes are never used.
+   */
+  static final int RESULT_BUFFER_BYTES = SCRATCH_OFFSET + SCRATCH_BYTES;
 
   private static final int BATCH = 64;
 
@@ -51,32 +56,32 @@ final class CompletionQueue {
   private final List<Struct> elements = Struct.array(BATCH, Abi.SGE);
   private final List<Struct> results = Struct.array(BATCH, Abi.WC);
   private final Struct pointers = Struct.allocate(3 * Long.BYTES);
-  private final Backing.Host landing;
-  private final int landingKey;
-  private final BitSet landingInUse = new BitSet();
+  private final Backing.Host resultBuffer;
+  private final int resultBufferKey;
+  private final BitSet resultWordsInUse = new BitSet();
   private final Map<Long, SendQueue> queues = new HashMap<>();
-  private final Set<SendQueue> starved = new LinkedHashSet<>();
-  private final List<Runnable> due = new ArrayList<>();
-  private int credits;
+  private final Set<SendQueue> waitingForSlots = new LinkedHashSet<>();
+  private final List<Runnable> deferredActions = new ArrayList<>();
+  private int freeSlots;
   private long lastId;
 
-  /** Adds to {@code undo} the release of each thing that it makes. */
+  /** Pushes onto {@code undo} an action to release each resource that it creates. */
   CompletionQueue(Adapter adapter, long pd, Deque<Runnable> undo) throws IOException {
     Ibverbs library = adapter.verbs;
     verbs = library;
-    credits = Math.min(MAX_CREDITS, adapter.maxCompletions);
+    freeSlots = Math.min(MAX_SLOTS, adapter.maxCompletions);
     poll = new NativeFunction(Struct.read(adapter.context, Abi.POLL_CQ));
     arm = new NativeFunction(Struct.read(adapter.context, Abi.REQ_NOTIFY_CQ));
     post = new NativeFunction(Struct.read(adapter.context, Abi.POST_SEND));
 
-    landing = Backing.Host.allocate(LANDING_BYTES);
-    undo.push(landing::free);
+    resultBuffer = Backing.Host.allocate(RESULT_BUFFER_BYTES);
+    undo.push(resultBuffer::free);
     long pin =
         verbs.handle(
-            verbs.regMr.call(pd, landing.address(), landing.length(), Abi.LOCAL_WRITE),
+            verbs.regMr.call(pd, resultBuffer.address(), resultBuffer.length(), Abi.LOCAL_WRITE),
             "ibv_reg_mr");
     undo.push(() -> library.deregMr.call(pin));
-    landingKey = (int) Struct.read(pin, Abi.LKEY);
+    resultBufferKey = (int) Struct.read(pin, Abi.LKEY);
 
     long events =
         verbs.handle(verbs.createCompChannel.call(adapter.context), "ibv_create_comp_channel");
@@ -85,14 +90,14 @@ final class CompletionQueue {
     channelDescriptor = (int) Struct.read(channel, Abi.CHANNEL_FD);
     long cq =
         verbs.handle(
-            verbs.createCq.call(adapter.context, credits, 0, channel, 0, 0), "ibv_create_cq");
+            verbs.createCq.call(adapter.context, freeSlots, 0, channel, 0, 0), "ibv_create_cq");
     undo.push(() -> library.destroyCq.call(cq));
     queue = cq;
     verbs.check(arm.call(queue, 0), "ibv_req_notify_cq");
   }
 
-  synchronized SendQueue add(long queuePair, int port, int depth, Consumer<IOException> broken) {
-    SendQueue added = new SendQueue(++lastId, queuePair, port, depth, broken);
+  synchronized SendQueue add(long queuePair, int port, int depth, Consumer<IOException> onFailure) {
+    SendQueue added = new SendQueue(++lastId, queuePair, port, depth, onFailure);
     queues.put(added.id, added);
     return added;
   }
@@ -100,10 +105,20 @@ final class CompletionQueue {
   /** A read of at most {@link #SCRATCH_BYTES}, whose bytes are thrown away. */
   WorkRequest scratchRead(int length, long remote, int remoteKey) {
     return new WorkRequest(
-        Abi.READ, landing.address() + SCRATCH, landingKey, length, remote, remoteKey, 0, 0);
+        Abi.READ,
+        resultBuffer.address() + SCRATCH_OFFSET,
+        resultBufferKey,
+        length,
+        remote,
+        remoteKey,
+        0,
+        0);
   }
 
-  /** Ends with the landing word, if the work has one. */
+  /**
+   * Queues the work for posting. The future completes with the word that the work fetched into the
+   * result buffer, or with 0 if it fetched none.
+   */
   CompletableFuture<Long> submit(SendQueue to, List<WorkRequest> work) {
     SendQueue.Operation operation = new SendQueue.Operation(work);
     synchronized (this) {
@@ -111,9 +126,9 @@ final class CompletionQueue {
         return failedFuture(to.failure);
       }
       to.waiting.add(operation);
-      pump(to);
+      postWaitingWork(to);
     }
-    runDue();
+    runDeferredActions();
     return operation.result;
   }
 
@@ -122,48 +137,51 @@ final class CompletionQueue {
     synchronized (this) {
       List.copyOf(queues.values()).stream().filter(which).forEach(each -> stop(each, cause));
     }
-    runDue();
+    runDeferredActions();
   }
 
   void fail(SendQueue one, IOException cause) {
     synchronized (this) {
       stop(one, cause);
     }
-    runDue();
+    runDeferredActions();
   }
 
-  /** Fails a stopped queue's work. Its queue pair is gone, so nothing touches that memory again. */
-  void retire(SendQueue stopped) {
+  /**
+   * Fails the work of a stopped queue. Call it only after the queue pair is destroyed, when the
+   * device can no longer touch the work's memory.
+   */
+  void failPendingWork(SendQueue stopped) {
     synchronized (this) {
-      // Its flushed requests leave the completion queue before their credits are given out again.
+      // Remove the flushed requests from the completion queue before their slots are reused.
       drain();
       IOException cause = requireNonNull(stopped.failure);
       for (SendQueue.Batch batch : stopped.posted) {
-        settle(stopped, batch);
-        due.add(() -> batch.operation().result.completeExceptionally(cause));
+        releaseSlots(stopped, batch);
+        deferredActions.add(() -> batch.operation().result.completeExceptionally(cause));
       }
       stopped.waiting.forEach(
-          operation -> due.add(() -> operation.result.completeExceptionally(cause)));
+          operation -> deferredActions.add(() -> operation.result.completeExceptionally(cause)));
       stopped.posted.clear();
       stopped.waiting.clear();
-      feedStarved();
+      resumeWaitingQueues();
     }
-    runDue();
+    runDeferredActions();
   }
 
-  /** For the progress thread, when the channel is readable. */
+  /** Called by the {@link CompletionPoller} when the completion channel is readable. */
   void onEvent() {
     if ((int) verbs.getCqEvent.call(channel, pointers.address(), pointers.address() + Long.BYTES)
         == 0) {
       verbs.ackCqEvents.call(queue, 1);
     }
     synchronized (this) {
-      // Armed first, so that a completion which comes after the last poll raises a new event.
+      // Arm before polling, so that a completion that arrives after the last poll raises an event.
       arm.call(queue, 0);
       drain();
-      feedStarved();
+      resumeWaitingQueues();
     }
-    runDue();
+    runDeferredActions();
   }
 
   private void drain() {
@@ -191,21 +209,23 @@ final class CompletionQueue {
     }
     SendQueue.Batch batch = from.posted.remove();
     long word =
-        batch.word() < 0 ? 0 : CpuAtomics.get(landing.bytes(), (long) batch.word() * Long.BYTES);
-    settle(from, batch);
+        batch.word() < 0
+            ? 0
+            : CpuAtomics.get(resultBuffer.bytes(), (long) batch.word() * Long.BYTES);
+    releaseSlots(from, batch);
     if (batch.last()) {
-      due.add(() -> batch.operation().result.complete(word));
+      deferredActions.add(() -> batch.operation().result.complete(word));
     }
     if (!from.waiting.isEmpty()) {
-      starved.add(from);
+      waitingForSlots.add(from);
     }
   }
 
-  private void settle(SendQueue from, SendQueue.Batch batch) {
+  private void releaseSlots(SendQueue from, SendQueue.Batch batch) {
     from.outstanding -= batch.count();
-    credits += batch.count();
+    freeSlots += batch.count();
     if (batch.word() >= 0) {
-      landingInUse.clear(batch.word());
+      resultWordsInUse.clear(batch.word());
     }
   }
 
@@ -213,27 +233,27 @@ final class CompletionQueue {
     if (stopped.failure == null) {
       stopped.failure = cause;
       queues.remove(stopped.id);
-      starved.remove(stopped);
-      due.add(() -> stopped.broken.accept(cause));
+      waitingForSlots.remove(stopped);
+      deferredActions.add(() -> stopped.onFailure.accept(cause));
     }
   }
 
-  private void feedStarved() {
-    while (credits > 0 && !starved.isEmpty()) {
-      SendQueue next = starved.iterator().next();
-      starved.remove(next);
-      pump(next);
+  private void resumeWaitingQueues() {
+    while (freeSlots > 0 && !waitingForSlots.isEmpty()) {
+      SendQueue next = waitingForSlots.iterator().next();
+      waitingForSlots.remove(next);
+      postWaitingWork(next);
     }
   }
 
-  private void pump(SendQueue to) {
+  private void postWaitingWork(SendQueue to) {
     while (to.failure == null && !to.waiting.isEmpty() && to.outstanding < to.depth) {
-      if (credits == 0) {
-        starved.add(to);
+      if (freeSlots == 0) {
+        waitingForSlots.add(to);
         return;
       }
       SendQueue.Operation operation = to.waiting.element();
-      int room = Math.min(BATCH, Math.min(credits, to.depth - to.outstanding));
+      int room = Math.min(BATCH, Math.min(freeSlots, to.depth - to.outstanding));
       post(to, operation, Math.min(room, operation.work.size() - operation.posted));
     }
   }
@@ -245,16 +265,16 @@ final class CompletionQueue {
       WorkRequest work = operation.work.get(operation.posted++);
       Struct element = elements.get(i).set(Abi.SGE_LENGTH, work.length());
       if (work.local() == 0) {
-        word = landingInUse.nextClearBit(0);
-        landingInUse.set(word);
+        word = resultWordsInUse.nextClearBit(0);
+        resultWordsInUse.set(word);
         element
-            .set(Abi.SGE_ADDR, landing.address() + (long) word * Long.BYTES)
-            .set(Abi.SGE_LKEY, landingKey);
+            .set(Abi.SGE_ADDR, resultBuffer.address() + (long) word * Long.BYTES)
+            .set(Abi.SGE_LKEY, resultBufferKey);
       } else {
         element.set(Abi.SGE_ADDR, work.local()).set(Abi.SGE_LKEY, work.localKey());
       }
       boolean last = i == count - 1;
-      work.describe(
+      work.writeTo(
           requests
               .get(i)
               .set(Abi.WR_ID, to.id)
@@ -271,7 +291,7 @@ final class CompletionQueue {
     }
     to.posted.add(new SendQueue.Batch(operation, count, done, word));
     to.outstanding += count;
-    credits -= count;
+    freeSlots -= count;
     try {
       verbs.check(
           post.call(to.queuePair, requests.get(0).address(), pointers.address() + 2 * Long.BYTES),
@@ -281,11 +301,11 @@ final class CompletionQueue {
     }
   }
 
-  private void runDue() {
+  private void runDeferredActions() {
     List<Runnable> actions;
     synchronized (this) {
-      actions = List.copyOf(due);
-      due.clear();
+      actions = List.copyOf(deferredActions);
+      deferredActions.clear();
     }
     actions.forEach(Runnable::run);
   }

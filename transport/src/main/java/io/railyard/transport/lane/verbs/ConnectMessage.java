@@ -11,7 +11,7 @@ import java.util.Arrays;
 import java.util.Objects;
 
 /**
- * One side's half of connecting a queue pair, sent over the control connection.
+ * A request to connect a queue pair, or its answer. Both travel over the control connection.
  *
  * <pre>
  * 1 id:4 slot:1 port:1 end     Open: asks for a partner on one of the peer's ports
@@ -27,7 +27,7 @@ sealed interface ConnectMessage {
   /** One end of a connection. */
   record End(PortAddress port, int number, int sequence) {}
 
-  /** A new queue pair in a slot replaces the earlier one. */
+  /** Asks the peer for a passive queue pair, which replaces any earlier one in the same slot. */
   record Open(int id, int slot, int port, End end) implements ConnectMessage {}
 
   record Opened(int id, End end) implements ConnectMessage {}
@@ -55,7 +55,7 @@ sealed interface ConnectMessage {
   static ConnectMessage decode(byte[] bytes) throws IOException {
     ByteBuffer in = ByteBuffer.wrap(bytes);
     try {
-      ConnectMessage wiring =
+      ConnectMessage message =
           switch (in.get()) {
             case 1 ->
                 new Open(
@@ -68,7 +68,7 @@ sealed interface ConnectMessage {
             default -> throw new IllegalArgumentException();
           };
       Objects.checkIndex(in.remaining(), 1);
-      return wiring;
+      return message;
     } catch (IllegalArgumentException | IndexOutOfBoundsException | BufferUnderflowException e) {
       throw new ProtocolException("a malformed verbs message");
     }

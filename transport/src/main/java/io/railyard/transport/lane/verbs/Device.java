@@ -29,9 +29,9 @@ final class Device {
 
   private final @Nullable NativeFunction relaxedRegistration;
   private final Executor slowCalls;
-  private final AtomicReference<@Nullable String> loss = new AtomicReference<>();
+  private final AtomicReference<@Nullable String> lostReason = new AtomicReference<>();
 
-  /** Takes the adapter over, even if this throws. */
+  /** Takes ownership of the adapter, and closes it if this constructor throws. */
   Device(Adapter adapter, int position, VerbsHost host, Executor slowCalls) throws IOException {
     this.adapter = adapter;
     this.verbs = adapter.verbs;
@@ -52,12 +52,13 @@ final class Device {
     }
   }
 
-  /** Gives the device up for the life of the scope, and fails its work. */
-  void lose(String how) {
-    if (loss.compareAndSet(null, how)) {
+  /** Stops using the device for the rest of the scope's life, and fails all its pending work. */
+  void markLost(String how) {
+    if (lostReason.compareAndSet(null, how)) {
       LOG.warn("The RDMA device {} {}, so Railyard does without it", adapter.name, how);
       IOException cause = new IOException(adapter.name + " " + how);
-      // The caller may hold the arena's lock, which what waits for that work may need.
+      // Fail the work on another thread. The caller may hold the arena's lock, and the callbacks of
+      // that work may need it.
       var unused =
           Futures.on(
               slowCalls,
@@ -69,12 +70,12 @@ final class Device {
   }
 
   boolean isLost() {
-    return loss.get() != null;
+    return lostReason.get() != null;
   }
 
   void checkPresent() throws IOException {
     if (isLost()) {
-      throw new IOException("the device " + loss.get());
+      throw new IOException("the device " + lostReason.get());
     }
   }
 
@@ -88,9 +89,10 @@ final class Device {
   }
 
   /**
-   * Returns null if the device is lost.
+   * Registers a range with the device. Returns null if the device is lost.
    *
-   * @param anyOrder whether the device may reorder its accesses, if the user lets it
+   * @param anyOrder whether the range may use relaxed ordering, if {@code verbs.relaxed.ordering}
+   *     is on
    */
   @Nullable Pin pin(long address, long length, int access, boolean anyOrder) throws IOException {
     if (isLost()) {
@@ -113,11 +115,11 @@ final class Device {
           this, handle, (int) Struct.read(handle, Abi.LKEY), (int) Struct.read(handle, Abi.RKEY));
     } catch (IOException e) {
       try {
-        if (adapter.answers()) {
+        if (adapter.isResponding()) {
           throw e;
         }
-        // The news of it may not have come yet.
-        lose("no longer answers");
+        // The device is gone, but the poller may not have seen the event yet.
+        markLost("no longer answers");
         return null;
       } finally {
         holders.release();

@@ -4,28 +4,28 @@ import io.railyard.transport.util.Backoff;
 import java.util.ArrayList;
 import java.util.List;
 
-/** One of our ports, and those of one peer that may be on its fabric. Thread-safe. */
+/** A local port, and the ports of one peer that may be on the same fabric. Thread-safe. */
 final class FabricPath {
   final Port local;
   final Backoff backoff;
 
-  private final List<Integer> partners;
+  private final List<Integer> peerPorts;
 
-  FabricPath(Port local, List<Integer> partners, Backoff backoff) {
+  FabricPath(Port local, List<Integer> peerPorts, Backoff backoff) {
     this.local = local;
-    this.partners = new ArrayList<>(partners);
+    this.peerPorts = new ArrayList<>(peerPorts);
     this.backoff = backoff;
   }
 
-  /** In the order to try them. */
-  synchronized List<Integer> partners() {
-    return List.copyOf(partners);
+  /** The indexes of the peer's ports, in the order to try them. */
+  synchronized List<Integer> peerPorts() {
+    return List.copyOf(peerPorts);
   }
 
-  /** From now on that port comes first. */
-  synchronized void reached(Integer partner) {
-    partners.remove(partner);
-    partners.add(0, partner);
+  /** Records that a peer port answered: it is tried first from now on, and the backoff ends. */
+  synchronized void markReached(Integer peerPort) {
+    peerPorts.remove(peerPort);
+    peerPorts.add(0, peerPort);
     backoff.passed();
   }
 }

@@ -8,7 +8,7 @@ import java.util.Optional;
 record Gid(long high, long low) {
   static final Gid NONE = new Gid(0, 0);
 
-  /** One entry of a port's table. */
+  /** One entry of a port's GID table. */
   record Entry(int index, Gid gid, boolean roceV2) {}
 
   /** The entry to use on a RoCE port. */

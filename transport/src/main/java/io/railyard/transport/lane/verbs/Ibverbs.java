@@ -6,7 +6,7 @@ import io.railyard.transport.os.NativeLibrary;
 import io.railyard.transport.os.NativeMemory;
 import java.io.IOException;
 
-/** The functions of {@code libibverbs} that have symbols. */
+/** The exported functions of {@code libibverbs}. {@link Abi} locates the inline ones. */
 final class Ibverbs {
   private final Libc libc = Libc.get();
   private final NativeLibrary library = NativeLibrary.open("libibverbs.so.1");
@@ -44,7 +44,7 @@ final class Ibverbs {
     library.function("ibv_fork_init").call(0);
   }
 
-  /** The one way to register that takes optional flags. It came with rdma-core 28. */
+  /** The only registration call that takes optional flags. It was added in rdma-core 28. */
   NativeFunction regMrIova2() throws IOException {
     return library.function("ibv_reg_mr_iova2");
   }

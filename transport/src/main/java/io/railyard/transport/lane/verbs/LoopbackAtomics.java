@@ -11,9 +11,10 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The owner's way to a window whose words belong to a device: a queue pair to itself. What the
- * device lacks is a compare-swap loop on the 64 bits around the word, so the processor never
- * touches a word that the device does.
+ * Runs the owner's own atomics on a window whose atomics go through an RDMA device, by way of a
+ * queue pair connected to the same port. An operation that the device lacks becomes a
+ * compare-and-swap loop on the enclosing 64-bit word, so that the CPU and the device never update
+ * the same word.
  */
 final class LoopbackAtomics implements AutoCloseable {
   private final Port port;
@@ -51,7 +52,10 @@ final class LoopbackAtomics implements AutoCloseable {
       Deadline deadline,
       CompletableFuture<Long> result) {
 
-    /** A wrong guess changes nothing, and comes back with the true value. */
+    /**
+     * Tries a compare-and-swap. If {@code guess} is wrong, the word stays unchanged, and the value
+     * that comes back is the next guess.
+     */
     void attempt(long guess) {
       int shift = (int) (offset % Long.BYTES) * Byte.SIZE;
       long old = width == Long.BYTES ? guess : (int) (guess >>> shift);

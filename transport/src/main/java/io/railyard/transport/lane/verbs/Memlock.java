@@ -13,9 +13,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Divides {@code RLIMIT_MEMLOCK} between a worker's arena and its queues, so that neither is
- * refused because the other came first. Queues are charged what rdma-core's mlx5 provider pins for
- * them, whatever the device. Thread-safe.
+ * Divides {@code RLIMIT_MEMLOCK} between a worker's arena and its queues, so that whichever is
+ * pinned first cannot leave the other without room. Queues are charged what rdma-core's mlx5
+ * provider pins for them, whatever the device. Thread-safe.
  */
 final class Memlock {
   static final String REMEDY =
@@ -24,7 +24,7 @@ final class Memlock {
 
   static final int DEEP_QUEUE = 128;
 
-  /** Still twice the reads that a ConnectX keeps under way. */
+  /** Even this depth is twice the number of reads that a ConnectX keeps in flight. */
   static final int SHALLOW_QUEUE = 32;
 
   private static final int REQUEST_BYTES = 256;
@@ -38,10 +38,10 @@ final class Memlock {
   /** How many of the devices can be used. */
   final int devices;
 
-  /** The bytes that can be registered with each of them. */
+  /** How many bytes can be registered with each usable device. */
   final long pinnable;
 
-  /** How many requests a queue pair that reads has room for. */
+  /** The send queue depth of an active queue pair. */
   final int depth;
 
   private final long limit;
@@ -50,7 +50,8 @@ final class Memlock {
   private long free;
 
   /**
-   * Makes the plan. Pages count once for each device that they are registered with.
+   * Decides how many devices to use, how much to pin and how deep the queues are. Pages count once
+   * for each device that they are registered with.
    *
    * @throws LaneSetupException if the limit is too low for the lane
    */
@@ -58,8 +59,8 @@ final class Memlock {
     this.limit = limit;
     this.page = page;
     perScope =
-        pages((CompletionQueue.MAX_CREDITS + 1L) * COMPLETION_BYTES)
-            + pages(CompletionQueue.LANDING_BYTES)
+        pages((CompletionQueue.MAX_SLOTS + 1L) * COMPLETION_BYTES)
+            + pages(CompletionQueue.RESULT_BUFFER_BYTES)
             + pages(demand.perScope())
             + page;
     int fitting = present;
@@ -95,17 +96,23 @@ final class Memlock {
     return exempt ? Limits.UNLIMITED : Limits.memlock();
   }
 
-  /** Queues get at least an eighth, and at least 1 MiB for each device. */
+  /**
+   * The bytes per device that are left for registered memory. Queues keep at least an eighth of the
+   * limit, and at least 1 MiB for each device.
+   */
   private long forMemory(int count) {
     return (limit - Math.max(limit / 8, (long) count << 20)) / count;
   }
 
-  /** Every peer reads from this worker too, through partners that post nothing. */
+  /**
+   * The bytes that all queues need. Peers read from this worker too, so each active queue pair is
+   * counted with a passive one of depth 1.
+   */
   private long forQueues(int count, VerbsHost.Demand demand, int requests) {
     return count * perScope + demand.queuePairs() * (perQueuePair(requests) + perQueuePair(1));
   }
 
-  /** A limit under which all the memory is pinned, and no peer goes without queue pairs. */
+  /** A memlock limit that is high enough to pin all the memory and every peer's queue pairs. */
   private long needed(int count, VerbsHost.Demand demand) {
     long memory = (demand.arena() + demand.files()) * count;
     long least = Math.max(memory / 7, (long) count << 20);
@@ -120,12 +127,15 @@ final class Memlock {
     return (bytes + page - 1) / page * page;
   }
 
-  /** Pays for one scope's queue and words on one device. Run the result once, to be repaid. */
+  /**
+   * Reserves the pinned bytes that one scope needs on one device: its completion queue, result
+   * buffer and lease words. Run the returned action once to release them.
+   */
   Runnable claimScope() throws IOException {
     return claim(perScope, "scope");
   }
 
-  /** The same for a queue pair. */
+  /** Reserves the pinned bytes of one queue pair. Run the returned action once to release them. */
   Runnable claimQueuePair(int requests) throws IOException {
     return claim(perQueuePair(requests), "queue pair");
   }
@@ -135,10 +145,10 @@ final class Memlock {
       throw new IOException(describe() + ", which has no room for another " + what + "; " + REMEDY);
     }
     free -= bytes;
-    return () -> repay(bytes);
+    return () -> release(bytes);
   }
 
-  private synchronized void repay(long bytes) {
+  private synchronized void release(long bytes) {
     free += bytes;
   }
 

@@ -9,16 +9,17 @@ import java.util.function.IntUnaryOperator;
 final class PartitionKeys {
   static final int ANY = -1;
 
-  /** The other bit of a key says whether the port is a full member. */
+  /** Masks the partition number. The remaining top bit of a key is set for a full member. */
   static final int PARTITION = 0x7fff;
 
   private PartitionKeys() {}
 
   /**
-   * The first place where the port is a full member of the partition, or else a limited one. Two
-   * limited members cannot reach each other, and that is all that a tenant is of the default.
+   * Returns the first index at which the port is a full member of the wanted partition, or failing
+   * that a limited member. Full membership comes first because two limited members cannot reach
+   * each other, and a tenant's port is only a limited member of the default partition.
    *
-   * @param table gives 0 for a place that is empty or cannot be read
+   * @param table returns the key at an index, or 0 if that entry is empty or cannot be read
    */
   static int index(int length, IntUnaryOperator table, int wanted) throws IOException {
     List<String> seen = new ArrayList<>();

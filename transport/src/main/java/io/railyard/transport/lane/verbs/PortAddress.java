@@ -17,7 +17,7 @@ import java.util.stream.IntStream;
  * device:1 ethernet:1 lid:2 gid:16 mtu:1 max message:4 Mb/s:4 reads:1
  * </pre>
  *
- * @param device the place of the port's device among the keys of a region
+ * @param device the index of the port's device, which selects one of a region's remote keys
  * @param reads how many reads and atomics the device serves at once on a queue pair
  */
 record PortAddress(
@@ -74,15 +74,17 @@ record PortAddress(
   }
 
   /**
-   * The peer's ports of this one's kind, likeliest first: those on the nearest subnet, and among
-   * equals, those closest to this one's {@code position} among ours.
+   * Returns the indexes of the peer's ports that this port may be able to reach, in the order to
+   * try them. Ports on the nearest subnet come first. Ties go to the port whose position is closest
+   * to {@code position}, which is this port's index among our own.
    */
-  List<Integer> partners(int position, List<PortAddress> theirs) {
+  List<Integer> reachablePorts(int position, List<PortAddress> theirs) {
     return IntStream.range(0, theirs.size())
         .boxed()
-        .filter(i -> nearness(theirs.get(i)) >= 0)
+        .filter(i -> sharedPrefixBits(theirs.get(i)) >= 0)
         .collect(
-            Collectors.groupingBy(i -> -nearness(theirs.get(i)), TreeMap::new, Collectors.toList()))
+            Collectors.groupingBy(
+                i -> -sharedPrefixBits(theirs.get(i)), TreeMap::new, Collectors.toList()))
         .values()
         .stream()
         .flatMap(
@@ -94,8 +96,11 @@ record PortAddress(
         .toList();
   }
 
-  /** Host bits are left out, or every port of a flat network would pick the same partner. */
-  private int nearness(PortAddress other) {
+  /**
+   * The length of the common subnet prefix, or -1 if the ports are on different kinds of network.
+   * Host bits are ignored, or all ports of a flat network would pick the same peer port.
+   */
+  private int sharedPrefixBits(PortAddress other) {
     if (ethernet != other.ethernet || gid.isIpv4() != other.gid.isIpv4()) {
       return -1;
     }

@@ -9,10 +9,13 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadLocalRandom;
 
-/** The life of one reliable-connected queue pair. Making and connecting one may block. */
+/**
+ * One reliable-connected queue pair, from creation to destruction. Creating it and connecting it
+ * may block.
+ */
 final class QueuePair {
-  // About a second for each of seven tries, which rides out congestion and still ends in a lease.
-  // One more retry would mean "for ever" to Soft-RoCE.
+  // Seven tries of about a second each outlast congestion, yet fail before a lease expires by
+  // default. Soft-RoCE would take a retry count of 7 to mean "retry for ever".
   private static final int ACK_TIMEOUT = 18;
   private static final int RETRIES = 6;
   private static final int RNR_TIMER = 12;
@@ -22,14 +25,17 @@ final class QueuePair {
   private final Device device;
   private final Adapter.PortState state;
   private final Executor slowCalls;
-  private final Runnable repay;
+  private final Runnable releaseMemlock;
   private final long handle;
   private final ConnectMessage.End end;
   private final SendQueue queue;
   private final CompletableFuture<IOException> broken = new CompletableFuture<>();
   private boolean destroyed;
 
-  /** An {@code active} one posts work; the other kind only serves its partner's. */
+  /**
+   * An {@code active} queue pair posts work. A passive one only serves the work that the other end
+   * posts.
+   */
   QueuePair(Port port, boolean active, Executor slowCalls) throws IOException {
     this.port = port;
     this.device = port.device();
@@ -39,7 +45,7 @@ final class QueuePair {
     device.hold();
     try {
       state = port.state();
-      repay = memlock.claimQueuePair(depth);
+      releaseMemlock = memlock.claimQueuePair(depth);
     } catch (IOException e) {
       device.holders.release();
       throw e;
@@ -56,7 +62,7 @@ final class QueuePair {
           device.verbs.handle(
               device.verbs.createQp.call(device.pd, wanted.address()), "ibv_create_qp on " + port);
     } catch (IOException e) {
-      repay.run();
+      releaseMemlock.run();
       device.holders.release();
       throw e;
     }
@@ -65,7 +71,7 @@ final class QueuePair {
             state.address(),
             (int) Struct.read(handle, Abi.QP_NUM),
             ThreadLocalRandom.current().nextInt(1 << 24));
-    queue = device.completions.add(handle, port.number(), depth, this::retire);
+    queue = device.completions.add(handle, port.number(), depth, this::scheduleDestroy);
     if (device.isLost()) {
       close(new IOException(port + " was lost meanwhile"));
     }
@@ -79,17 +85,17 @@ final class QueuePair {
     return port;
   }
 
-  /** Closes the queue pair if it throws. */
+  /** Connects to the other end. If that fails, closes this queue pair and throws. */
   void connect(ConnectMessage.End theirs, boolean serves) throws IOException {
     try {
-      walkToReady(theirs, serves);
+      transitionToReadyToSend(theirs, serves);
     } catch (IOException e) {
       close(e);
       throw e;
     }
   }
 
-  private synchronized void walkToReady(ConnectMessage.End theirs, boolean serves)
+  private synchronized void transitionToReadyToSend(ConnectMessage.End theirs, boolean serves)
       throws IOException {
     PortAddress peer = theirs.port();
     Adapter adapter = device.adapter;
@@ -141,7 +147,7 @@ final class QueuePair {
     return work.isEmpty() ? completedFuture(0L) : device.completions.submit(queue, work);
   }
 
-  /** Ends with the cause as soon as the queue pair is known to be useless. */
+  /** Completes with the cause as soon as the queue pair has failed or been closed. */
   CompletableFuture<IOException> broken() {
     return broken;
   }
@@ -150,7 +156,7 @@ final class QueuePair {
     device.completions.fail(queue, cause);
   }
 
-  private void retire(IOException cause) {
+  private void scheduleDestroy(IOException cause) {
     broken.complete(cause);
     try {
       slowCalls.execute(this::destroy);
@@ -162,15 +168,16 @@ final class QueuePair {
   private void destroy() {
     synchronized (this) {
       try (Struct attributes = Struct.allocate(Abi.QP_ATTR)) {
-        // These fail only when the device is gone, and with it any access to our memory.
+        // The results are ignored. These calls fail only if the device is gone, and then it can no
+        // longer access our memory.
         device.verbs.modifyQp.call(
             handle, attributes.set(Abi.QP_STATE, Abi.ERROR).address(), Abi.TO_ERROR);
         device.verbs.destroyQp.call(handle);
       }
       destroyed = true;
     }
-    repay.run();
-    device.completions.retire(queue);
+    releaseMemlock.run();
+    device.completions.failPendingWork(queue);
     device.holders.release();
   }
 }

@@ -14,8 +14,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Connects the queue pairs of one session. Each side opens its own when it first reads, and makes
- * partners for the other's. A queue pair becomes a rail only after a trial read. Thread-safe.
+ * Connects the queue pairs of one session. Each side opens an active queue pair when it first
+ * reads, and the other side answers with a passive one, called its partner. An active queue pair
+ * becomes a rail only after it passes a trial read. Thread-safe.
  */
 final class QueuePairConnector implements AutoCloseable {
   private final List<Port> ports;
@@ -23,7 +24,7 @@ final class QueuePairConnector implements AutoCloseable {
   private final Peer peer;
   private final Map<Integer, QueuePair> partners = new ConcurrentHashMap<>();
   private final Set<QueuePair> pairs = ConcurrentHashMap.newKeySet();
-  private final Map<Integer, CompletableFuture<ConnectMessage.End>> asked =
+  private final Map<Integer, CompletableFuture<ConnectMessage.End>> pendingOpens =
       new ConcurrentHashMap<>();
   private final AtomicInteger lastId = new AtomicInteger();
   private volatile boolean closed;
@@ -37,10 +38,10 @@ final class QueuePairConnector implements AutoCloseable {
   /** See {@link RailPool.Opener}. */
   CompletableFuture<VerbsRail> open(int slot, Port local, int remote) {
     CompletableFuture<VerbsRail> result = new CompletableFuture<>();
-    Deadline deadline = Deadline.after(options.connect());
+    Deadline deadline = Deadline.after(options.attemptTimeout());
     options
         .timers()
-        .at(deadline, result, () -> result.completeExceptionally(RailPool.silent(local)));
+        .at(deadline, result, () -> result.completeExceptionally(RailPool.noAnswerError(local)));
     Futures.when(
         Futures.on(options.slowCalls(), () -> create(local, true)),
         pair -> {
@@ -55,10 +56,11 @@ final class QueuePairConnector implements AutoCloseable {
   private CompletableFuture<VerbsRail> connect(QueuePair pair, int slot, int remote) {
     int id = lastId.incrementAndGet();
     CompletableFuture<ConnectMessage.End> answer = new CompletableFuture<>();
-    asked.put(id, answer);
-    Futures.always(answer, () -> asked.remove(id));
+    pendingOpens.put(id, answer);
+    Futures.always(answer, () -> pendingOpens.remove(id));
     Futures.when(pair.broken(), answer::completeExceptionally, error -> {});
-    // An attempt that was given up must not replace the partner of the next one in its slot.
+    // Send nothing if this attempt has already been abandoned. Its Open message would make the peer
+    // replace the partner of a newer attempt in the same slot.
     if (!answer.isDone()) {
       send(new ConnectMessage.Open(id, slot, remote, pair.end()));
     }
@@ -75,22 +77,22 @@ final class QueuePairConnector implements AutoCloseable {
   }
 
   void onMessage(byte[] message) throws IOException {
-    ConnectMessage wiring = ConnectMessage.decode(message);
-    CompletableFuture<ConnectMessage.End> answer = asked.get(wiring.id());
-    if (wiring instanceof ConnectMessage.Open open) {
+    ConnectMessage decoded = ConnectMessage.decode(message);
+    CompletableFuture<ConnectMessage.End> answer = pendingOpens.get(decoded.id());
+    if (decoded instanceof ConnectMessage.Open open) {
       Futures.when(
-          Futures.on(options.slowCalls(), () -> partner(open)),
+          Futures.on(options.slowCalls(), () -> openPartner(open)),
           end -> send(new ConnectMessage.Opened(open.id(), end)),
           error -> send(new ConnectMessage.Refused(open.id(), Futures.describe(error))));
-    } else if (answer != null && wiring instanceof ConnectMessage.Opened opened) {
+    } else if (answer != null && decoded instanceof ConnectMessage.Opened opened) {
       answer.complete(opened.end());
-    } else if (answer != null && wiring instanceof ConnectMessage.Refused refused) {
+    } else if (answer != null && decoded instanceof ConnectMessage.Refused refused) {
       answer.completeExceptionally(
           new IOException("the peer could not connect: " + refused.reason()));
     }
   }
 
-  private ConnectMessage.End partner(ConnectMessage.Open open) throws IOException {
+  private ConnectMessage.End openPartner(ConnectMessage.Open open) throws IOException {
     if (open.port() >= ports.size()) {
       throw new IOException("it has no port number " + open.port());
     }
@@ -113,8 +115,8 @@ final class QueuePairConnector implements AutoCloseable {
     return pair;
   }
 
-  private void send(ConnectMessage wiring) {
-    peer.send(new Frame.ToLane(LaneId.VERBS.toString(), wiring.encode()));
+  private void send(ConnectMessage message) {
+    peer.send(new Frame.ToLane(LaneId.VERBS.toString(), message.encode()));
   }
 
   @Override

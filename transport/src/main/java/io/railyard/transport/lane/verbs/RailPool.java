@@ -16,12 +16,15 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
-/** Keeps a set of rails to one peer open, each in a slot that belongs to one path. Thread-safe. */
+/**
+ * Keeps rails to one peer open. Each rail has a numbered slot, and the slots are assigned to the
+ * paths in rotation. Thread-safe.
+ */
 final class RailPool {
-  /** A link has two sets. */
+  /** Half of a session's slots, because host reads and GPU reads have a pool each. */
   static final int MAX_SLOTS = ConnectMessage.MAX_SLOTS / 2;
 
-  /** Ends, within the time to connect, with a rail that has passed its trial. */
+  /** Opens a rail and runs its trial read. The future completes within the attempt timeout. */
   interface Opener {
     CompletableFuture<VerbsRail> open(int slot, Port local, int remote);
   }
@@ -39,7 +42,10 @@ final class RailPool {
     this.opener = opener;
   }
 
-  /** Waits only if no rail is open. Otherwise the missing ones open meanwhile. */
+  /**
+   * Returns the open rails, and waits only if there is none. With {@code bulk}, it also starts to
+   * open the missing rails in the background.
+   */
   CompletableFuture<List<Rail>> get(boolean bulk) {
     List<Rail> open = open();
     if (open.isEmpty()) {
@@ -54,8 +60,9 @@ final class RailPool {
   }
 
   /**
-   * Tries one path, and if that fails or is slow, all the others at once. The caller waits for two
-   * attempts at most, but a search that takes longer goes on, and a later call finds its rail.
+   * Tries one path, and if that fails or is slow, all the others at once. The result fails after
+   * twice the attempt timeout, but the attempts continue, and a later call can use a rail that they
+   * open.
    */
   private CompletableFuture<List<Rail>> firstRail() {
     int count = Math.min(paths.size(), MAX_SLOTS);
@@ -66,29 +73,33 @@ final class RailPool {
             .orElse(0);
     CompletableFuture<List<Rail>> result = new CompletableFuture<>();
     Consumer<VerbsRail> opened = rail -> result.complete(List.of(rail));
-    CompletableFuture<Void> alone = slot(first).thenAccept(opened);
-    CompletableFuture<Boolean> widen = new CompletableFuture<>();
-    Futures.when(alone, done -> {}, error -> widen.complete(true));
+    CompletableFuture<Void> firstAttempt = slot(first).thenAccept(opened);
+    CompletableFuture<Boolean> tryAllPaths = new CompletableFuture<>();
+    Futures.when(firstAttempt, done -> {}, error -> tryAllPaths.complete(true));
     options
         .timers()
-        .at(Deadline.after(options.connect().dividedBy(2)), alone, () -> widen.complete(true));
+        .at(
+            Deadline.after(options.attemptTimeout().dividedBy(2)),
+            firstAttempt,
+            () -> tryAllPaths.complete(true));
     Futures.always(
-        widen.thenCompose(
+        tryAllPaths.thenCompose(
             now ->
                 Futures.all(
                     IntStream.range(0, count)
-                        .mapToObj(slot -> slot == first ? alone : slot(slot).thenAccept(opened))
+                        .mapToObj(
+                            slot -> slot == first ? firstAttempt : slot(slot).thenAccept(opened))
                         .toList())),
-        () -> Futures.when(alone, done -> {}, result::completeExceptionally));
+        () -> Futures.when(firstAttempt, done -> {}, result::completeExceptionally));
 
-    Deadline deadline = Deadline.after(options.connect().multipliedBy(2));
+    Deadline deadline = Deadline.after(options.attemptTimeout().multipliedBy(2));
     options
         .timers()
-        .at(deadline, result, () -> result.completeExceptionally(silent(path(first).local)));
+        .at(deadline, result, () -> result.completeExceptionally(noAnswerError(path(first).local)));
     return result;
   }
 
-  static IOException silent(Port local) {
+  static IOException noAnswerError(Port local) {
     return new IOException(local + " is up, but no answer from the peer came through it");
   }
 
@@ -119,9 +130,9 @@ final class RailPool {
     }
     FabricPath path = path(slot);
     Futures.when(
-        search(slot, path, path.partners().iterator()),
+        search(slot, path, path.peerPorts().iterator()),
         rail -> {
-          restWhenBroken(rail, path);
+          backOffWhenBroken(rail, path);
           result.complete(rail);
         },
         error -> {
@@ -131,29 +142,33 @@ final class RailPool {
     return result;
   }
 
-  /** Addresses do not always tell which ports share a fabric. Fails as its first attempt did. */
+  /**
+   * Tries the peer's ports in turn, because addresses do not always show which ports share a
+   * fabric. If all attempts fail, reports the first error.
+   */
   private CompletableFuture<VerbsRail> search(
-      int slot, FabricPath path, Iterator<Integer> partners) {
-    Integer partner = partners.next();
+      int slot, FabricPath path, Iterator<Integer> peerPorts) {
+    Integer peerPort = peerPorts.next();
     return opener
-        .open(slot, path.local, partner)
+        .open(slot, path.local, peerPort)
         .thenApply(
             rail -> {
-              path.reached(partner);
+              path.markReached(peerPort);
               return rail;
             })
         .exceptionallyCompose(
             error ->
-                partners.hasNext()
-                    ? search(slot, path, partners).exceptionallyCompose(next -> failedFuture(error))
+                peerPorts.hasNext()
+                    ? search(slot, path, peerPorts)
+                        .exceptionallyCompose(next -> failedFuture(error))
                     : failedFuture(error));
   }
 
-  private static void restWhenBroken(VerbsRail rail, FabricPath path) {
+  private static void backOffWhenBroken(VerbsRail rail, FabricPath path) {
     Futures.when(
         rail.broken(),
         cause -> {
-          // A stale key breaks the queue pair and says nothing against its path.
+          // A stale key breaks the queue pair, but does not mean that the path is faulty.
           if (!(cause instanceof StaleKeyException)) {
             path.backoff.failed();
           }

@@ -23,12 +23,19 @@ import org.jspecify.annotations.Nullable;
  */
 record RegionRegistrations(List<Optional<Device.Pin>> byDevice, int atomicDevice)
     implements MemoryDomain.Registration {
-  /** Not 0, which some devices give memory that peers may not touch. */
+  /**
+   * The key that stands for a lost device. It is not 0, because some devices use 0 as the remote
+   * key of memory that peers may not access.
+   */
   static final int LOST = -1;
 
-  /** Registers with all devices that are left or with none. Returns null if none is left. */
+  /**
+   * Registers the region with every device that is not lost. If one device refuses, undoes the
+   * other registrations and throws. Returns null if all devices are lost.
+   */
   static @Nullable RegionRegistrations of(Region region, List<Device> devices) throws IOException {
-    // Devices are not atomic with respect to each other, so only one is ever allowed.
+    // The atomics of two devices are not atomic with respect to each other, so only one device gets
+    // atomic access.
     int atomicDevice =
         region.access() == Region.Access.WRITE_WITH_DEVICE_ATOMICS
             ? devices.stream()
@@ -64,7 +71,10 @@ record RegionRegistrations(List<Optional<Device.Pin>> byDevice, int atomicDevice
     }
   }
 
-  /** Data may arrive in any order before its completion. Windows and lease words may not. */
+  /**
+   * Whether a region may use relaxed ordering. Shuffle data may, because it is used only after the
+   * completion. Windows and lease words need strict order.
+   */
   static boolean mayReorder(Region.Access access) {
     return !access.peersWrite() && access != Region.Access.READ_IN_ORDER;
   }
@@ -77,7 +87,7 @@ record RegionRegistrations(List<Optional<Device.Pin>> byDevice, int atomicDevice
     return key.array();
   }
 
-  /** Whether a peer's region has a key for each of that many devices. */
+  /** Whether a peer's region has keys for at least {@code devices} devices. */
   static boolean covers(RemoteRegion region, int devices) {
     int bit = LaneId.VERBS.bit();
     return region.key().has(bit)

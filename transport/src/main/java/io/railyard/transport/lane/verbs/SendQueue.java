@@ -8,9 +8,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** The work of one queue pair. {@link CompletionQueue} guards all of it with its lock. */
+/**
+ * The waiting and posted work of one queue pair. The lock of its {@link CompletionQueue} guards
+ * every field.
+ */
 final class SendQueue {
-  /** Work requests that end together. */
+  /** Work requests that share one result, which completes with the last request. */
   static final class Operation {
     final List<WorkRequest> work;
     final CompletableFuture<Long> result = new CompletableFuture<>();
@@ -22,9 +25,9 @@ final class SendQueue {
   }
 
   /**
-   * Requests that were posted in one call. Only the last of them signals.
+   * Requests that were posted in one call. Only the last request is signaled.
    *
-   * @param word the landing word that it has, or -1
+   * @param word the index of the batch's word in the completion queue's result buffer, or -1
    */
   record Batch(Operation operation, int count, boolean last, int word) {}
 
@@ -32,21 +35,21 @@ final class SendQueue {
   final long queuePair;
   final int port;
   final int depth;
-  final Consumer<IOException> broken;
+  final Consumer<IOException> onFailure;
   final Queue<Operation> waiting = new ArrayDeque<>();
   final Queue<Batch> posted = new ArrayDeque<>();
   int outstanding;
   @Nullable IOException failure;
 
   /**
-   * {@code broken} is called once, outside the lock, and must lead to {@link
-   * CompletionQueue#retire}.
+   * {@code onFailure} is called once, outside the lock. It must destroy the queue pair and then
+   * call {@link CompletionQueue#failPendingWork}.
    */
-  SendQueue(long id, long queuePair, int port, int depth, Consumer<IOException> broken) {
+  SendQueue(long id, long queuePair, int port, int depth, Consumer<IOException> onFailure) {
     this.id = id;
     this.queuePair = queuePair;
     this.port = port;
     this.depth = depth;
-    this.broken = broken;
+    this.onFailure = onFailure;
   }
 }

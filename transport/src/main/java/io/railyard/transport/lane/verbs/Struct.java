@@ -7,7 +7,7 @@ import java.nio.ByteOrder;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** A C struct. One that we allocate stays valid until it is closed. */
+/** A C struct. Memory from {@link #allocate} stays valid until the struct is closed. */
 record Struct(ByteBuffer bytes, long address) implements AutoCloseable {
 
   static Struct allocate(int size) {
@@ -42,7 +42,7 @@ record Struct(ByteBuffer bytes, long address) implements AutoCloseable {
     };
   }
 
-  /** A member as a count, which is capped at what an int holds. */
+  /** Reads a member as an int, capped at {@link Integer#MAX_VALUE}. */
   int count(Abi.Member member) {
     return (int) Math.min(Integer.MAX_VALUE, get(member));
   }
@@ -58,7 +58,7 @@ record Struct(ByteBuffer bytes, long address) implements AutoCloseable {
   }
 
   @Override
-  @SuppressWarnings("ReachabilityFenceUsage") // Closing is the finally block.
+  @SuppressWarnings("ReachabilityFenceUsage") // The caller's try-with-resources is the finally.
   public void close() {
     Reference.reachabilityFence(bytes);
   }

@@ -18,17 +18,18 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What this host offers the verbs lane, looked at once for each worker. */
+/** The RDMA ports and the memlock limit of this host, probed once for each worker. */
 public final class VerbsHost {
   private static final Logger LOG = LoggerFactory.getLogger(VerbsHost.class);
 
   /**
-   * What a worker would like to pin.
+   * The memory that a worker wants to pin.
    *
-   * @param files bytes of files, which get what the arena leaves
-   * @param mayShrink whether RDMA is worth a smaller arena, though no peer may ever use it
+   * @param files bytes of files to pin, out of what remains of the limit after the arena
+   * @param mayShrink whether to shrink the arena to fit the limit, even though no peer may turn out
+   *     to use RDMA
    * @param perScope the bytes that each scope registers outside the arena
-   * @param queuePairs how many it opens at most, in order to read
+   * @param queuePairs the maximum number of active queue pairs that the worker opens
    */
   public record Demand(long arena, long files, boolean mayShrink, int perScope, int queuePairs) {}
 

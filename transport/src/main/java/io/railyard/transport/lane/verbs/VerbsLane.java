@@ -31,26 +31,27 @@ public final class VerbsLane implements Lane {
   private static final Logger LOG = LoggerFactory.getLogger(VerbsLane.class);
 
   /**
-   * What the lane's links share.
+   * The resources and settings that all of the lane's links share.
    *
-   * @param connect the time that one queue pair has to connect and pass its trial
-   * @param rest how long a path that failed is first left alone while others work
+   * @param attemptTimeout how long one queue pair may take to connect and pass its trial read
+   * @param backoff how long a failed path is skipped after its first failure, while other paths
+   *     work
    */
   public record Options(
       Network timers,
       Executor slowCalls,
       int connections,
-      Duration connect,
-      Duration rest,
+      Duration attemptTimeout,
+      Duration backoff,
       Duration timeout) {}
 
   private final Options options;
   private final List<Device> devices = new ArrayList<>();
   private final List<Port> ports = new ArrayList<>();
   private final List<PortAddress> addresses = new ArrayList<>();
-  private final Map<Integer, LoopbackAtomics> ownWords = new HashMap<>();
-  private final CompletionPoller progress;
-  private final AtomicInteger turn =
+  private final Map<Integer, LoopbackAtomics> loopbackAtomics = new HashMap<>();
+  private final CompletionPoller poller;
+  private final AtomicInteger nextRotation =
       new AtomicInteger(ThreadLocalRandom.current().nextInt(1 << 16));
   private final LogOnce logged = new LogOnce();
 
@@ -68,7 +69,7 @@ public final class VerbsLane implements Lane {
       if (ports.isEmpty()) {
         throw new LaneSetupException("no RDMA port is usable: " + String.join("; ", problems));
       }
-      progress = new CompletionPoller(devices);
+      poller = new CompletionPoller(devices);
     } catch (IOException e) {
       devices.forEach(device -> device.holders.release());
       throw e;
@@ -84,7 +85,7 @@ public final class VerbsLane implements Lane {
       try {
         addresses.add(port.state().address());
         ports.add(port);
-        ownWords.putIfAbsent(device.position, new LoopbackAtomics(port, options));
+        loopbackAtomics.putIfAbsent(device.position, new LoopbackAtomics(port, options));
       } catch (IOException e) {
         problems.add(e.getMessage());
       }
@@ -111,7 +112,8 @@ public final class VerbsLane implements Lane {
     try {
       return RegionRegistrations.of(region, devices);
     } catch (IOException e) {
-      // A file's mapping is refused as a matter of course, and its owner has another way.
+      // Devices often refuse a mapped file, and the caller then copies the bytes instead, so that
+      // case is not logged here.
       if (region.backing() instanceof Backing.Host && logged.first("register")) {
         LOG.warn(
             "Some memory cannot be pinned, so other lanes carry it: {}. If the memlock limit is"
@@ -127,25 +129,25 @@ public final class VerbsLane implements Lane {
 
   @Override
   public @Nullable AtomicWords words(Region region) {
-    LoopbackAtomics own =
+    LoopbackAtomics loopback =
         region.registration(bit()) instanceof RegionRegistrations pins
-            ? ownWords.get(pins.atomicDevice())
+            ? loopbackAtomics.get(pins.atomicDevice())
             : null;
-    return own == null
+    return loopback == null
         ? null
-        : (offset, width, operation) -> own.apply(region.remote(), offset, width, operation);
+        : (offset, width, operation) -> loopback.apply(region.remote(), offset, width, operation);
   }
 
   @Override
   public Link link(Peer peer, byte[] address) throws IOException {
     return new VerbsLink(
-        this, peer, PortAddress.decodeAll(address), turn.getAndIncrement() & 0xffff);
+        this, peer, PortAddress.decodeAll(address), nextRotation.getAndIncrement() & 0xffff);
   }
 
   @Override
   public void close() {
-    ownWords.values().forEach(LoopbackAtomics::close);
-    progress.close();
+    loopbackAtomics.values().forEach(LoopbackAtomics::close);
+    poller.close();
   }
 
   Options options() {

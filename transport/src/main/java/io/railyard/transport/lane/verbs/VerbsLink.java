@@ -18,46 +18,56 @@ import java.util.concurrent.CompletableFuture;
 final class VerbsLink implements Link {
   private final VerbsLane lane;
   private final List<PortAddress> theirs;
-  private final int turn;
+  private final int rotation;
   private final int peerDevices;
-  private final QueuePairConnector wirer;
+  private final QueuePairConnector connector;
   private final RailPool rails;
 
-  /** {@code turn} differs from link to link, so that few connections still use every port. */
-  VerbsLink(VerbsLane lane, Peer peer, List<PortAddress> theirs, int turn) throws IOException {
-    this(lane, theirs, turn, new QueuePairConnector(lane.ports(), lane.options(), peer), 0);
-    if (lane.addresses().stream().allMatch(port -> port.partners(0, theirs).isEmpty())) {
+  /**
+   * {@code rotation} picks the local port to start with. It differs from link to link, so that all
+   * ports are used even if each link has few connections.
+   */
+  VerbsLink(VerbsLane lane, Peer peer, List<PortAddress> theirs, int rotation) throws IOException {
+    this(lane, theirs, rotation, new QueuePairConnector(lane.ports(), lane.options(), peer), 0);
+    if (lane.addresses().stream().allMatch(port -> port.reachablePorts(0, theirs).isEmpty())) {
       throw new IOException("the peer's RDMA ports are on another kind of network");
     }
   }
 
   private VerbsLink(
-      VerbsLane lane, List<PortAddress> theirs, int turn, QueuePairConnector wirer, int firstSlot) {
+      VerbsLane lane,
+      List<PortAddress> theirs,
+      int rotation,
+      QueuePairConnector connector,
+      int firstSlot) {
     this.lane = lane;
     this.theirs = theirs;
-    this.turn = turn;
+    this.rotation = rotation;
     this.peerDevices = 1 + theirs.stream().mapToInt(PortAddress::device).max().orElse(0);
-    this.wirer = wirer;
+    this.connector = connector;
     List<FabricPath> paths = new ArrayList<>();
     for (int i = 0; i < lane.ports().size(); i++) {
-      List<Integer> partners = lane.addresses().get(i).partners(i, theirs);
-      if (!partners.isEmpty()) {
+      List<Integer> peerPorts = lane.addresses().get(i).reachablePorts(i, theirs);
+      if (!peerPorts.isEmpty()) {
         paths.add(
-            new FabricPath(lane.ports().get(i), partners, new Backoff(lane.options().rest())));
+            new FabricPath(lane.ports().get(i), peerPorts, new Backoff(lane.options().backoff())));
       }
     }
-    Collections.rotate(paths, -turn);
+    Collections.rotate(paths, -rotation);
     rails =
         new RailPool(
             paths,
             lane.options(),
-            (slot, local, remote) -> wirer.open(firstSlot + slot, local, remote));
+            (slot, local, remote) -> connector.open(firstSlot + slot, local, remote));
   }
 
-  /** PCIe's access control or an IOMMU can fail a GPU's read, and with it the whole queue pair. */
+  /**
+   * Returns a link with queue pairs of its own for GPU reads. PCIe access control or an IOMMU can
+   * fail such a read, and that breaks the whole queue pair.
+   */
   @Override
   public Link gpuLink() {
-    return new VerbsLink(lane, theirs, turn, wirer, RailPool.MAX_SLOTS);
+    return new VerbsLink(lane, theirs, rotation, connector, RailPool.MAX_SLOTS);
   }
 
   @Override
@@ -82,11 +92,11 @@ final class VerbsLink implements Link {
 
   @Override
   public void onMessage(byte[] message) throws IOException {
-    wirer.onMessage(message);
+    connector.onMessage(message);
   }
 
   @Override
   public void close() {
-    wirer.close();
+    connector.close();
   }
 }

@@ -55,8 +55,9 @@ final class VerbsRail implements Rail {
   }
 
   /**
-   * Reads full packets before the nonce, since a switch whose MTU is too small passes short ones.
-   * It ends when the queue pair is closed, if not before.
+   * Runs the trial read. It reads full-sized packets before the nonce, because a switch whose MTU
+   * is too small still passes short ones. It has no deadline of its own, but fails when the queue
+   * pair is closed.
    */
   CompletableFuture<Long> trial(Frame.Word nonce) {
     RemoteRegion region = nonce.region();
@@ -113,7 +114,10 @@ final class VerbsRail implements Rail {
         deadline);
   }
 
-  /** A lost device answers nothing, so its missing key ends the rail seconds before that would. */
+  /**
+   * Returns the region's key for the peer's device. If the key shows that the peer has lost the
+   * device, closes the rail now, which saves the seconds that the retries would take to time out.
+   */
   private int remoteKey(RemoteRegion region) {
     int key = RegionRegistrations.remoteKey(region, peer.device());
     if (key == RegionRegistrations.LOST) {

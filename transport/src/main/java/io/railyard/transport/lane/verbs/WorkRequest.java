@@ -3,8 +3,8 @@ package io.railyard.transport.lane.verbs;
 /**
  * One work request.
  *
- * @param local the local address, or 0 for a word that comes back as the result
- * @param compareOrAdd for atomics only, as is {@code swap}
+ * @param local the local address, or 0 to fetch one word and return it as the result
+ * @param compareOrAdd used only by atomics, like {@code swap}
  */
 record WorkRequest(
     int opcode,
@@ -21,14 +21,15 @@ record WorkRequest(
   }
 
   /**
-   * A word that is read vouches for the reads before it, so it waits for their answers: an owner's
-   * device may fetch the bytes of overlapping reads from its memory in any order.
+   * Whether this request must wait for earlier reads to complete. A word read confirms that the
+   * data read before it was valid. Without a fence, the owner's device could read the word before
+   * the data.
    */
   boolean isFenced() {
     return opcode == Abi.READ && local == 0;
   }
 
-  void describe(Struct request) {
+  void writeTo(Struct request) {
     request.set(Abi.OPCODE, opcode);
     if (opcode == Abi.READ || opcode == Abi.WRITE) {
       request.set(Abi.RDMA_ADDR, remote).set(Abi.RDMA_RKEY, remoteKey);

@@ -39,7 +39,7 @@ final class DiscoveryTest {
   private static List<List<Integer>> partners(List<String> ours, List<String> theirs) {
     List<PortAddress> ports = theirs.stream().map(address -> port(true, address)).toList();
     return IntStream.range(0, ours.size())
-        .mapToObj(i -> port(true, ours.get(i)).partners(i, ports))
+        .mapToObj(i -> port(true, ours.get(i)).reachablePorts(i, ports))
         .toList();
   }
 
@@ -70,15 +70,15 @@ final class DiscoveryTest {
     assertThat(partners(List.of("192.0.2.1", "192.0.2.2"), List.of("192.0.2.3", "192.0.2.200")))
         .hasToString("[[0, 1], [1, 0]]");
     assertThat(partners(List.of("192.0.2.1"), List.of("2001:db8::1"))).hasToString("[[]]");
-    assertThat(port(false, "fe80::1").partners(0, List.of(port(true, "fe80::2")))).isEmpty();
+    assertThat(port(false, "fe80::1").reachablePorts(0, List.of(port(true, "fe80::2")))).isEmpty();
   }
 
   @Test
   void railsWithOnePrefixTryTheirNeighboursNextAndInTheEndAll() {
     List<PortAddress> theirs =
         IntStream.range(1, 6).mapToObj(i -> port(false, "fe80::" + i)).toList();
-    assertThat(port(false, "fe80::9").partners(2, theirs)).containsExactly(2, 1, 3, 0, 4);
-    assertThat(port(false, "fe80::9").partners(5, theirs)).containsExactly(0, 1, 2, 3, 4);
+    assertThat(port(false, "fe80::9").reachablePorts(2, theirs)).containsExactly(2, 1, 3, 0, 4);
+    assertThat(port(false, "fe80::9").reachablePorts(5, theirs)).containsExactly(0, 1, 2, 3, 4);
   }
 
   @ParameterizedTest

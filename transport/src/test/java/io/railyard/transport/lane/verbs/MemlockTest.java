@@ -94,10 +94,14 @@ final class MemlockTest {
     }
     int pairs = fill(memlock, claims, Integer.MAX_VALUE);
 
-    long completionQueue = Long.highestOneBit(2L * CompletionQueue.MAX_CREDITS + 1) * 64;
+    long completionQueue = Long.highestOneBit(2L * CompletionQueue.MAX_SLOTS + 1) * 64;
     long sendQueue = Math.max(page, memlock.depth * 256L + PAGE);
     long pinned =
-        devices * (memlock.pinnable + completionQueue + CompletionQueue.LANDING_BYTES + (128 << 10))
+        devices
+                * (memlock.pinnable
+                    + completionQueue
+                    + CompletionQueue.RESULT_BUFFER_BYTES
+                    + (128 << 10))
             + pairs * (sendQueue + page);
     assertThat(pinned).isBetween(limit - limit / 16 - MIB / 4, limit);
 

@@ -19,7 +19,7 @@ final class VerbsFuzzTest {
         input -> {
           List<PortAddress> ports = PortAddress.decodeAll(input);
           assertThat(PortAddress.decodeAll(PortAddress.encodeAll(ports))).isEqualTo(ports);
-          assertThat(PORT.partners(1, ports))
+          assertThat(PORT.reachablePorts(1, ports))
               .doesNotHaveDuplicates()
               .allMatch(i -> i < ports.size());
         },
