@@ -30,8 +30,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Reaches whatever the host's UCX does. Its address is a UCX worker's, and its keys are UCX's
- * packed keys.
+ * Reaches any peer that the host's UCX can reach. Its address is a UCX worker address, and its keys
+ * are UCX's packed remote keys.
  */
 public final class UcxLane implements Lane {
   private static final Logger LOG = LoggerFactory.getLogger(UcxLane.class);
@@ -46,7 +46,7 @@ public final class UcxLane implements Lane {
   private final AtomicInteger keys = new AtomicInteger();
   private final LogOnce logged = new LogOnce();
 
-  /** {@link UcxLibrary} makes it by name. */
+  /** {@link UcxLibrary} instantiates this class by its name. */
   public static final class Factory implements UcxLibrary.LaneFactory {
     @Override
     public Lane open(Settings settings, Network timers, int capacity) throws IOException {
@@ -99,7 +99,10 @@ public final class UcxLane implements Lane {
     return address.clone();
   }
 
-  /** Only segments, because only they can stay mapped after their end. */
+  /**
+   * Registers only shared segments, because only their addresses can stay mapped after the region
+   * is freed. See {@link Mapped#outlivesItsKey}.
+   */
   @Override
   public MemoryDomain.@Nullable Registration register(Region region) {
     if (!(region.backing() instanceof Backing.Host host)
@@ -129,14 +132,17 @@ public final class UcxLane implements Lane {
     }
   }
 
-  /** A region as UCX has it. */
+  /** A region's registration with UCX. */
   record Mapped(UcpMemory memory, RefCount context) implements MemoryDomain.Registration {
     @Override
     public byte[] key() {
       return bytes(memory.getRemoteKeyBuffer());
     }
 
-    /** Without RDMA, UCX serves a read by copying from whatever address it names, key or no key. */
+    /**
+     * Without RDMA, UCX serves a read by copying from the address that the peer names, and does not
+     * check that the key is still valid.
+     */
     @Override
     public boolean outlivesItsKey() {
       return true;

@@ -20,8 +20,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Loads the host's UCX, once, in such a way that it leaves the JVM alone. It touches no class of
- * JUCX.
+ * Loads the host's UCX, once, configured so that it does not interfere with the JVM. This class
+ * touches no class of JUCX.
  */
 public final class UcxLibrary {
   public static final Parameter<String> PATH =
@@ -33,15 +33,15 @@ public final class UcxLibrary {
           "The UCX that the ucx lane loads: a name for the dynamic linker, or a path. UCX's own"
               + " UCX_* variables tune it.");
 
-  /** That of the binding in the jar. */
-  private static final Runtime.Version OLDEST = Runtime.Version.parse("1.18");
+  /** The UCX version of the JUCX binding in the jar. */
+  private static final Runtime.Version MIN_VERSION = Runtime.Version.parse("1.18");
 
   /**
-   * UCX reads these as it loads, and only from the environment. The JVM handles SIGSEGV and SIGHUP
-   * itself. UCX patches mmap and malloc for its registration cache, which Railyard's slabs do not
-   * need.
+   * Turns off UCX's signal handlers and memory hooks. The JVM handles SIGSEGV and SIGHUP itself,
+   * and Railyard's slabs do not need the registration cache for which UCX patches mmap and malloc.
+   * UCX reads these settings only from the environment, as it loads.
    */
-  private static final Map<String, String> OVERRULED =
+  private static final Map<String, String> ENVIRONMENT_OVERRIDES =
       Map.of(
           "UCX_ERROR_SIGNALS", "",
           "UCX_DEBUG_SIGNO", "0",
@@ -53,13 +53,13 @@ public final class UcxLibrary {
           "UCX_MEMTYPE_CACHE", "no",
           "UCX_RCACHE_ENABLE", "no");
 
-  // Held, or the collector would unload them.
+  // Keeps the libraries reachable, or the garbage collector would unload them.
   private static final Map<String, NativeLibrary> LOADED = new HashMap<>();
   private static boolean inUse;
 
   private UcxLibrary() {}
 
-  /** The way to the lane's classes, which are behind {@link IsolatedLoader}. */
+  /** Creates the lane, whose classes only {@link IsolatedLoader} can load. */
   public interface LaneFactory {
     Lane open(Settings settings, Network timers, int capacity) throws IOException;
   }
@@ -71,27 +71,27 @@ public final class UcxLibrary {
         .open(settings, timers, capacity);
   }
 
-  /** Returns its version, or throws with the reason that it cannot be used. */
+  /** Loads UCX and returns its version, or throws with the reason that it cannot be used. */
   public static synchronized String load(String path) throws IOException {
     if (inUse) {
       return open(path);
     }
     Map<String, String> original = System.getenv();
     try {
-      setVariables(OVERRULED);
+      setVariables(ENVIRONMENT_OVERRIDES);
       String version = open(path);
       inUse = true;
       return version;
     } finally {
       if (!inUse) {
-        // They had to be set before it was known whether UCX loads.
+        // UCX did not load, so restore the variables that had to be set beforehand.
         setVariables(original);
       }
     }
   }
 
   private static void setVariables(Map<String, String> values) throws IOException {
-    for (String name : OVERRULED.keySet()) {
+    for (String name : ENVIRONMENT_OVERRIDES.keySet()) {
       String value = values.get(name);
       if (value == null) {
         Libc.get().unsetVariable(name);
@@ -109,10 +109,10 @@ public final class UcxLibrary {
         NativeMemory.string(
             requireNonNull(LOADED.get(path)).function("ucp_get_version_string").call(0));
     Matcher numbers = Pattern.compile("[1-9]\\d{0,3}(\\.[1-9]\\d{0,3})?").matcher(version);
-    if (!numbers.lookingAt() || Runtime.Version.parse(numbers.group()).compareTo(OLDEST) < 0) {
+    if (!numbers.lookingAt() || Runtime.Version.parse(numbers.group()).compareTo(MIN_VERSION) < 0) {
       throw new IOException(
           "%s is too old: it is UCX %s, and the lane needs %s"
-              .formatted(path, PeerText.oneLine(version), OLDEST));
+              .formatted(path, PeerText.oneLine(version), MIN_VERSION));
     }
     return version;
   }

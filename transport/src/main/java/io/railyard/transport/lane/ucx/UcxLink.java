@@ -15,7 +15,10 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** One UCX endpoint at a time. UCX spreads it over devices itself. */
+/**
+ * The ucx lane to one peer. It has one endpoint at a time, because UCX itself spreads an endpoint
+ * over devices.
+ */
 final class UcxLink implements Link {
   private final Supplier<UcxRail> opener;
   private final Consumer<UcxLink> whenClosed;

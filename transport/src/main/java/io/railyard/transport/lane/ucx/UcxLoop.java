@@ -21,7 +21,7 @@ final class UcxLoop {
   private static final Logger LOG = LoggerFactory.getLogger(UcxLoop.class);
 
   private static final Duration LINGER = Duration.ofSeconds(3);
-  private static final Executor SOON =
+  private static final Executor WAKEUP_TIMER =
       CompletableFuture.delayedExecutor(2, MILLISECONDS, Runnable::run);
 
   private static final long BUSY_POLL_NANOS = 20_000;
@@ -35,7 +35,7 @@ final class UcxLoop {
   private boolean stopping;
   private int unfinished;
   private Deadline busyUntil = Deadline.after(Duration.ZERO);
-  private boolean nudging;
+  private boolean wakeupScheduled;
 
   /** {@code whenEnded} runs once the worker has been destroyed. */
   UcxLoop(UcpWorker worker, boolean polls, Runnable whenEnded) {
@@ -49,7 +49,7 @@ final class UcxLoop {
     thread.start();
   }
 
-  /** On the loop only. */
+  /** Call on the loop thread only. */
   UcpWorker worker() {
     return worker;
   }
@@ -67,7 +67,10 @@ final class UcxLoop {
     return !ended;
   }
 
-  /** On the loop only. The worker outlives all that has begun. */
+  /**
+   * Counts an operation as started, on the loop thread only. The UCX worker is not destroyed until
+   * every such operation has called {@link #finish}.
+   */
   void begin() {
     unfinished++;
   }
@@ -76,7 +79,7 @@ final class UcxLoop {
     unfinished--;
   }
 
-  /** Ends after the tasks so far, and all that they begin. */
+  /** Stops the loop once the queued tasks, and all operations that they start, have finished. */
   void stop() {
     execute(() -> stopping = true);
   }
@@ -103,11 +106,14 @@ final class UcxLoop {
     whenEnded.run();
   }
 
-  /** UD can have packets to send and raise no event, so only an idle loop sleeps for long. */
+  /**
+   * Waits for an event. UCX's UD transport can have packets to send without raising one, so a loop
+   * that is busy, or was recently, also schedules a wakeup.
+   */
   private void sleep() {
-    if (!nudging && (unfinished > 0 || !busyUntil.passed())) {
-      nudging = true;
-      SOON.execute(() -> execute(() -> nudging = false));
+    if (!wakeupScheduled && (unfinished > 0 || !busyUntil.passed())) {
+      wakeupScheduled = true;
+      WAKEUP_TIMER.execute(() -> execute(() -> wakeupScheduled = false));
     }
     worker.waitForEvents();
   }

@@ -25,10 +25,11 @@ public enum UcxProgress {
               + " even when idle. auto polls on a host with an EFA.");
 
   /**
-   * UCX's srd transport, for EFA, raises no events, yet a read waits for its owner to answer a
-   * control message.
+   * Whether the lane must poll. With {@code auto}, it polls on a host with an EFA: UCX's srd
+   * transport for EFA raises no events, yet a read cannot finish until the owner answers a control
+   * message.
    *
-   * @param devices sysfs' folder of RDMA devices
+   * @param devices the sysfs folder that lists RDMA devices
    */
   public boolean polls(Path devices) throws IOException {
     if (this != AUTO || !Files.isDirectory(devices)) {

@@ -32,7 +32,10 @@ import org.openucx.jucx.ucp.UcpRequestParams;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A UCX endpoint, opened at its first use. Any thread may call; its state belongs to the loop. */
+/**
+ * A UCX endpoint, opened at its first use. Any thread may call; the work runs on the {@link
+ * UcxLoop} thread.
+ */
 final class UcxRail implements Rail {
   /** Posts one operation to UCX. */
   private interface Post {
@@ -51,7 +54,7 @@ final class UcxRail implements Rail {
   private final Queue<ByteBuffer> spareWords = new ConcurrentLinkedQueue<>();
   private volatile @Nullable IOException closed;
   private @Nullable UcpEndpoint endpoint;
-  private int underWay;
+  private int inFlight;
 
   UcxRail(UcxLoop loop, Network timers, byte[] address, int capacity, AtomicInteger keyCount) {
     this.loop = loop;
@@ -103,7 +106,10 @@ final class UcxRail implements Rail {
         .whenComplete((value, error) -> spareWords.add(word));
   }
 
-  /** A put ends when its source is free, and only the flush when its bytes have landed. */
+  /**
+   * A put completes once its source can be reused, so a flush follows to confirm that the bytes
+   * have arrived.
+   */
   @Override
   public CompletableFuture<?> write(Copy copy, Deadline deadline) {
     return perform(
@@ -154,13 +160,13 @@ final class UcxRail implements Rail {
       UcpEndpoint to = endpoint();
       SharedCache.Use<UcpRemoteKey> key =
           keys.acquire(step.region().id(), () -> unpack(to, step.region()));
-      underWay++;
+      inFlight++;
       loop.begin();
       CompletableFuture<Boolean> settled =
           ended.whenComplete(
               (done, error) -> {
                 key.close();
-                underWay--;
+                inFlight--;
                 loop.finish();
               });
       try {
@@ -176,7 +182,7 @@ final class UcxRail implements Rail {
     }
   }
 
-  /** UCX may not be called from its own callbacks, so each is a task. */
+  /** UCX may not be called from its own callbacks, so each callback queues a task on the loop. */
   private UcxCallback callback(CompletableFuture<Boolean> ended) {
     return new UcxCallback() {
       @Override
@@ -222,7 +228,7 @@ final class UcxRail implements Rail {
       keyCount.incrementAndGet();
       return key;
     } finally {
-      // JUCX passes on only its address.
+      // JUCX passes only the buffer's address to UCX, so keep the buffer alive until now.
       Reference.reachabilityFence(packed);
     }
   }
@@ -235,7 +241,7 @@ final class UcxRail implements Rail {
     loop.execute(() -> keys.invalidate(region));
   }
 
-  /** What is under way fails. */
+  /** Closes the endpoint, which fails the operations in flight. */
   synchronized void close(IOException cause) {
     if (closed == null) {
       closed = cause;
@@ -248,15 +254,16 @@ final class UcxRail implements Rail {
     if (endpoint == null) {
       return;
     }
-    // UCX pairs this endpoint with the peer's own towards us, which force would break too.
+    // Force the close only if operations are in flight. UCX pairs this endpoint with the peer's
+    // endpoint to us, and a forced close breaks both.
     try {
-      if (underWay == 0) {
+      if (inFlight == 0) {
         endpoint.closeNonBlockingFlush();
       } else {
         endpoint.closeNonBlockingForce();
       }
     } catch (UcxException e) {
-      // It has been closed all the same.
+      // The endpoint is closed despite the error.
       LOG.debug("A UCX endpoint had already failed", e);
     }
   }
