@@ -70,7 +70,10 @@ public final class CmaLane implements Lane {
       this.owner = owner;
     }
 
-    /** Safe after the window has gone, because its owner never reuses those addresses. */
+    /**
+     * A write is safe even after the window has closed, because the owner never reuses a window's
+     * addresses.
+     */
     @Override
     protected void store(Copy copy) throws IOException {
       owner.checkAlive();

@@ -25,7 +25,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
-/** Reaches the scope that it belongs to. */
+/** The lane by which a scope reads its own regions. */
 public final class SelfLane implements Lane {
   private final byte[] address = Handshake.nonce();
   private final Map<Long, Entry> regions = new ConcurrentHashMap<>();
@@ -75,7 +75,10 @@ public final class SelfLane implements Lane {
     return new VoidReadException("the region has ended", null);
   }
 
-  /** Its lock keeps a region mapped during a copy whose lease may have expired. */
+  /**
+   * A registered region. The entry's lock keeps the region mapped during a copy, even if the lease
+   * expires meanwhile.
+   */
   private final class Entry implements MemoryDomain.Registration {
     private final Region region;
     private boolean closed;

@@ -42,7 +42,8 @@ import org.jspecify.annotations.Nullable;
  * key of a file      identity NUL path
  * </pre>
  *
- * An identity is a device and an inode. It tells a descriptor or path that was reused.
+ * An identity is a device and an inode. It lets a reader detect that a descriptor or path now
+ * refers to another file.
  */
 public final class ShmLane implements Lane {
   private static final int RIGHTS_AT = Integer.BYTES;
@@ -61,11 +62,13 @@ public final class ShmLane implements Lane {
   private final SharedCache<Key, SharedFile> files;
 
   /**
-   * {@code capacity} bounds the segments, and the files, that stay attached for all peers. {@code
-   * id} is another lane's if this one serves that lane's host memory.
+   * {@code capacity} bounds the number of segments, and separately of files, that stay attached
+   * across all peers. {@code id} names another lane if this instance carries host memory on that
+   * lane's behalf.
    *
-   * @param mappable how many bytes of peers' slabs to map for reading. Mapped pages count in this
-   *     process's resident size too, for which YARN kills, so further slabs are read as files.
+   * @param mappable how many bytes of peers' slabs to map for reading. Mapped pages add to this
+   *     process's resident size, and YARN kills a container that grows too large, so further slabs
+   *     are read as files.
    */
   public ShmLane(LaneId id, Executor copiers, int capacity, long mappable) throws IOException {
     this.mappable = mappable;
@@ -215,7 +218,8 @@ public final class ShmLane implements Lane {
     private Path link(RemoteRegion segment) throws IOException {
       checkOpen();
       Path link = owner.proc("fd/" + segment.key().key(bit()).getInt());
-      // Opening whatever else may sit at that number, a pipe or a device, could block.
+      // Check before opening: the descriptor may now be a pipe or a device, and opening one could
+      // block.
       if (!Files.readSymbolicLink(link).toString().equals(Libc.SEGMENT_LINK)) {
         throw new IOException(link + " is not a Railyard segment");
       }

@@ -1,6 +1,6 @@
 /**
- * The {@code shm} lane: a process maps a neighbour's slabs, and opens its files, through {@code
- * /proc/PID}. The kernel allows that only to the same user.
+ * The {@code shm} lane: a reader maps the slabs and opens the files of an owner on the same host,
+ * through {@code /proc/PID}. The kernel allows that only to the same user.
  */
 @Internal
 @NullMarked
