@@ -8,9 +8,15 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** One scope's registered memory: slabs that are shared segments, registered once. Thread-safe. */
+/**
+ * One scope's registered memory. Each slab is a shared segment that is registered once.
+ * Thread-safe.
+ */
 public final class Arena {
-  /** The tags of this much fit a control frame with room to spare. */
+  /**
+   * The largest encrypted payload. Its authentication tags must fit in one control frame, and at
+   * this size they do with room to spare.
+   */
   private static final long MAX_SEALED = 1L << 30;
 
   private final MemoryCap cap;
@@ -38,21 +44,27 @@ public final class Arena {
     return cap.pool(budget).tryAllocate(scope, length);
   }
 
-  /** Waits its turn for room. Cancel the future, or time it out, to give up. */
+  /**
+   * Allocates once the budget has room, in the order of the calls. Cancel the future, or time it
+   * out, to give up.
+   */
   public CompletableFuture<Slice> allocate(Budget budget, int length) {
     return cap.pool(budget).allocate(scope, length);
   }
 
   /**
-   * Memory for bytes on their way to the heap or a GPU. It is a part of the receiving share that is
-   * only ever held for a read, so waiting for it never waits on a consumer.
+   * Allocates staging memory for bytes on their way to the heap or a GPU. It comes from a part of
+   * the receiving share that is held only during a read, so the wait never depends on a consumer.
    */
   @Internal
   public CompletableFuture<Slice> allocateTransit(int length) {
     return cap.transit().allocate(scope, length);
   }
 
-  /** Memory for an encrypted or staged copy: whole slabs, and then the rest. */
+  /**
+   * Allocates memory for an encrypted or staged copy, as whole slabs followed by one slice for the
+   * remainder.
+   */
   @Internal
   public CompletableFuture<List<Slice>> allocateCopy(long length) {
     long limit = Math.min(MAX_SEALED, cap.copies().capacity());
@@ -64,10 +76,13 @@ public final class Arena {
                     .formatted(limit, length)));
   }
 
-  /** Zeroed memory with a key of its own, paid for from the store budget. */
+  /**
+   * Allocates a dedicated, zeroed region with its own remote key. It counts against the store
+   * budget.
+   */
   @Internal
   public Slice allocateApart(int length, Region.Access access) throws IOException {
-    return cap.pool(Budget.STORE).allocateApart(scope, length, access);
+    return cap.pool(Budget.STORE).allocateDedicated(scope, length, access);
   }
 
   /** Slices that are still held stay valid. */

@@ -8,12 +8,12 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** What a region is made of. */
+/** The memory or file behind a region. */
 @Internal
 public sealed interface Backing {
   MemoryType type();
 
-  /** 0 if it has none. */
+  /** The start address, or 0 if there is none. */
   default long address() {
     return 0;
   }

@@ -1,13 +1,16 @@
 package io.railyard.transport.memory;
 
-/** Which slices of files a reader can take in place. The ordinal is on the wire. */
+/**
+ * Which kind of file slice a reader can fetch without the owner first copying it. The ordinal is on
+ * the wire.
+ */
 public enum FileAccess {
   NONE,
   /**
-   * Those of {@link RegistrationCache#acquire(java.nio.file.Path)}: it opens the file itself, or
-   * the owner's kernel sends it.
+   * Slices from {@link RegistrationCache#acquire(java.nio.file.Path)}. The reader opens the file
+   * itself, or the owner's kernel sends it.
    */
   OPEN,
-  /** Those of {@link RegistrationCache#pin}: it reads them by RDMA. */
+  /** Slices from {@link RegistrationCache#pin}, which the reader fetches by RDMA. */
   PINNED
 }

@@ -29,7 +29,7 @@ public final class Gpu {
   private static final int BUFFER = 256 << 10;
   private static final int BUFFERS = 4;
 
-  /** What those buffers take of the memory cap. */
+  /** The total size of the pinned buffers, which counts against the memory cap. */
   public static final int HOST_BYTES = BUFFER * BUFFERS;
 
   private static final Map<String, Gpu> OPEN = new HashMap<>();
@@ -56,7 +56,7 @@ public final class Gpu {
     return gpu;
   }
 
-  /** The first vendor that has such a device gets it. */
+  /** Returns the driver of the first vendor that can open the device. */
   private static GpuDriver driverFor(String device) throws IOException {
     List<IOException> refusals = new ArrayList<>();
     try {
@@ -84,7 +84,7 @@ public final class Gpu {
     return driver;
   }
 
-  /** Returns false if the driver refuses. Copies then still work, more slowly. */
+  /** Pins host memory. Returns false if the driver refuses. Copies then still work, more slowly. */
   boolean pin(Backing.Host memory) {
     try {
       driver.pin(memory.address(), memory.length());

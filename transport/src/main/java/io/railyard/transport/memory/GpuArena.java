@@ -12,7 +12,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One scope's memory on its worker's GPU. Its slices can be sent and read into like any other.
+ * One scope's memory on its worker's GPU. Its slices can be sent and read into like host slices.
  * Thread-safe.
  */
 public final class GpuArena {
@@ -21,14 +21,14 @@ public final class GpuArena {
   private final LogOnce logged = new LogOnce();
   private final GpuMemory memory;
   private final Registrar scope;
-  private final SharedCache<GpuDriver.Allocation, Region> callers;
-  private final AtomicLong apart = new AtomicLong();
+  private final SharedCache<GpuDriver.Allocation, Region> callerRegions;
+  private final AtomicLong dedicatedBytes = new AtomicLong();
 
   @Internal
   public GpuArena(GpuMemory memory, Registrar scope, int registrations) {
     this.memory = memory;
     this.scope = scope;
-    this.callers = new SharedCache<>(registrations, scope::free);
+    this.callerRegions = new SharedCache<>(registrations, scope::free);
     memory.store.open(scope);
     memory.receiving.open(scope);
   }
@@ -48,30 +48,32 @@ public final class GpuArena {
   }
 
   /**
-   * Memory to read into, of any length. It is from a slab if one has room, and otherwise an
-   * allocation of its own outside the cap, which is managed memory if the device is full.
+   * Allocates memory to read into, of any length. The memory comes from a slab if one has room.
+   * Otherwise it is a dedicated allocation outside the cap, in managed memory if the device is
+   * full.
    *
    * @throws IOException if the device is full, and cannot keep managed memory on the host
    */
   public Slice allocateTarget(int length) throws IOException {
     Slice pooled = length <= memory.slabSize ? memory.receiving.tryAllocate(scope, length) : null;
     try {
-      return pooled != null ? pooled : allocateApart(length, false, Region.Access.LOCAL);
+      return pooled != null ? pooled : allocateDedicated(length, false, Region.Access.LOCAL);
     } catch (IOException full) {
-      return overflow(length, full);
+      return fallBackToManaged(length, full);
     }
   }
 
   /** Managed memory is never exported or given to an RDMA device: only the driver copies to it. */
-  private Slice overflow(int length, IOException full) throws IOException {
-    // Elsewhere all managed memory must fit the device, or the job's next kernel cannot start.
+  private Slice fallBackToManaged(int length, IOException full) throws IOException {
+    // Without oversubscription, all managed memory must fit on the device, or the job's next kernel
+    // cannot start.
     if (!memory.driver().canOversubscribe()) {
       throw new IOException(
           full.getMessage() + ", and it cannot keep managed memory on the host", full);
     }
     Slice managed;
     try {
-      managed = allocateApart(length, true, Region.Access.LOCAL);
+      managed = allocateDedicated(length, true, Region.Access.LOCAL);
     } catch (IOException e) {
       throw new IOException(full.getMessage() + "; as managed memory, " + e.getMessage(), e);
     }
@@ -83,17 +85,17 @@ public final class GpuArena {
 
   /** Managed memory, outside the cap. It cannot be exported, so peers get it by staging. */
   public Slice allocateManaged(int length) throws IOException {
-    return allocateApart(length, true, memory.options.plain());
+    return allocateDedicated(length, true, memory.options.plain());
   }
 
-  private Slice allocateApart(int length, boolean managed, Region.Access access)
+  private Slice allocateDedicated(int length, boolean managed, Region.Access access)
       throws IOException {
     GpuDriver.Allocation allocation = memory.driver().allocate(Math.max(1, length), managed);
     Region region =
         scope.register(
             memory.backing(allocation, false, () -> memory.driver().free(allocation.address())),
             access);
-    apart.addAndGet(length);
+    dedicatedBytes.addAndGet(length);
     return new Slice(
         region,
         0,
@@ -101,7 +103,7 @@ public final class GpuArena {
         new RefCount(
             () -> {
               scope.free(region);
-              apart.addAndGet(-length);
+              dedicatedBytes.addAndGet(-length);
             }));
   }
 
@@ -111,9 +113,10 @@ public final class GpuArena {
   }
 
   /**
-   * Device or managed memory of the caller's, who must keep it until the slice and the messages
-   * that carry it are closed. It is never exported to another process, because the caller could
-   * free it under that process: peers get it by GPUDirect or by staging.
+   * Registers device or managed memory that the caller allocated. The caller must keep the memory
+   * until the slice and the messages that carry it are closed. It is never exported to another
+   * process, because the caller could free it while that process has it mapped. Peers get it by
+   * GPUDirect or by staging.
    *
    * @throws IllegalArgumentException unless the range lies in one such allocation
    */
@@ -123,16 +126,16 @@ public final class GpuArena {
       throw outsideGpuMemory(address, length);
     }
     SharedCache.Use<Region> use =
-        callers.acquire(
+        callerRegions.acquire(
             whole,
             () -> scope.register(memory.backing(whole, false, () -> {}), memory.options.plain()));
     return new Slice(use.value(), address - whole.address(), length, use.holders());
   }
 
   /**
-   * A job's buffer, on any GPU of this one's vendor, as the source of a copy within this process.
-   * It first waits for the work that may still be writing the buffer. Nothing is registered, so the
-   * slice cannot be sent. The range may span adjacent mappings.
+   * Wraps a job's buffer, on any GPU of the same vendor as this arena's, as the source of a copy
+   * within this process. It first waits for the work that may still be writing the buffer. Nothing
+   * is registered, so the slice cannot be sent. The range may span adjacent mappings.
    *
    * @throws IllegalArgumentException unless the whole range is GPU memory
    */
@@ -164,10 +167,11 @@ public final class GpuArena {
   }
 
   /**
-   * Ends the registration of an allocation that is about to be freed, once its slices are closed.
+   * Call this before freeing an allocation that was passed to {@link #acquire}. Its registration
+   * ends once its slices are closed.
    */
   public void invalidate(long address) {
-    callers.invalidateIf(
+    callerRegions.invalidateIf(
         whole -> address >= whole.address() && address - whole.address() < whole.length());
   }
 
@@ -184,13 +188,13 @@ public final class GpuArena {
 
   @Internal
   public long used() {
-    return memory.used() + apart.get();
+    return memory.used() + dedicatedBytes.get();
   }
 
   /** Slices that are still held stay valid. */
   @Internal
   public void close() {
-    callers.close();
+    callerRegions.close();
     memory.store.close(scope);
     memory.receiving.close(scope);
   }

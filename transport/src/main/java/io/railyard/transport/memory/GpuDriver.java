@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  */
 @Internal
 public interface GpuDriver {
-  /** Loads nothing of the vendor's until it is called. */
+  /** Opens one vendor's GPUs. It loads the vendor's libraries only when {@link #open} is called. */
   interface Provider {
     /**
      * Takes a device's name in lower case. Throws with the reason if there is no such usable
@@ -20,7 +20,7 @@ public interface GpuDriver {
     GpuDriver open(String device) throws IOException;
   }
 
-  /** Processes can map each other's memory only if their GPUs have the same one. */
+  /** Two processes can map each other's GPU memory only if their GPUs have the same vendor. */
   enum Vendor {
     NVIDIA,
     AMD
@@ -29,7 +29,7 @@ public interface GpuDriver {
   /**
    * One whole allocation.
    *
-   * @param id never reused, unlike its addresses
+   * @param id never reused, although the allocation's addresses may be
    */
   record Allocation(long id, long address, long length, MemoryType type) {}
 
@@ -57,7 +57,7 @@ public interface GpuDriver {
 
   void unpin(long address);
 
-  /** Queues the copies on a stream of their own, and returns when none is under way any more. */
+  /** Queues the copies on a stream of their own, and returns when none of them is still running. */
   void copy(List<Move> moves) throws IOException;
 
   /**

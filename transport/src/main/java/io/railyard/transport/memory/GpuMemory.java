@@ -10,14 +10,16 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One worker's share of a GPU, in slabs that its scopes take. As a memory domain it pins their host
- * slabs, through which bytes are staged.
+ * One worker's share of a GPU, in slabs that its scopes take. It is also a memory domain, which
+ * pins the scopes' host slabs, through which bytes are staged.
  */
 @Internal
 public final class GpuMemory implements MemoryDomain {
   public static final long MINIMUM = 8L << 20;
 
-  /** The driver packs smaller allocations together, and would export their neighbours with them. */
+  /**
+   * The driver packs smaller allocations together, so exporting one would expose its neighbours.
+   */
   private static final int MIN_SLAB = 2 << 20;
 
   private static final int MAX_SLAB = 256 << 20;
@@ -30,7 +32,7 @@ public final class GpuMemory implements MemoryDomain {
    * @param reserve what slabs must leave free on the device
    * @param direct whether RDMA devices may register its memory
    * @param grace how long peers get to unmap a slab before it is freed
-   * @param plain what peers may do to memory that is sent
+   * @param plain the access that peers get to memory that is sent
    */
   public record Options(
       long cap, long reserve, boolean direct, Duration grace, Region.Access plain) {}
@@ -72,7 +74,8 @@ public final class GpuMemory implements MemoryDomain {
     }
     GpuDriver.Allocation slab = driver().allocate(length, false);
     Runnable release = () -> driver().free(slab.address());
-    // Freeing what another process has mapped is undefined. Peers are told first, and get time.
+    // Freeing memory that another process has mapped is undefined. So peers are told first, and the
+    // slab is freed after the grace period.
     Executor later = CompletableFuture.delayedExecutor(options.grace().toMillis(), MILLISECONDS);
     return backing(slab, export, export ? () -> later.execute(release) : release);
   }

@@ -7,13 +7,16 @@ import java.util.EnumMap;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** Splits one worker's cap into budgets, which its scopes' arenas take slab by slab. */
+/**
+ * Splits one worker's memory cap into budgets. The arenas of its scopes draw on them a slab at a
+ * time.
+ */
 @Internal
 public final class MemoryCap {
-  /** The smallest setting of the cap, which also pays for what is not in a slab. */
+  /** The smallest allowed cap. The cap also covers buffers outside the slabs. */
   public static final long MINIMUM = 8L << 20;
 
-  /** The least that slabs can work with: two of each kind. */
+  /** The fewest bytes of slabs that an arena can work with, which is eight of the smallest size. */
   public static final long MIN_ARENA = 4L << 20;
 
   private static final int MIN_SLAB = 512 << 10;
@@ -28,8 +31,8 @@ public final class MemoryCap {
    * Plans the budgets; nothing is allocated yet.
    *
    * @param bytes what is left of the cap for slabs
-   * @param storePercent the store's share; serving and receiving halve the rest
-   * @param plain what peers may do to the serving and store budgets
+   * @param storePercent the store's share; serving and receiving each get half of the remainder
+   * @param plain the access that peers get to the serving and store budgets
    * @param gpu whether bytes are staged to and from a GPU
    */
   public MemoryCap(long bytes, int storePercent, Region.Access plain, boolean gpu) {
@@ -37,14 +40,14 @@ public final class MemoryCap {
     int slabs = (int) (bytes / slabSize);
     int store = Math.max(0, Math.min(slabs * storePercent / 100, slabs - 4));
     int serving = Math.max(1, (slabs - store) / 2);
-    int passing = gpu ? Math.max(1, (slabs - store - serving) / 2) : 1;
-    int receiving = Math.max(1, slabs - store - serving - passing);
-    int copied = gpu || !plain.peersRead() ? (serving + 1) / 2 : 0;
-    copies = new SlabPool(slabSize, copied, Region.Access.READ, true);
-    pools.put(Budget.SERVING, new SlabPool(slabSize, serving - copied, plain, true));
+    int transitSlabs = gpu ? Math.max(1, (slabs - store - serving) / 2) : 1;
+    int receiving = Math.max(1, slabs - store - serving - transitSlabs);
+    int copySlabs = gpu || !plain.peersRead() ? (serving + 1) / 2 : 0;
+    copies = new SlabPool(slabSize, copySlabs, Region.Access.READ, true);
+    pools.put(Budget.SERVING, new SlabPool(slabSize, serving - copySlabs, plain, true));
     pools.put(Budget.RECEIVING, new SlabPool(slabSize, receiving, Region.Access.LOCAL, true));
     pools.put(Budget.STORE, new SlabPool(slabSize, store, plain, false));
-    transit = new SlabPool(slabSize, passing, Region.Access.LOCAL, true);
+    transit = new SlabPool(slabSize, transitSlabs, Region.Access.LOCAL, true);
   }
 
   /** Bytes handed out and not yet returned. */

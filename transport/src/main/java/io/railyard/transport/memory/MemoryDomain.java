@@ -3,7 +3,7 @@ package io.railyard.transport.memory;
 import io.railyard.Internal;
 import org.jspecify.annotations.Nullable;
 
-/** A lane's way to make regions readable, within one protection scope. */
+/** The part of a lane that registers one scope's regions, so that peers can read them. */
 @Internal
 public interface MemoryDomain {
   /** This domain's bit in a {@link RemoteKey}. */
@@ -12,7 +12,7 @@ public interface MemoryDomain {
   /** Returns null for a region that this domain cannot serve. */
   @Nullable Registration register(Region region);
 
-  /** One region's standing in one domain. */
+  /** The registration of one region with one domain. */
   interface Registration extends AutoCloseable {
     /** What a peer needs besides the region's address to read it. */
     byte[] key();

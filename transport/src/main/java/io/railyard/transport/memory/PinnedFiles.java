@@ -12,17 +12,20 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Windows of files, mapped only so that a device can read them. The processor never does. */
+/**
+ * Maps files in ranges of 4 MiB and registers them, so that an RDMA device can read them. The CPU
+ * never reads these mappings.
+ */
 final class PinnedFiles {
   private static final Logger LOG = LoggerFactory.getLogger(PinnedFiles.class);
-  private static final int WINDOW = 4 << 20;
+  private static final int MAPPING_BYTES = 4 << 20;
 
   private record Key(Path file, long number) {}
 
   private final Registrar scope;
   private final int limit;
-  private final Semaphore room;
-  private final SharedCache<Key, Region> windows;
+  private final Semaphore mappingPermits;
+  private final SharedCache<Key, Region> mappings;
   private final LogOnce logged = new LogOnce();
 
   // Linux 6.1 pins only writable mappings of a file, and 6.12 pins read-only ones too.
@@ -30,10 +33,11 @@ final class PinnedFiles {
 
   PinnedFiles(Registrar scope, long bytes) {
     this.scope = scope;
-    limit = (int) (bytes / WINDOW);
-    room = new Semaphore(limit);
-    // Half, so that windows which were evicted while leased cannot leave the rest without room.
-    windows = new SharedCache<>(limit / 2, this::free);
+    limit = (int) (bytes / MAPPING_BYTES);
+    mappingPermits = new Semaphore(limit);
+    // Cache only half of the limit. An evicted mapping keeps its permit while it is leased, and new
+    // mappings still need permits.
+    mappings = new SharedCache<>(limit / 2, this::free);
   }
 
   @Nullable List<Slice> pin(Path file, long position, int length) {
@@ -41,12 +45,12 @@ final class PinnedFiles {
     try {
       for (long at = position, end = position + length;
           at < end && limit > 0;
-          at += WINDOW - at % WINDOW) {
-        Key key = new Key(file, at / WINDOW);
-        SharedCache.Use<Region> use = windows.acquire(key, () -> open(key));
-        long count = Math.min(end - at, WINDOW - at % WINDOW);
-        slices.add(new Slice(use.value(), at % WINDOW, count, use.holders()));
-        if (at % WINDOW + count > use.value().backing().length()) {
+          at += MAPPING_BYTES - at % MAPPING_BYTES) {
+        Key key = new Key(file, at / MAPPING_BYTES);
+        SharedCache.Use<Region> use = mappings.acquire(key, () -> open(key));
+        long count = Math.min(end - at, MAPPING_BYTES - at % MAPPING_BYTES);
+        slices.add(new Slice(use.value(), at % MAPPING_BYTES, count, use.holders()));
+        if (at % MAPPING_BYTES + count > use.value().backing().length()) {
           throw new IOException(file + " is truncated");
         }
       }
@@ -61,13 +65,13 @@ final class PinnedFiles {
   }
 
   private Region open(Key key) throws IOException {
-    if (!room.tryAcquire()) {
+    if (!mappingPermits.tryAcquire()) {
       throw new IOException("all " + limit + " windows are in use");
     }
     try {
       for (boolean writable : List.of(needsWritable, !needsWritable)) {
         Libc.Mapping mapping =
-            Libc.get().mapFile(key.file(), key.number() * WINDOW, WINDOW, writable);
+            Libc.get().mapFile(key.file(), key.number() * MAPPING_BYTES, MAPPING_BYTES, writable);
         Region region = scope.register(new Backing.Mapped(mapping), Region.Access.READ);
         if (region.isRegistered()) {
           needsWritable = writable;
@@ -77,27 +81,27 @@ final class PinnedFiles {
       }
       throw new IOException("the device refuses pages of " + key.file());
     } catch (IOException e) {
-      room.release();
+      mappingPermits.release();
       throw e;
     }
   }
 
   private void free(Region region) {
     scope.free(region);
-    room.release();
+    mappingPermits.release();
   }
 
   void invalidate(Path file) {
     if (limit > 0) {
-      windows.invalidateIf(key -> key.file().equals(file));
+      mappings.invalidateIf(key -> key.file().equals(file));
     }
   }
 
   int size() {
-    return windows.size();
+    return mappings.size();
   }
 
   void close() {
-    windows.close();
+    mappings.close();
   }
 }

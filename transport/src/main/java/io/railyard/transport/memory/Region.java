@@ -17,16 +17,22 @@ public final class Region {
 
   /** What peers may do to a region. */
   public enum Access {
-    /** Nothing: it is only a target for this process's own reads. */
+    /** No access. The region is only a target for this process's own reads. */
     LOCAL,
-    /** Nothing either, but it may be sent: they get an encrypted copy. */
+    /** No direct access, but the bytes may be sent. Peers then read an encrypted copy. */
     READ_SEALED_COPY,
     READ,
-    /** The same, for words that vouch for other reads, so that no device may reorder those. */
+    /**
+     * Read access in strict order, for words that confirm that earlier reads were valid. Devices
+     * may not use relaxed ordering here.
+     */
     READ_IN_ORDER,
-    /** Also write it, and change its words with the processor's atomics. */
+    /** Read and write access, with atomics performed by the CPU. */
     WRITE,
-    /** The same, but its words belong to an RDMA device, or else to the owner's processor. */
+    /**
+     * Read and write access, with atomics performed by one RDMA device, or by the owner's CPU if no
+     * device supports them.
+     */
     WRITE_WITH_DEVICE_ATOMICS;
 
     public boolean peersRead() {
@@ -106,7 +112,7 @@ public final class Region {
     }
   }
 
-  /** Takes all that remains of {@code source}. */
+  /** Copies the remaining bytes of {@code source} into this region. */
   void copyFrom(long offset, ByteBuffer source) throws IOException {
     if (backing instanceof Backing.Device device) {
       device.gpu().transfer(address() + offset, source, true);
@@ -118,7 +124,10 @@ public final class Region {
   /** Part of a region. */
   public record Part(Region region, long offset, int length) {}
 
-  /** Copies the parts here, one after another. A GPU gets all of its copies at once. */
+  /**
+   * Copies the parts into this region, one after another. Copies that involve a GPU go to its
+   * driver in one call.
+   */
   public void gather(long offset, List<Part> parts) throws IOException {
     List<GpuDriver.Move> moves = new ArrayList<>();
     Gpu gpu = backing instanceof Backing.Device device ? device.gpu() : null;
@@ -143,13 +152,13 @@ public final class Region {
 
   void free() {
     registrations.values().forEach(MemoryDomain.Registration::close);
-    boolean touchable =
+    boolean lateAccessPossible =
         access.peersRead()
             && registrations.values().stream().anyMatch(MemoryDomain.Registration::outlivesItsKey);
-    if ((touchable || access.peersWrite())
+    if ((lateAccessPossible || access.peersWrite())
         && backing instanceof Backing.Host host
         && host.segment() != null) {
-      host.segment().retire(touchable, touchable && access.peersWrite());
+      host.segment().retire(lateAccessPossible, lateAccessPossible && access.peersWrite());
     } else {
       backing.free();
     }

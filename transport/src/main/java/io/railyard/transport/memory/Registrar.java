@@ -6,19 +6,21 @@ import java.io.IOException;
 import java.util.List;
 import java.util.function.LongConsumer;
 
-/** Makes and ends the regions of one protection scope. Thread-safe. */
+/** Registers and frees the regions of one scope. Thread-safe. */
 @Internal
 public final class Registrar {
   private final List<? extends MemoryDomain> domains;
   private final LongConsumer freed;
 
-  /** {@code freed} is told the id of each region that ends, so that peers can let go of it. */
+  /** {@code freed} receives the id of each freed region, so that peers can be told to detach it. */
   public Registrar(List<? extends MemoryDomain> domains, LongConsumer freed) {
     this.domains = domains;
     this.freed = freed;
   }
 
-  /** A zeroed region of its own, outside the arena, which ends with its last slice. */
+  /**
+   * Allocates a dedicated, zeroed region outside the arena. It is freed when its last slice closes.
+   */
   public Slice allocate(int length, Region.Access access) throws IOException {
     return allocate(length, access, () -> {});
   }

@@ -13,11 +13,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Registers what lies outside the arena: files, and the caller's own direct buffers. It is bounded
- * and reference-counted. Nothing watches the allocator or the file system, so the owner must
+ * and reference-counted. Nothing watches the allocator or the file system, so the caller must
  * invalidate what it frees, deletes or replaces. Thread-safe.
  */
 public final class RegistrationCache {
-  /** Buffers compare by content; a registration belongs to one instance. */
+  /**
+   * A cache key that compares buffers by identity, because {@code ByteBuffer.equals} compares their
+   * contents.
+   */
   private record Identity(ByteBuffer buffer) {
     @Override
     @SuppressWarnings("ReferenceEquality")
@@ -45,14 +48,17 @@ public final class RegistrationCache {
     this.regions = new SharedCache<>(capacity, scope::free);
   }
 
-  /** The whole of a file, as long as it was when first acquired. May touch the disk. */
+  /**
+   * Returns a slice of the whole file, with the length that the file had when it was first
+   * acquired. May touch the disk.
+   */
   public Slice acquire(Path file) throws IOException {
     return acquire(file, () -> new Backing.Disk(SharedFile.open(file.toAbsolutePath())));
   }
 
   /**
-   * Takes over a file that the caller has opened and checked. It is not cached, and ends with its
-   * last slice. No thread that reads it may be interrupted.
+   * Takes over a file that the caller has opened and checked. It is not cached, and is closed when
+   * its last slice is. No thread that reads it may be interrupted.
    */
   @Internal
   public Slice adopt(Path name, FileChannel open) throws IOException {

@@ -5,7 +5,7 @@ import io.railyard.Internal;
 /**
  * A peer's region, as the peer described it.
  *
- * @param id never reused by its owner's process
+ * @param id unique for the life of the owner's process
  */
 @Internal
 public record RemoteRegion(long id, long address, long length, RemoteKey key) {

@@ -20,7 +20,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The slabs of one budget. The limit is shared by all scopes of a worker, and each slab belongs to
- * one scope, so that no key ever opens another scope's bytes. Thread-safe.
+ * one scope, so that no key ever gives access to another scope's bytes. Thread-safe.
  */
 final class SlabPool {
   private static final Logger LOG = LoggerFactory.getLogger(SlabPool.class);
@@ -43,7 +43,7 @@ final class SlabPool {
   private final Set<Registrar> scopes = new HashSet<>();
   private final Queue<Waiter> waiters = new ArrayDeque<>();
   private long used;
-  private long apart;
+  private long dedicatedBytes;
   private boolean warned;
 
   SlabPool(int slabSize, int limit, Region.Access access, boolean keepEmpty) {
@@ -87,7 +87,10 @@ final class SlabPool {
     return enqueue(scope, IntStream.of(length)).get(0);
   }
 
-  /** More than a slab. The parts queue as one, so two callers never each hold half. */
+  /**
+   * Allocates a length that may exceed a slab, in parts. The parts join the queue together, so that
+   * two callers cannot deadlock with half of their parts each.
+   */
   CompletableFuture<List<Slice>> allocateAll(Registrar scope, long length) {
     List<CompletableFuture<Slice>> parts =
         enqueue(
@@ -117,8 +120,8 @@ final class SlabPool {
     return added.stream().map(Waiter::result).toList();
   }
 
-  /** A region of its own, in whole pages, which counts against this budget. */
-  synchronized Slice allocateApart(Registrar scope, int length, Region.Access rights)
+  /** Allocates a dedicated region, which counts against this budget in whole pages. */
+  synchronized Slice allocateDedicated(Registrar scope, int length, Region.Access rights)
       throws IOException {
     long pages = (length + (long) BuddyAllocator.MIN_BLOCK - 1) & -BuddyAllocator.MIN_BLOCK;
     if (!scopes.contains(scope) || reserved() + pages > capacity()) {
@@ -128,24 +131,24 @@ final class SlabPool {
                   .formatted(capacity() - reserved(), capacity(), pages)
               : "the scope is closed");
     }
-    Slice slice = scope.allocate(length, rights, () -> refund(pages));
-    apart += pages;
+    Slice slice = scope.allocate(length, rights, () -> releaseDedicated(pages));
+    dedicatedBytes += pages;
     return slice;
   }
 
-  private void refund(long pages) {
+  private void releaseDedicated(long pages) {
     synchronized (this) {
-      apart -= pages;
+      dedicatedBytes -= pages;
     }
     serveWaiters();
   }
 
   synchronized long used() {
-    return used + apart;
+    return used + dedicatedBytes;
   }
 
   synchronized long reserved() {
-    return (long) slabs.size() * slabSize + apart;
+    return (long) slabs.size() * slabSize + dedicatedBytes;
   }
 
   long capacity() {
@@ -190,7 +193,10 @@ final class SlabPool {
     }
   }
 
-  /** Returns null if the memory will come free, and throws if waiting cannot help. */
+  /**
+   * Allocates now. Returns null if the caller should wait for memory to be freed, and throws if
+   * waiting cannot help.
+   */
   private @Nullable Slice take(Registrar scope, int length) throws IOException {
     if (!scopes.contains(scope)) {
       throw new IOException("the scope is closed");
@@ -199,7 +205,7 @@ final class SlabPool {
       throw new IOException("this budget has no share of the memory cap");
     }
     for (Slab slab : slabs) {
-      Slice slice = slab.scope() == scope ? carve(slab, length) : null;
+      Slice slice = slab.scope() == scope ? allocateFrom(slab, length) : null;
       if (slice != null) {
         return slice;
       }
@@ -208,7 +214,7 @@ final class SlabPool {
       slabs.stream().filter(slab -> slab.blocks().isEmpty()).findAny().ifPresent(this::drop);
     }
     Slab added = reserved() + slabSize <= capacity() ? grow(scope) : null;
-    return added == null ? null : carve(added, length);
+    return added == null ? null : allocateFrom(added, length);
   }
 
   private @Nullable Slab grow(Registrar scope) throws IOException {
@@ -229,7 +235,7 @@ final class SlabPool {
     }
   }
 
-  private @Nullable Slice carve(Slab slab, int length) {
+  private @Nullable Slice allocateFrom(Slab slab, int length) {
     int offset = slab.blocks().allocate(length);
     if (offset < 0) {
       return null;

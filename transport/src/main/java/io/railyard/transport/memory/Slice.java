@@ -59,14 +59,16 @@ public final class Slice implements AutoCloseable {
     region.copyTo(offset + from, target);
   }
 
-  /** Takes all that remains of {@code source}, starting {@code at} bytes into this slice. */
+  /**
+   * Copies the remaining bytes of {@code source} into this slice, starting at offset {@code at}.
+   */
   public void copyFrom(long at, ByteBuffer source) throws IOException {
     checkOpen();
     Objects.checkFromIndexSize(at, source.remaining(), length);
     region.copyFrom(offset + at, source);
   }
 
-  /** Copies slices of host or GPU memory, one after another, to the start of this one. */
+  /** Copies slices of host or GPU memory, one after another, to the start of this slice. */
   public void gather(List<Slice> sources) throws IOException {
     checkOpen();
     sources.forEach(Slice::checkOpen);
@@ -87,7 +89,7 @@ public final class Slice implements AutoCloseable {
     return region.address() + offset;
   }
 
-  /** A part of this slice with a hold of its own. */
+  /** Returns a part of this slice, which keeps the bytes valid until it too is closed. */
   public Slice share(long from, long count) {
     checkOpen();
     Objects.checkFromIndexSize(from, count, length);
