@@ -11,8 +11,9 @@ import org.jspecify.annotations.Nullable;
  * versions of them. JNI binds these libraries by name, so they cannot be relocated. The jar keeps
  * them in a folder that no other class loader searches.
  *
- * <p>Railyard's classes that call them are defined here too. Other code reaches those only through
- * {@link #create} and an interface, and they can use only public members of other classes.
+ * <p>This loader also defines the Railyard classes that call the libraries, the {@link #CALLERS}.
+ * Other code reaches a caller only through {@link #create} and an interface, and a caller can use
+ * only public members of other classes.
  */
 public final class IsolatedLoader extends ClassLoader {
   /** The names of Railyard's classes that may call the libraries. */
@@ -25,7 +26,10 @@ public final class IsolatedLoader extends ClassLoader {
   private static final String FOLDER = "META-INF/isolated/";
   private static final ClassLoader RAILYARD = IsolatedLoader.class.getClassLoader();
 
-  /** A program that uses the modules, and not the jar, chooses the libraries' versions itself. */
+  /**
+   * Nothing is isolated if the folder is missing. A program that depends on the Maven modules
+   * instead of the jar chooses the libraries' versions itself.
+   */
   private static final ClassLoader INSTANCE =
       RAILYARD.getResource(FOLDER + "com/kenai/jffi/Invoker.class") == null
           ? RAILYARD

@@ -25,7 +25,10 @@ import java.util.function.ToLongFunction;
  */
 @Internal
 public final class Jffi implements NativeCalls {
-  /** jffi unloads a library that is collected, under the functions that still point into it. */
+  /**
+   * Keeps libraries reachable. jffi unloads a library when it is garbage-collected, even if
+   * function pointers into it are still in use.
+   */
   private final Set<Library> loaded = ConcurrentHashMap.newKeySet();
 
   private final Map<Integer, CallContext> signaturesByStructSize = new ConcurrentHashMap<>();
@@ -33,8 +36,8 @@ public final class Jffi implements NativeCalls {
   private static final class SixWords {
     static final Invoker INVOKER = Invoker.getInstance();
 
-    // The 64-bit Linux calling conventions pass all six in registers, so a callee that takes fewer
-    // never sees the rest.
+    // The 64-bit Linux calling conventions pass all six arguments in registers, so a function that
+    // takes fewer simply ignores the extra ones.
     static final CallContext SIGNATURE =
         CallContext.getCallContext(
             Type.SINT64,

@@ -92,9 +92,10 @@ public final class Libc {
   }
 
   /**
-   * Memory that stays mapped until it is closed or retired, once.
+   * Mapped memory. Call either {@link #close} or {@link #retire}, exactly once.
    *
-   * @param descriptor of a segment of ours, as is {@code identity}; otherwise -1
+   * @param descriptor the file descriptor if this process created the segment, and otherwise -1
+   * @param identity the device and inode if this process created the segment, and otherwise empty
    */
   public record Mapping(Libc libc, long address, ByteBuffer bytes, int descriptor, String identity)
       implements AutoCloseable {
@@ -105,8 +106,8 @@ public final class Libc {
     }
 
     /**
-     * Frees the memory and keeps its addresses out of use, so that a late access finds nothing: it
-     * is refused or, where allowed, meets pages that are nobody's.
+     * Frees the memory but keeps its addresses reserved, so that a peer's late access cannot hit
+     * other data. Such an access fails or, if the arguments allow it, finds fresh anonymous pages.
      */
     public void retire(boolean readable, boolean writable) {
       libc.mmap.call(
@@ -127,8 +128,8 @@ public final class Libc {
   }
 
   /**
-   * Makes shared memory that has no name and ends with its last user. Its pages are allocated now
-   * and its size is sealed, so no access to it, by any process, can raise SIGBUS.
+   * Makes shared memory that has no name and is freed when its last user is gone. Its pages are
+   * allocated now and its size is sealed, so no access to it, by any process, can raise SIGBUS.
    */
   public Mapping createSegment(int length) throws IOException {
     int fd = (int) callWithText(memfdCreate, "railyard", MFD_CLOEXEC_AND_SEALING);
@@ -150,7 +151,10 @@ public final class Libc {
     }
   }
 
-  /** Maps another process's segment, if it is the one named, sealed, and as long as claimed. */
+  /**
+   * Maps another process's segment, after checking that it has the given identity, is sealed
+   * against shrinking, and holds at least {@code length} bytes.
+   */
   public Mapping attachSegment(Path link, String identity, int length, boolean writable)
       throws IOException {
     int fd = open(link, writable);
@@ -235,7 +239,7 @@ public final class Libc {
     long address =
         mmap.call(0, length, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, fd, position);
     check(address, "mmap of " + length + " bytes");
-    // Executors fork Python workers, which have no business with shuffle memory.
+    // Executors fork Python workers, which must not inherit shuffle memory.
     madvise.call(address, length, MADV_DONTFORK);
     return address;
   }

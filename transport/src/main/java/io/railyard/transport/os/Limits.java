@@ -24,7 +24,8 @@ public final class Limits {
   }
 
   /**
-   * What {@code ulimit -n} leaves once a JVM has started. A system that does not say has no limit.
+   * The descriptors that {@code ulimit -n} leaves after an allowance for the JVM's own. It is
+   * effectively unlimited if the system reports no limit.
    */
   public static long descriptors() {
     return DESCRIPTORS;

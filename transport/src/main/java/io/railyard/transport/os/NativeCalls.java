@@ -5,12 +5,15 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.function.ToLongFunction;
 
-/** What this package needs of jffi, which is behind {@link IsolatedLoader}. */
+/** The jffi operations that this package uses. {@link IsolatedLoader} loads the implementation. */
 @Internal
 public interface NativeCalls {
   NativeCalls JFFI = IsolatedLoader.create(NativeCalls.class, "io.railyard.transport.os.Jffi");
 
-  /** Opens a library for good. The result gives the address of a symbol, or 0. */
+  /**
+   * Opens a library for the life of the process. The returned function gives the address of a
+   * symbol, or 0 if it is missing.
+   */
   ToLongFunction<String> open(String library) throws IOException;
 
   long call(long function, long a, long b, long c, long d, long e, long f);

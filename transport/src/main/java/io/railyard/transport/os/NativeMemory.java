@@ -13,7 +13,10 @@ public final class NativeMemory {
     return NativeCalls.JFFI.addressOf(direct);
   }
 
-  /** A view that owns nothing: touching it once the memory is gone ends the JVM. */
+  /**
+   * Wraps native memory without owning it. Using the view after the memory is freed crashes the
+   * JVM.
+   */
   public static ByteBuffer view(long address, int length) {
     return NativeCalls.JFFI.view(address, length);
   }

@@ -10,10 +10,10 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Names a process well enough to rule out the wrong one. A match proves nothing by itself: a lane
- * is still chosen only after a trial read.
+ * Identifies a process across hosts, pid namespaces and reuse of its pid. A match proves nothing by
+ * itself: a lane is still chosen only after a trial read.
  *
- * @param started clock ticks from boot to the start of the process, which tells a reused pid
+ * @param started clock ticks from boot to the start of the process, to detect a reused pid
  */
 public record ProcessId(String bootId, String pidNamespace, long pid, long started) {
   private static final Pattern ENCODED = Pattern.compile("(\\S+) (\\S+) (\\d{1,10}) (\\d{1,18})");
@@ -44,7 +44,10 @@ public record ProcessId(String bootId, String pidNamespace, long pid, long start
         Long.parseLong(match.group(4)));
   }
 
-  /** Decodes a peer's id, or says why its pid does not lead to it from this process. */
+  /**
+   * Decodes a peer's id. Throws with the reason unless the peer is alive, on this host and in this
+   * pid namespace.
+   */
   public ProcessId neighbour(byte[] encoded) throws IOException {
     ProcessId peer = decode(encoded);
     if (!peer.bootId.equals(bootId)) {
@@ -57,7 +60,7 @@ public record ProcessId(String bootId, String pidNamespace, long pid, long start
     return peer;
   }
 
-  /** Throws unless the pid still belongs to this process. */
+  /** Throws unless the pid still belongs to the process that this id describes. */
   public void checkAlive() throws IOException {
     if (startOf(pid) != started) {
       throw new IOException("pid " + pid + " belongs to another process");
@@ -69,7 +72,8 @@ public record ProcessId(String bootId, String pidNamespace, long pid, long start
   }
 
   private static long startOf(long pid) throws IOException {
-    // The first thread's. An emulator makes up the process's own file, which its peers do not see.
+    // Read the main thread's stat file. An emulator fakes the process-level file for the process
+    // itself, so its peers would see a different start time.
     String stat = Files.readString(Path.of("/proc/" + pid + "/task/" + pid + "/stat"), ISO_8859_1);
     return Long.parseLong(
         stat.substring(stat.lastIndexOf(')') + 2).split(" ", -1)[START_TIME_AFTER_NAME]);

@@ -23,23 +23,30 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A file that many threads read by position. Unlike a {@code FileChannel} it stays open when one of
- * them is interrupted, as a cancelled task is. Unlike a mapping it cannot raise SIGBUS.
+ * A file that many threads read by position. Unlike a {@code FileChannel} it stays open when a
+ * reading thread is interrupted, as happens when a task is cancelled. Unlike a mapping it cannot
+ * raise SIGBUS.
  */
 public final class SharedFile implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(SharedFile.class);
   private static final ExecutorService CALLING_THREAD = new CallingThread();
   private static final int SAMPLE_STEP = 512 << 10;
 
-  /** The page cache gives a byte in a tenth of this, and a fast disk takes longer. */
+  /**
+   * A one-byte read that takes longer than this counts as a cache miss. The page cache needs about
+   * a tenth of this time, and even a fast disk needs more than all of it.
+   */
   private static final long CACHED_NANOS = 40_000;
 
-  /** Each may take a second descriptor, for sending. */
-  private static final long PLENTY = Limits.descriptors() / 6;
+  /**
+   * The number of open files at which descriptors count as scarce. Each file may use a second
+   * descriptor for sending.
+   */
+  private static final long SCARCITY_THRESHOLD = Limits.descriptors() / 6;
 
   private static final AtomicInteger OPEN = new AtomicInteger();
 
-  private static @Nullable FileChannel nowhere;
+  private static @Nullable FileChannel devNull;
 
   private final Path path;
   private final Channel channel;
@@ -63,9 +70,11 @@ public final class SharedFile implements AutoCloseable {
     OPEN.incrementAndGet();
   }
 
-  /** Whether this process has so many open that no more should be held past a single read. */
+  /**
+   * Whether so many files are open that callers should not keep another open beyond a single read.
+   */
   public static boolean areScarce() {
-    return OPEN.get() >= PLENTY;
+    return OPEN.get() >= SCARCITY_THRESHOLD;
   }
 
   /**
@@ -109,7 +118,7 @@ public final class SharedFile implements AutoCloseable {
     return length;
   }
 
-  /** Fills what remains of {@code target}. A file that is too short is an error, not an end. */
+  /** Fills what remains of {@code target}. Throws if the file ends first. */
   public void read(long position, ByteBuffer target) throws IOException {
     long end = position + target.remaining();
     try {
@@ -127,9 +136,9 @@ public final class SharedFile implements AutoCloseable {
   }
 
   /**
-   * Brings a range into the page cache, unless samples of it are there, and returns a channel from
-   * which the kernel can send it. Neither this nor the channel is for a thread that may be
-   * interrupted.
+   * Loads a range into the page cache, unless sampling shows that it is cached, and returns a
+   * channel from which the kernel can send it. A thread that may be interrupted must not call this
+   * method or use the channel.
    */
   public FileChannel loadForSending(long position, int count) throws IOException {
     FileChannel file = forSending();
@@ -139,9 +148,12 @@ public final class SharedFile implements AutoCloseable {
     return file;
   }
 
-  /** Loading a range that is cached already would cost a good part of what sending it does. */
+  /**
+   * Times one-byte reads across the range. Sampling is worthwhile because loading a cached range
+   * would cost a good part of what sending it does.
+   */
   private boolean seemsCached(FileChannel file, long position, int count) throws IOException {
-    // From the last byte, which also finds a file that has been truncated.
+    // Start at the last byte, which also detects a truncated file.
     int step = Math.min(SAMPLE_STEP, (count + 1) / 2);
     for (long at = position + count - 1; at >= position; at -= step) {
       long start = System.nanoTime();
@@ -155,7 +167,7 @@ public final class SharedFile implements AutoCloseable {
 
   private void load(FileChannel file, long from, long to) throws IOException {
     for (long at = from, step; at < to; at += step) {
-      step = file.transferTo(at, to - at, nowhere());
+      step = file.transferTo(at, to - at, devNull());
       if (step == 0) {
         throw truncated(to);
       }
@@ -173,7 +185,7 @@ public final class SharedFile implements AutoCloseable {
     return forSending;
   }
 
-  /** Opens a file that another {@code SharedFile} has, unless the path has been reused. */
+  /** Opens the file at {@code path}, and throws if it no longer has the given {@link #identity}. */
   public static SharedFile reopen(Path path, String identity) throws IOException {
     SharedFile file = open(path);
     if (!file.identity.equals(identity)) {
@@ -183,13 +195,13 @@ public final class SharedFile implements AutoCloseable {
     return file;
   }
 
-  private static synchronized FileChannel nowhere() throws IOException {
-    if (nowhere == null) {
-      nowhere =
+  private static synchronized FileChannel devNull() throws IOException {
+    if (devNull == null) {
+      devNull =
           FileChannel.open(
               ProcessBuilder.Redirect.DISCARD.file().toPath(), StandardOpenOption.WRITE);
     }
-    return nowhere;
+    return devNull;
   }
 
   private IOException truncated(long end) {
@@ -209,7 +221,7 @@ public final class SharedFile implements AutoCloseable {
     }
   }
 
-  /** Makes the asynchronous channel's reads plain calls. */
+  /** Runs the asynchronous channel's reads on the calling thread. */
   private static final class CallingThread extends AbstractExecutorService {
     @Override
     public void execute(Runnable task) {

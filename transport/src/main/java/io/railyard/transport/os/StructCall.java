@@ -2,8 +2,8 @@ package io.railyard.transport.os;
 
 /**
  * A C function {@code int f(void *, struct { char bytes[N]; }, int)}, which takes its struct by
- * value. No list of words can stand for that: x86-64 copies a large struct onto the stack, and
- * AArch64 passes a pointer to a copy. libffi knows both.
+ * value. Integer arguments cannot imitate that portably: x86-64 copies a large struct onto the
+ * stack, and AArch64 passes a pointer to a copy. libffi handles both conventions.
  */
 public final class StructCall {
   private final NativeFunction function;
