@@ -13,7 +13,7 @@ import java.util.regex.Pattern;
 public final class GpuParameters {
   static final String NONE = "none";
 
-  /** NVIDIA's has dashes and AMD's has none. Either may be cut short. */
+  /** NVIDIA's UUIDs have dashes and AMD's have none. A prefix of either is accepted. */
   private static final String UUID = "[\\da-f]{8}[-\\da-f]{0,28}";
 
   private static final Pattern DEVICE_NAME =

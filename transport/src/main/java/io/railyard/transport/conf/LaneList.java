@@ -20,12 +20,15 @@ final class LaneList {
 
   private LaneList() {}
 
-  /** Whether a valid text names the lanes that it allows. */
+  /** Whether a valid setting lists the allowed lanes, as opposed to {@code auto} or exclusions. */
   static boolean isList(String text) {
     return !text.equalsIgnoreCase("auto") && !text.startsWith("^");
   }
 
-  /** The same lanes as a list has, which stays a list if it has an opt-in lane. */
+  /**
+   * Rewrites a list of lanes as the equivalent exclusions. A list with an opt-in lane is returned
+   * unchanged, because exclusions cannot allow such a lane.
+   */
   static String asExclusions(String list) {
     Set<LaneId> allowed = parse(list);
     return allowed.stream().anyMatch(LaneId::isOptIn)

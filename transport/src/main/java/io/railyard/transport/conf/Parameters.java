@@ -204,9 +204,9 @@ public final class Parameters {
   private Parameters() {}
 
   /**
-   * Turns encryption on, because one of an engine's settings is.
+   * Turns encryption on, because the engine's setting {@code engineKey} is on.
    *
-   * @throws IllegalArgumentException if the user has turned it off
+   * @throws IllegalArgumentException if the user has set {@code encrypt} to false
    */
   public static Settings encrypted(Settings typed, String engineKey) {
     Settings settings = typed.withDefault(ENCRYPT, "true", engineKey);
@@ -217,14 +217,17 @@ public final class Parameters {
     return settings;
   }
 
-  /** The setting, but no more than an eighth of {@code ulimit -n}: each can take three. */
+  /**
+   * The {@code registrations} setting, capped at an eighth of the available descriptors, because
+   * each unit of it can use three.
+   */
   public static int registrations(Settings settings) {
     return (int) Math.min(settings.get(REGISTRATIONS), Limits.descriptors() / 8);
   }
 
   /**
-   * The setting, but no more than a third of {@code ulimit -n} allows, if as many peers connect to
-   * this process in turn.
+   * The {@code endpoints} setting, capped so that sockets use at most a third of the available
+   * descriptors. The cap assumes that as many peers also connect to this process.
    */
   public static int endpoints(Settings settings) {
     long sockets = 2 * (1L + settings.get(CONNECTIONS));
@@ -243,7 +246,11 @@ public final class Parameters {
         && (LaneList.isList(settings.text(LANES)) || !allowed.contains(LaneId.TCP));
   }
 
-  /** Allows just these lanes, without asking for verbs where the user has merely allowed it. */
+  /**
+   * Allows only the given lanes. Unless the user's own setting {@linkplain #insistsOnVerbs asks for
+   * RDMA}, they are written as exclusions where possible, so that verbs is allowed but not asked
+   * for.
+   */
   public static Settings withLanes(Settings settings, List<String> lanes, String source) {
     String list = String.join(",", lanes);
     return settings.with(

@@ -49,7 +49,7 @@ public record Tuning(
         slabBytes);
   }
 
-  /** What peers may do to memory that holds plain bytes for sending. */
+  /** The access that peers get to memory that holds unencrypted bytes for sending. */
   public Region.Access plain() {
     return encrypt ? Region.Access.READ_SEALED_COPY : Region.Access.READ;
   }

@@ -46,14 +46,14 @@ public final class Registry {
   /** Adds the parameters of one component. */
   public Registry with(String component, Parameter<?>... more) {
     Map<String, Parameter<?>> all = new LinkedHashMap<>(byName);
-    Map<String, String> owners = new HashMap<>(components);
+    Map<String, String> allComponents = new HashMap<>(components);
     for (Parameter<?> parameter : more) {
       if (all.put(parameter.name(), parameter) != null) {
         throw new IllegalArgumentException(parameter.name() + " is declared twice");
       }
-      owners.put(parameter.name(), component);
+      allComponents.put(parameter.name(), component);
     }
-    return new Registry(all, owners, live);
+    return new Registry(all, allComponents, live);
   }
 
   /** Marks parameters as safe to change while running. */
@@ -96,8 +96,8 @@ public final class Registry {
   }
 
   /**
-   * The same, with {@code RAILYARD_*} variables for what the entries leave unset. An empty variable
-   * is unset.
+   * Like {@link #resolve(String, Map)}, but {@code RAILYARD_*} variables supply the parameters that
+   * the entries leave unset. An empty variable counts as unset.
    */
   public Settings resolve(
       String prefix, Map<String, String> entries, Map<String, String> environment) {
@@ -106,7 +106,7 @@ public final class Registry {
         read(
             entries,
             parameter -> prefix + parameter.name(),
-            key -> key.startsWith(prefix) || hasOurName(key),
+            key -> key.startsWith(prefix) || mentionsRailyard(key),
             Set.of(),
             warnings);
     Map<String, String> variables = new HashMap<>(environment);
@@ -125,7 +125,7 @@ public final class Registry {
       Map<String, String> entries,
       Function<Parameter<?>, String> naming,
       Predicate<String> looksLikeOurs,
-      Set<String> settled,
+      Set<String> alreadySet,
       List<String> warnings) {
     Map<String, Parameter<?>> known = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     byName.values().forEach(parameter -> known.put(naming.apply(parameter), parameter));
@@ -137,7 +137,7 @@ public final class Registry {
         warnings.add(
             "%s is not a Railyard setting and is ignored; the nearest is %s"
                 .formatted(PeerText.oneLine(entry.getKey()), nearest(known.keySet(), key)));
-      } else if (parameter != null && !settled.contains(parameter.name())) {
+      } else if (parameter != null && !alreadySet.contains(parameter.name())) {
         String name = naming.apply(parameter);
         Object value = parameter.type().parse(name, entry.getValue());
         if (lacksUnit(parameter, entry.getValue())) {
@@ -157,8 +157,8 @@ public final class Registry {
     return given;
   }
 
-  /** Whether a part of a key, other than its last, is our name or a slip of it. */
-  private static boolean hasOurName(String key) {
+  /** Whether any part of a key except the last is "railyard" or a likely misspelling of it. */
+  private static boolean mentionsRailyard(String key) {
     String[] parts = key.split("\\.", -1);
     return Arrays.stream(parts, 0, parts.length - 1)
         .anyMatch(part -> editDistance(part, "railyard") <= 2);

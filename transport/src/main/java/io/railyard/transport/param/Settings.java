@@ -43,12 +43,15 @@ public final class Settings {
     return prefix + parameter.name();
   }
 
-  /** These settings with an engine's own default, which yields to what the user set. */
+  /**
+   * These settings with an engine's own default, which applies only if the parameter has no value
+   * yet.
+   */
   public Settings withDefault(Parameter<?> parameter, String text) {
     return withDefault(parameter, text, DEFAULT);
   }
 
-  /** The same, saying what the default follows. */
+  /** Like {@link #withDefault(Parameter, String)}, with the source to report for the default. */
   public Settings withDefault(Parameter<?> parameter, String text, String source) {
     return given.containsKey(parameter.name()) ? this : put(parameter, new Given(text, source));
   }
@@ -69,7 +72,10 @@ public final class Settings {
     return new Settings(prefix, merged, warnings);
   }
 
-  /** One line for each key or variable that looks like Railyard's and is not. */
+  /**
+   * One line for each unknown key or variable that looks like a Railyard setting, and for each size
+   * that seems to lack its unit.
+   */
   public List<String> warnings() {
     return warnings;
   }

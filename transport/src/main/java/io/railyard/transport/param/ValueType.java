@@ -34,8 +34,8 @@ public record ValueType<T>(String allowed, Function<String, T> parser) {
   }
 
   /**
-   * The same, with an error that names the setting or option. It quotes the text too, unless that
-   * may be a URI with a password, or with a signature in its query.
+   * Like {@link #parse(String)}, but the error names the setting or option. The error also quotes
+   * the text, unless the text may be a URI with a password, or with a signature in its query.
    */
   @Internal
   public T parse(String name, String text) {
