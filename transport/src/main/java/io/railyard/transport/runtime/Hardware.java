@@ -41,7 +41,7 @@ public final class Hardware {
     }
     if (tuning.settings().get(Parameters.LANES).contains(LaneId.VERBS)) {
       try {
-        // Under a memlock limit, the arena comes first.
+        // Under a memlock limit, the arena takes priority over pinned files.
         long forArena = slabBytes - settings.get(Parameters.VERBS_FILES);
         VerbsHost host =
             new VerbsHost(
@@ -61,7 +61,7 @@ public final class Hardware {
     }
   }
 
-  /** Throws with the reason if the host has none to offer. */
+  /** Returns the host's RDMA ports, or throws with the reason that the verbs lane is off. */
   VerbsHost verbs() throws IOException {
     if (verbs == null) {
       throw noVerbs;

@@ -94,7 +94,8 @@ public final class Lanes implements AutoCloseable {
                   worker.network(),
                   copiers,
                   settings.get(Parameters.CONNECTIONS),
-                  // A link makes two attempts, and the lanes after it need time too.
+                  // A link may wait for two attempts, and the lanes that are tried after verbs need
+                  // part of the connect timeout too.
                   tuning.connectTimeout().dividedBy(4),
                   tuning.laneRetry(),
                   tuning.timeout()));
@@ -110,7 +111,8 @@ public final class Lanes implements AutoCloseable {
   }
 
   /**
-   * Most preferred first. An opt-in lane that nobody asked for needs no excuse, and is left out.
+   * The lanes that are open or have a reason for being off, most preferred first. An opt-in lane
+   * that the settings do not name is left out.
    */
   public List<LaneId> considered() {
     return Arrays.stream(LaneId.values())
@@ -118,12 +120,15 @@ public final class Lanes implements AutoCloseable {
         .toList();
   }
 
-  /** Why each lane that is not open is not. */
+  /** The reason that each missing lane is off. */
   Map<LaneId, String> missing() {
     return missing;
   }
 
-  /** The lanes on which a trial was slow, with none passed since. Any thread may change it. */
+  /**
+   * The lanes on which a trial read was slow and no trial read has passed since. Any thread may
+   * modify the set.
+   */
   public Set<LaneId> slowToAnswer() {
     return slowToAnswer;
   }

@@ -62,12 +62,15 @@ public final class ScopeResources implements AutoCloseable {
             : new GpuArena(gpuMemory, registrar, Parameters.registrations(settings));
   }
 
-  /** Sets what is given the id of each region that ends. */
+  /** Sets the listener that receives the id of each freed region. */
   public void whenRegionEnds(LongConsumer listener) {
     regionEnded = listener;
   }
 
-  /** Memory for an encrypted or staged copy. It waits only on leases, which expire. */
+  /**
+   * Allocates memory for an encrypted or staged copy, or fails at the timeout. Only leases hold
+   * that memory for long, and they expire.
+   */
   public CompletableFuture<List<Slice>> roomForCopy(long length) {
     CompletableFuture<List<Slice>> room = arena.allocateCopy(length);
     Deadline deadline = Deadline.after(tuning().timeout());

@@ -1,9 +1,9 @@
 package io.railyard.transport.runtime;
 
 /**
- * Divides a worker's serving memory among its peers. A peer may hold half as much as is left over,
- * so those that stop reading leave the others room, and nobody needs to know how many there are.
- * Thread-safe.
+ * Divides a worker's serving memory among its peers. A peer's total may not grow beyond half of the
+ * memory that is still free. Peers that stop reading therefore leave room for the others, however
+ * many peers there are. Thread-safe.
  */
 public final class ServingShares {
   private long free;
@@ -22,7 +22,10 @@ public final class ServingShares {
 
     private Share() {}
 
-    /** A peer that holds nothing gets whatever fits. */
+    /**
+     * Reserves bytes, or returns false if they exceed the peer's share. A peer that holds nothing
+     * may take all of the free memory.
+     */
     public boolean take(long bytes) {
       synchronized (ServingShares.this) {
         if (bytes > 0 && held + bytes > (held == 0 ? free : free / 2)) {

@@ -20,7 +20,10 @@ public final class ThreadPools implements AutoCloseable {
     resolvers = pool("railyard-resolve-", threads, () -> {});
   }
 
-  /** Runs a handler. Nothing that a read needs runs here, so a busy server still reads. */
+  /**
+   * Runs a handler. This worker's own reads never use these threads, so they continue while all
+   * handlers are busy.
+   */
   public void serve(Runnable handler) {
     servers.execute(
         () -> {
@@ -29,12 +32,12 @@ public final class ThreadPools implements AutoCloseable {
         });
   }
 
-  /** Whether a handler has started since that reading of {@link System#nanoTime}. */
+  /** Whether a handler has started since {@code nanos}, a value of {@link System#nanoTime}. */
   public boolean servedSince(long nanos) {
     return lastServed - nanos > 0;
   }
 
-  /** Runs a lane's blocking step; at once if this is already such a thread. */
+  /** Runs a lane's blocking step on a copier thread, or inline if the caller is on one already. */
   public void copy(Runnable task) {
     if (copying.get()) {
       task.run();
@@ -48,7 +51,7 @@ public final class ThreadPools implements AutoCloseable {
     return resolvers;
   }
 
-  /** Work that is already queued still runs, since each piece of it ends a future. */
+  /** Work that is already queued still runs, because each task must complete a future. */
   @Override
   public void close() {
     List.of(servers, copiers, resolvers).forEach(ExecutorService::shutdown);

@@ -34,7 +34,7 @@ public final class WorkerResources implements AutoCloseable {
     pools = new ThreadPools(settings.get(Parameters.IO_THREADS));
   }
 
-  /** Takes over the live values. */
+  /** Applies the values in {@code changed} of those settings that may change while running. */
   public synchronized void tune(Settings changed) {
     Settings settings = tuning.settings();
     for (Parameter<?> parameter : Parameters.REGISTRY.parameters()) {

@@ -1,6 +1,6 @@
 /**
  * What a worker and its scopes own: threads, hardware, memory, lanes and counters. It opens the
- * lanes, so that nothing above it names one.
+ * lanes, so that no higher layer depends on a particular lane's classes.
  */
 @Internal
 @NullMarked
