@@ -11,17 +11,17 @@ import java.util.stream.IntStream;
 
 /**
  * A value that becomes ready chunk by chunk, so that it can be passed on while it is still
- * arriving.
+ * arriving. A chunk here is a fixed-size part of the value, and is unrelated to a shuffle's chunks.
  *
- * @param buffer ends when the length is known
- * @param chunk ends when that chunk of the buffer is filled
+ * @param buffer completes when the length is known
+ * @param chunk gives a future that completes when the chunk at that index is filled
  */
 record ChunkedValue(CompletableFuture<byte[]> buffer, IntFunction<CompletableFuture<?>> chunk) {
-  /** Half the smallest slab, and a whole number of every element. */
+  /** Half of the smallest slab, and a multiple of every element type's width. */
   static final int CHUNK = 256 << 10;
 
   static final int MAX_BYTES = 1 << 30;
-  static final byte[] NOTHING = new byte[0];
+  static final byte[] EMPTY = new byte[0];
 
   static ChunkedValue of(CompletableFuture<byte[]> whole) {
     return new ChunkedValue(whole, index -> whole);
@@ -49,9 +49,9 @@ record ChunkedValue(CompletableFuture<byte[]> buffer, IntFunction<CompletableFut
     return (int) length;
   }
 
-  /** Ends with the values of all, once each is complete. */
-  static CompletableFuture<List<byte[]>> wholes(List<ChunkedValue> flows) {
-    List<CompletableFuture<byte[]>> each = flows.stream().map(ChunkedValue::whole).toList();
+  /** Completes with the bytes of every value, once all have arrived in full. */
+  static CompletableFuture<List<byte[]>> allWhole(List<ChunkedValue> values) {
+    List<CompletableFuture<byte[]>> each = values.stream().map(ChunkedValue::whole).toList();
     return Futures.all(each).thenApply(done -> each.stream().map(CompletableFuture::join).toList());
   }
 
@@ -62,13 +62,13 @@ record ChunkedValue(CompletableFuture<byte[]> buffer, IntFunction<CompletableFut
                 .thenApply(done -> bytes));
   }
 
-  /** The same value, held back until the gate opens. */
+  /** The same value, available only after {@code gate} has completed. */
   ChunkedValue after(CompletableFuture<?> gate) {
     return new ChunkedValue(gate.thenCompose(open -> buffer), chunk);
   }
 
-  /** An empty value that says that this one is complete. */
-  ChunkedValue signal() {
-    return of(whole().thenApply(bytes -> NOTHING));
+  /** An empty value that becomes ready when this value is complete. */
+  ChunkedValue completionSignal() {
+    return of(whole().thenApply(bytes -> EMPTY));
   }
 }

@@ -13,7 +13,7 @@ import java.nio.ByteBuffer;
  * kind:1  from:4  generation:8  length:4  chunk:4  crc:4  text (UTF-8, to the end)
  * </pre>
  *
- * @param length of the whole value that the payload is a chunk of
+ * @param length the length of the whole value, of which the payload is one chunk
  */
 @SuppressWarnings("EnumOrdinal") // The order of Kind is part of the protocol.
 record CollectiveHeader(
@@ -54,7 +54,7 @@ record CollectiveHeader(
   static CollectiveHeader decode(ByteBuffer in) throws IOException {
     int kind = in.remaining() < FIXED ? -1 : in.get();
     if (kind >= 0 && kind < Kind.values().length) {
-      CollectiveHeader note =
+      CollectiveHeader header =
           new CollectiveHeader(
               Kind.values()[kind],
               in.getInt(),
@@ -63,12 +63,12 @@ record CollectiveHeader(
               in.getInt(),
               in.getInt(),
               PeerText.decode(in));
-      if (note.generation >= 0
-          && note.length >= 0
-          && note.length <= ChunkedValue.MAX_BYTES
-          && note.chunk >= 0
-          && note.chunk < ChunkedValue.chunks(note.length)) {
-        return note;
+      if (header.generation >= 0
+          && header.length >= 0
+          && header.length <= ChunkedValue.MAX_BYTES
+          && header.chunk >= 0
+          && header.chunk < ChunkedValue.chunks(header.length)) {
+        return header;
       }
     }
     throw new IOException("malformed message of a communication set");

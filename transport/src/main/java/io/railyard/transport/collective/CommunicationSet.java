@@ -14,17 +14,18 @@ import java.util.function.BinaryOperator;
 import java.util.function.Function;
 
 /**
- * Workers that are wired once into a tree, for any number of collective operations. Thread-safe.
+ * A group of workers that connect once, as a tree, and then run any number of collective
+ * operations. Thread-safe.
  *
  * <p>All members must call the same operations in the same order. A call returns at once, and
- * operations may overlap. Leave a byte array alone until its operation has ended. An operation
+ * operations may overlap. Do not modify a byte array until its operation has ended. An operation
  * carries at most 1 GiB.
  *
- * <p>A future ends within the set's timeout of the call, with the result or an {@code IOException}.
- * After a failure, every later operation fails on every member too.
+ * <p>Each call's future completes within the set's timeout, with the result or an {@code
+ * IOException}. After a failure, every later operation fails on every member too.
  */
 public final class CommunicationSet implements AutoCloseable {
-  private static final long GOODBYE_SECONDS = 2;
+  private static final long CLOSE_TIMEOUT_SECONDS = 2;
 
   /** Runs reductions and callers' actions, which must stay off the transport's threads. */
   private static final Executor WORK =
@@ -44,11 +45,11 @@ public final class CommunicationSet implements AutoCloseable {
   }
 
   /**
-   * Connects to this member's neighbours, and ends when all members have joined.
+   * Connects to this member's neighbours, and completes when all members have joined.
    *
-   * @param type a type of request that the set has to itself, for as long as the scope is open
-   * @param members the same list on all; a member's rank is its place in it
-   * @param arity from 2 to 64; a larger one makes the tree lower, and gives a member more
+   * @param type a request type that nothing else uses for as long as the scope is open
+   * @param members the same list on every member; a member's rank is its index in the list
+   * @param arity from 2 to 64; a larger arity makes the tree shallower, and gives a member more
    *     neighbours
    */
   public static CompletableFuture<CommunicationSet> join(
@@ -65,7 +66,7 @@ public final class CommunicationSet implements AutoCloseable {
         new Member(tree, new Neighbours(scope, type, List.copyOf(members), rank, timeout), timeout);
     scope.handle(type, member::handle);
     CommunicationSet set = new CommunicationSet(tree, member);
-    // A whole chunk each way opens every connection that a later operation needs.
+    // Sending a full chunk in each direction opens every connection that later operations need.
     String call =
         "join of %d members with arity %d and list %x"
             .formatted(
@@ -75,7 +76,8 @@ public final class CommunicationSet implements AutoCloseable {
             call,
             OperationPlan.ALL,
             children ->
-                ChunkedValue.of(new byte[ChunkedValue.CHUNK]).after(ChunkedValue.wholes(children))),
+                ChunkedValue.of(new byte[ChunkedValue.CHUNK])
+                    .after(ChunkedValue.allWhole(children))),
         bytes -> set);
   }
 
@@ -87,12 +89,12 @@ public final class CommunicationSet implements AutoCloseable {
     return tree.size();
   }
 
-  /** Ends when all members have called it. */
+  /** Completes when all members have called it. */
   public CompletableFuture<Void> barrier() {
     return CompletableFuture.allOf(
         run(
             OperationPlan.collect(
-                "barrier", OperationPlan.ALL, children -> ChunkedValue.of(ChunkedValue.NOTHING)),
+                "barrier", OperationPlan.ALL, children -> ChunkedValue.of(ChunkedValue.EMPTY)),
             bytes -> bytes));
   }
 
@@ -100,7 +102,7 @@ public final class CommunicationSet implements AutoCloseable {
   public CompletableFuture<byte[]> broadcast(int root, byte[] value) {
     ChunkedValue.checkLength(value.length);
     return run(
-        OperationPlan.spread("broadcast", tree, checked(root), value, (child, all) -> all),
+        OperationPlan.distribute("broadcast", tree, checked(root), value, (child, all) -> all),
         bytes -> bytes);
   }
 
@@ -110,14 +112,15 @@ public final class CommunicationSet implements AutoCloseable {
       throw new IllegalArgumentException(
           "a scatter to %d members has %d values".formatted(size(), values.size()));
     }
-    // Those that the root's values passed have all of them, and the others only their subtree's.
+    // Members on the path from the root to member 0 hold all the values. Any other member holds
+    // only its subtree's.
     int first = tree.contains(root) ? 0 : rank();
     return run(
-        OperationPlan.spread(
+        OperationPlan.distribute(
             "scatter",
             tree,
             checked(root),
-            root == rank() ? ValueList.pack(values) : ChunkedValue.NOTHING,
+            root == rank() ? ValueList.pack(values) : ChunkedValue.EMPTY,
             (child, held) ->
                 ChunkedValue.of(
                     held.whole()
@@ -159,7 +162,10 @@ public final class CommunicationSet implements AutoCloseable {
     return fold(checked(root), value, function);
   }
 
-  /** The root gets the arrays combined, and the others an empty one. All must have one length. */
+  /**
+   * The root gets the arrays combined, and the others an empty array. All arrays must have the same
+   * length.
+   */
   public CompletableFuture<int[]> reduce(int root, int[] values, Reduction how) {
     return combine(checked(root), ElementType.INTS, values, values.length, how);
   }
@@ -184,7 +190,10 @@ public final class CommunicationSet implements AutoCloseable {
     return fold(OperationPlan.ALL, value, function);
   }
 
-  /** Every member gets the arrays combined, the same to the last bit. All must have one length. */
+  /**
+   * Every member gets the arrays combined, identical bit for bit. All arrays must have the same
+   * length.
+   */
   public CompletableFuture<int[]> allReduce(int[] values, Reduction how) {
     return combine(OperationPlan.ALL, ElementType.INTS, values, values.length, how);
   }
@@ -238,8 +247,7 @@ public final class CommunicationSet implements AutoCloseable {
     return run(
         OperationPlan.collect(call, root, up),
         bytes ->
-            reader.apply(
-                root == OperationPlan.ALL || root == rank() ? bytes : ChunkedValue.NOTHING));
+            reader.apply(root == OperationPlan.ALL || root == rank() ? bytes : ChunkedValue.EMPTY));
   }
 
   private <T> CompletableFuture<T> run(OperationPlan plan, Function<byte[], T> reader) {
@@ -252,15 +260,15 @@ public final class CommunicationSet implements AutoCloseable {
   }
 
   /**
-   * Fails this member's unfinished operations, and those that others call later. The scope stays
-   * open.
+   * Fails this member's unfinished operations, and the operations that other members call later.
+   * The scope stays open.
    */
   @Override
   public void close() {
     member
         .leave()
         .thenApply(told -> true)
-        .completeOnTimeout(false, GOODBYE_SECONDS, SECONDS)
+        .completeOnTimeout(false, CLOSE_TIMEOUT_SECONDS, SECONDS)
         .join();
   }
 }

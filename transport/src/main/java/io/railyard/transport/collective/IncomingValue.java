@@ -18,7 +18,7 @@ final class IncomingValue {
   private final Map<Integer, CompletableFuture<Boolean>> chunks = new ConcurrentHashMap<>();
   private byte @Nullable [] bytes;
 
-  ChunkedValue flow() {
+  ChunkedValue value() {
     return new ChunkedValue(buffer, this::chunk);
   }
 
@@ -33,21 +33,23 @@ final class IncomingValue {
     return bytes;
   }
 
-  /** Reads a chunk at once, so that no lease ever waits for a member's call. */
-  CompletableFuture<?> take(CollectiveHeader note, Message message) throws IOException {
-    byte[] whole = bytes(note.length());
-    if (whole.length != note.length()
-        || message.length() != ChunkedValue.part(whole, note.chunk()).remaining()) {
+  /**
+   * Reads a chunk immediately, so that the sender's lease never has to wait for this member's call.
+   */
+  CompletableFuture<?> receive(CollectiveHeader header, Message message) throws IOException {
+    byte[] whole = bytes(header.length());
+    if (whole.length != header.length()
+        || message.length() != ChunkedValue.part(whole, header.chunk()).remaining()) {
       throw new IOException("a chunk does not fit its value");
     }
     buffer.complete(whole);
-    ByteBuffer part = ChunkedValue.part(whole, note.chunk());
+    ByteBuffer part = ChunkedValue.part(whole, header.chunk());
     return message
         .readInto(part)
         .thenCompose(
             lane ->
-                Checksums.crc32c(part) == note.crc()
-                    ? completedFuture(chunk(note.chunk()).complete(true))
+                Checksums.crc32c(part) == header.crc()
+                    ? completedFuture(chunk(header.chunk()).complete(true))
                     : failedFuture(new IOException("a chunk's checksum fails")));
   }
 }

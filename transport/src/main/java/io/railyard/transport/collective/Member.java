@@ -17,25 +17,25 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Numbers one member's operations, hands each its messages, and spreads the first failure.
- * Thread-safe.
+ * Numbers one member's operations, routes each message to its operation, and reports the first
+ * failure to the neighbours. Thread-safe.
  */
 final class Member {
-  private static final Payload TAKEN = Payload.of(ChunkedValue.NOTHING);
+  private static final Payload ACK = Payload.of(ChunkedValue.EMPTY);
 
   private final Tree tree;
-  private final Set<Integer> wired;
+  private final Set<Integer> neighbourRanks;
   private final Neighbours neighbours;
   private final Duration timeout;
   private final NavigableMap<Long, Operation> open = new TreeMap<>();
   private long next;
   private long firstFailed = Long.MAX_VALUE;
   private String failure = "";
-  private CompletableFuture<?> telling = completedFuture(true);
+  private CompletableFuture<?> abortsSent = completedFuture(true);
 
   Member(Tree tree, Neighbours neighbours, Duration timeout) {
     this.tree = tree;
-    this.wired = Set.copyOf(tree.neighbours());
+    this.neighbourRanks = Set.copyOf(tree.neighbours());
     this.neighbours = neighbours;
     this.timeout = timeout;
   }
@@ -54,7 +54,8 @@ final class Member {
         new CompletableFuture<Boolean>().completeOnTimeout(true, timeout.toNanos(), NANOSECONDS);
     Futures.when(timer, late -> operation.expire(timeout), cancelled -> {});
     operation.run(plan);
-    // Before the caller hears, so that its next call finds the set as this operation left it.
+    // Update the state before the caller sees the result, so that its next call sees any failure of
+    // this one.
     return operation
         .result()
         .whenComplete(
@@ -71,7 +72,10 @@ final class Member {
     open.remove(generation);
   }
 
-  /** Null if that generation is over here. */
+  /**
+   * Finds or creates a generation's operation. Returns null if it has ended or failed at this
+   * member.
+   */
   private synchronized @Nullable Operation operation(long generation) {
     return generation >= firstFailed
         ? null
@@ -82,24 +86,25 @@ final class Member {
   }
 
   CompletableFuture<Payload> handle(Message message) throws IOException {
-    CollectiveHeader note = CollectiveHeader.decode(message.header());
-    if (note.kind() == CollectiveHeader.Kind.ABORT) {
-      fail(note.generation(), note.text());
-      return completedFuture(TAKEN);
+    CollectiveHeader header = CollectiveHeader.decode(message.header());
+    if (header.kind() == CollectiveHeader.Kind.ABORT) {
+      fail(header.generation(), header.text());
+      return completedFuture(ACK);
     }
-    if (!wired.contains(note.from())) {
+    if (!neighbourRanks.contains(header.from())) {
       throw new IOException(
-          "member %d is no neighbour of member %d in %s".formatted(note.from(), tree.rank(), tree));
+          "member %d is no neighbour of member %d in %s"
+              .formatted(header.from(), tree.rank(), tree));
     }
-    Operation operation = operation(note.generation());
+    Operation operation = operation(header.generation());
     if (operation == null) {
-      throw new IOException(whyOver(note.generation()));
+      throw new IOException(whyOver(header.generation()));
     }
-    if (note.kind() == CollectiveHeader.Kind.READY) {
-      operation.parentCalled(note.text());
-      return completedFuture(TAKEN);
+    if (header.kind() == CollectiveHeader.Kind.READY) {
+      operation.parentCalled(header.text());
+      return completedFuture(ACK);
     }
-    return operation.from(note.from()).take(note, message).thenApply(done -> TAKEN);
+    return operation.from(header.from()).receive(header, message).thenApply(done -> ACK);
   }
 
   private synchronized String whyOver(long generation) {
@@ -109,7 +114,7 @@ final class Member {
   /** Fails a generation and all later ones, here and at the neighbours. */
   private void fail(long generation, String why) {
     List<Operation> failed;
-    CompletableFuture<Boolean> told = new CompletableFuture<>();
+    CompletableFuture<Boolean> sent = new CompletableFuture<>();
     synchronized (this) {
       if (generation >= firstFailed) {
         return;
@@ -118,18 +123,20 @@ final class Member {
       failure = why;
       failed = List.copyOf(open.tailMap(generation).values());
       open.tailMap(generation).clear();
-      telling = told;
+      abortsSent = sent;
     }
     Futures.always(
         Futures.all(
-            wired.stream().map(member -> neighbours.abort(member, generation, why)).toList()),
-        () -> told.complete(true));
+            neighbourRanks.stream()
+                .map(member -> neighbours.abort(member, generation, why))
+                .toList()),
+        () -> sent.complete(true));
     failed.forEach(operation -> operation.fail(why, null));
   }
 
   /**
-   * Fails what is unfinished, and whatever the others call later. Ends when the neighbours have
-   * heard.
+   * Fails the unfinished operations, and all that other members call later. The future completes
+   * once each neighbour has been told or has proved unreachable.
    */
   CompletableFuture<?> leave() {
     long first;
@@ -138,7 +145,7 @@ final class Member {
     }
     fail(first, "member " + tree.rank() + " has left the set");
     synchronized (this) {
-      return telling;
+      return abortsSent;
     }
   }
 }

@@ -19,12 +19,12 @@ import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** Sends to the members that one member is wired to. Thread-safe. */
+/** Sends one member's messages to its parent and children in the tree. Thread-safe. */
 final class Neighbours {
-  /** Chunks under way on one edge. */
-  private static final int WINDOW = 4;
+  /** The most chunks of one value that are in flight to one neighbour. */
+  private static final int MAX_IN_FLIGHT = 4;
 
-  private static final long JOIN_POLL_MILLIS = 25;
+  private static final long JOIN_RETRY_MILLIS = 25;
 
   private final Scope scope;
   private final int type;
@@ -45,23 +45,27 @@ final class Neighbours {
   }
 
   /**
-   * In generation 0 the child may not have joined yet, so it is asked until the operation is over.
+   * Tells a child which call this member has made. In generation 0 the child may not have joined
+   * yet, so the message is retried until the operation ends.
    */
-  CompletableFuture<Boolean> ready(
-      int child, long generation, String call, CompletableFuture<?> over) {
+  CompletableFuture<Boolean> sendReady(
+      int child, long generation, String call, CompletableFuture<?> operationResult) {
     return send(child, CollectiveHeader.of(CollectiveHeader.Kind.READY, rank, generation, call))
         .exceptionallyCompose(
             error ->
-                generation > 0 || over.isDone()
+                generation > 0 || operationResult.isDone()
                     ? failedFuture(error)
                     : completedFuture(true)
                         .thenComposeAsync(
-                            again -> ready(child, generation, call, over),
+                            again -> sendReady(child, generation, call, operationResult),
                             CompletableFuture.delayedExecutor(
-                                JOIN_POLL_MILLIS, MILLISECONDS, Runnable::run)));
+                                JOIN_RETRY_MILLIS, MILLISECONDS, Runnable::run)));
   }
 
-  /** Never fails: a neighbour that does not hear of it has its own deadline. */
+  /**
+   * Tells a neighbour that a generation has failed. The future never fails, because a neighbour
+   * that misses the message times out by itself.
+   */
   CompletableFuture<Boolean> abort(int member, long generation, String why) {
     return send(member, CollectiveHeader.of(CollectiveHeader.Kind.ABORT, rank, generation, why))
         .exceptionally(error -> false);
@@ -69,26 +73,27 @@ final class Neighbours {
 
   /** Sends each chunk when it is ready, unless the operation is over by then. */
   CompletableFuture<?> push(
-      int member, long generation, ChunkedValue flow, CompletableFuture<?> over) {
-    return flow.buffer()
+      int member, long generation, ChunkedValue value, CompletableFuture<?> operationResult) {
+    return value
+        .buffer()
         .thenCompose(
             bytes -> {
               List<CompletableFuture<Boolean>> slots =
-                  new ArrayList<>(Collections.nCopies(WINDOW, completedFuture(true)));
+                  new ArrayList<>(Collections.nCopies(MAX_IN_FLIGHT, completedFuture(true)));
               CompletableFuture<Boolean> outcome = new CompletableFuture<>();
               for (int i = 0; i < ChunkedValue.chunks(bytes.length); i++) {
                 int index = i;
                 CompletableFuture<Boolean> sent =
                     slots
-                        .get(i % WINDOW)
-                        .thenCompose(free -> flow.chunk().apply(index))
+                        .get(i % MAX_IN_FLIGHT)
+                        .thenCompose(free -> value.chunk().apply(index))
                         .thenCompose(
                             filled ->
-                                over.isDone()
+                                operationResult.isDone()
                                     ? completedFuture(false)
                                     : chunk(member, generation, bytes, index));
                 Futures.when(sent, done -> {}, outcome::completeExceptionally);
-                slots.set(i % WINDOW, sent);
+                slots.set(i % MAX_IN_FLIGHT, sent);
               }
               Futures.when(
                   Futures.all(slots),
@@ -100,7 +105,7 @@ final class Neighbours {
 
   private CompletableFuture<Boolean> chunk(int member, long generation, byte[] bytes, int index) {
     ByteBuffer part = ChunkedValue.part(bytes, index);
-    CollectiveHeader note =
+    CollectiveHeader header =
         new CollectiveHeader(
             CollectiveHeader.Kind.DATA,
             rank,
@@ -110,21 +115,21 @@ final class Neighbours {
             Checksums.crc32c(part),
             "");
     return !part.hasRemaining()
-        ? send(member, note)
+        ? send(member, header)
         : scope
             .arena()
             .allocate(Budget.SERVING, part.remaining())
             .thenCompose(
                 slice -> {
                   slice.bytes().put(part);
-                  return send(member, note, slice);
+                  return send(member, header, slice);
                 });
   }
 
-  private CompletableFuture<Boolean> send(int member, CollectiveHeader note, Slice... payload) {
+  private CompletableFuture<Boolean> send(int member, CollectiveHeader header, Slice... payload) {
     return scope
         .endpoint(members.get(member))
-        .request(type, Payload.of(note.encode(), payload), timeout)
+        .request(type, Payload.of(header.encode(), payload), timeout)
         .thenApply(
             reply -> {
               reply.close();

@@ -15,14 +15,14 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One generation at one member. A parent's word of it may come before the member's own call.
- * Thread-safe.
+ * The state of one collective operation at one member. Operations are numbered by generation. The
+ * parent's READY message may create this object before the member makes its own call. Thread-safe.
  */
 final class Operation {
   private final Tree tree;
   private final Neighbours neighbours;
   private final long generation;
-  private final Map<Integer, IncomingValue> inflows = new HashMap<>();
+  private final Map<Integer, IncomingValue> incoming = new HashMap<>();
   private final CompletableFuture<String> parentsCall = new CompletableFuture<>();
   private final CompletableFuture<byte[]> result = new CompletableFuture<>();
 
@@ -30,10 +30,10 @@ final class Operation {
     this.tree = tree;
     this.neighbours = neighbours;
     this.generation = generation;
-    tree.neighbours().forEach(member -> inflows.put(member, new IncomingValue()));
+    tree.neighbours().forEach(member -> incoming.put(member, new IncomingValue()));
   }
 
-  /** This member's value, once its children have had theirs. */
+  /** Completes with this member's result, after the sends to its children have ended. */
   CompletableFuture<byte[]> result() {
     return result;
   }
@@ -43,48 +43,49 @@ final class Operation {
   }
 
   IncomingValue from(int member) {
-    return requireNonNull(inflows.get(member));
+    return requireNonNull(incoming.get(member));
   }
 
   void run(OperationPlan plan) {
     List<Tree> children = tree.children();
     children.forEach(
         child ->
-            watch(
-                neighbours.ready(child.rank(), generation, plan.call(), result),
-                from(child.rank()).flow().buffer()));
-    List<ChunkedValue> below = children.stream().map(child -> from(child.rank()).flow()).toList();
+            failIfUndelivered(
+                neighbours.sendReady(child.rank(), generation, plan.call(), result),
+                from(child.rank()).value().buffer()));
+    List<ChunkedValue> below = children.stream().map(child -> from(child.rank()).value()).toList();
     // A child sends nothing until its whole subtree has made the same call.
     ChunkedValue up =
         plan.up()
             .apply(below)
             .after(Futures.all(below.stream().map(ChunkedValue::buffer).toList()));
-    ChunkedValue down = tree.isTop() ? up : from(tree.parent()).flow();
+    ChunkedValue down = tree.isTop() ? up : from(tree.parent()).value();
     if (!tree.isTop()) {
       CompletableFuture<?> matched =
           parentsCall.thenCompose(theirs -> compare(plan.call(), theirs));
-      watch(
+      failIfUndelivered(
           matched.thenCompose(same -> neighbours.push(tree.parent(), generation, up, result)),
           down.whole());
     }
     ChunkedValue value = plan.value().apply(up, down);
     List<CompletableFuture<?>> passedOn = new ArrayList<>();
     for (Tree child : children) {
-      // This member's own result stands even if a child, which has done its part, cannot have it.
+      // A failed send to a child does not fail this member, because the child's contribution has
+      // already arrived.
       passedOn.add(
           neighbours
               .push(child.rank(), generation, plan.down().apply(child, value), result)
               .thenApply(done -> true)
               .exceptionally(
                   error -> {
-                    var unused = neighbours.abort(child.rank(), generation, blame(error));
+                    var unused = neighbours.abort(child.rank(), generation, failureMessage(error));
                     return false;
                   }));
     }
     Futures.when(
         value.whole().thenCompose(bytes -> Futures.all(passedOn).thenApply(done -> bytes)),
         result::complete,
-        error -> fail(blame(error), error));
+        error -> fail(failureMessage(error), error));
   }
 
   private CompletableFuture<Boolean> compare(String own, String theirs) {
@@ -96,33 +97,38 @@ final class Operation {
                     .formatted(own, tree.parent(), theirs)));
   }
 
-  /** A neighbour may leave before its acknowledgement has, so its next message is proof enough. */
-  private void watch(CompletableFuture<?> sent, CompletableFuture<?> proof) {
+  /**
+   * Fails the operation if a send fails, unless the neighbour's next message has arrived. That
+   * message proves delivery: a neighbour may shut down before its acknowledgement is sent.
+   */
+  private void failIfUndelivered(CompletableFuture<?> sent, CompletableFuture<?> nextMessage) {
     Futures.when(
         sent,
         done -> {},
         error -> {
-          if (!proof.isDone()) {
-            fail(blame(error), error);
+          if (!nextMessage.isDone()) {
+            fail(failureMessage(error), error);
           }
         });
   }
 
   void expire(Duration timeout) {
-    List<String> silent =
+    List<String> awaitedChildren =
         tree.children().stream()
             .map(Tree::rank)
-            .filter(child -> !from(child).flow().buffer().isDone())
+            .filter(child -> !from(child).value().buffer().isDone())
             .map(neighbours::name)
             .toList();
     String awaited =
-        !silent.isEmpty()
-            ? String.join(", ", silent) + " or those below"
+        !awaitedChildren.isEmpty()
+            ? String.join(", ", awaitedChildren) + " or those below"
             : tree.isTop() ? "the values" : neighbours.name(tree.parent()) + " or those beyond";
-    fail(blame(new IOException("it waited " + timeout.toMillis() + " ms for " + awaited)), null);
+    fail(
+        failureMessage(new IOException("it waited " + timeout.toMillis() + " ms for " + awaited)),
+        null);
   }
 
-  private String blame(Throwable error) {
+  private String failureMessage(Throwable error) {
     return "operation %d failed at member %d: %s"
         .formatted(generation, tree.rank(), Futures.describe(error));
   }

@@ -17,11 +17,11 @@ import java.util.stream.Stream;
 /**
  * What one member does in one operation.
  *
- * @param call the same on all members, or the calls do not match
+ * @param call a description of the call, which must be equal on all members
  * @param up makes what goes to the parent from the children's values, which are in the order of
  *     their ranks
- * @param value makes this member's value from what went up and what came down; at the top they are
- *     one
+ * @param value makes this member's value from what went up and what came down; at member 0 the two
+ *     are the same
  * @param down makes what goes to a child from this member's value
  */
 record OperationPlan(
@@ -29,12 +29,12 @@ record OperationPlan(
     Function<List<ChunkedValue>, ChunkedValue> up,
     BinaryOperator<ChunkedValue> value,
     BiFunction<Tree, ChunkedValue, ChunkedValue> down) {
-  /** As a root: every member gets the result. */
+  /** Passed in place of a root's rank, to give every member the result. */
   static final int ALL = -1;
 
   /**
-   * Brings what {@code up} makes of all members to one of them, or to all. The others get an empty
-   * value.
+   * A plan that combines all members' values with {@code up}, and delivers the result to the root
+   * or to {@link #ALL}. Members that are not on the path to the root get an empty value.
    */
   static OperationPlan collect(
       String call, int root, Function<List<ChunkedValue>, ChunkedValue> up) {
@@ -42,14 +42,15 @@ record OperationPlan(
         call + (root == ALL ? "" : " to member " + root),
         up,
         (sent, received) -> received,
-        (child, value) -> root == ALL || child.contains(root) ? value : value.signal());
+        (child, value) -> root == ALL || child.contains(root) ? value : value.completionSignal());
   }
 
   /**
-   * Brings the root's value to all, each child getting its {@code share}. Those that it passed on
-   * its way up keep it.
+   * A plan that delivers the root's value to all members; {@code share} selects each child's part.
+   * Members on the path from the root to member 0 keep the value as it goes up, so it is not sent
+   * to them again.
    */
-  static OperationPlan spread(
+  static OperationPlan distribute(
       String call,
       Tree tree,
       int root,
@@ -66,9 +67,10 @@ record OperationPlan(
         children ->
             holder >= 0
                 ? children.get(holder)
-                : ChunkedValue.of(tree.rank() == root ? own : ChunkedValue.NOTHING),
+                : ChunkedValue.of(tree.rank() == root ? own : ChunkedValue.EMPTY),
         (sent, received) -> tree.contains(root) ? sent.after(received.buffer()) : received,
-        (child, value) -> child.contains(root) ? value.signal() : share.apply(child, value));
+        (child, value) ->
+            child.contains(root) ? value.completionSignal() : share.apply(child, value));
   }
 
   /** Combines whole values, this member's first. */
@@ -76,7 +78,7 @@ record OperationPlan(
       byte[] own, Function<List<byte[]>, byte[]> fold, Executor work) {
     return children ->
         ChunkedValue.of(
-            ChunkedValue.wholes(children)
+            ChunkedValue.allWhole(children)
                 .thenApplyAsync(
                     values -> fold.apply(Stream.concat(Stream.of(own), values.stream()).toList()),
                     work));
@@ -90,7 +92,8 @@ record OperationPlan(
         return ChunkedValue.of(own);
       }
       List<CompletableFuture<?>> chunks = new ArrayList<>();
-      // One after another, so that a long array takes one thread and its sum has one order.
+      // Combine the chunks in sequence, so that a long array uses one thread at a time and is
+      // always summed in the same order.
       CompletableFuture<?> last = completedFuture(true);
       for (int i = 0; i < ChunkedValue.chunks(own.length); i++) {
         int index = i;

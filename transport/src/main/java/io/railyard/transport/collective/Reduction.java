@@ -1,8 +1,8 @@
 package io.railyard.transport.collective;
 
 /**
- * How arrays are combined, element by element. Integer sums wrap, and a NaN wins a minimum or
- * maximum.
+ * How arrays are combined, element by element. Integer sums wrap, and a minimum or maximum is NaN
+ * if any input is.
  */
 public enum Reduction {
   SUM,

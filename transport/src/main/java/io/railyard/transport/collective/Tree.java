@@ -5,8 +5,9 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * One member's place in a binomial tree of any arity. Written in that base, a rank's parent is the
- * rank with its lowest non-zero digit cleared, so every subtree is a run of consecutive ranks.
+ * One member's place in a binomial tree of any arity. With ranks written in base {@code arity}, a
+ * rank's parent is the rank with its lowest non-zero digit cleared, so every subtree is a run of
+ * consecutive ranks.
  */
 record Tree(int size, int arity, int rank) {
   static final int MAX_ARITY = 64;
@@ -30,7 +31,7 @@ record Tree(int size, int arity, int rank) {
     return rank == 0;
   }
 
-  /** Not for the top. */
+  /** The parent's rank. Do not call this for member 0, which has no parent. */
   int parent() {
     return (int) (rank - rank % (span() * arity));
   }

@@ -5,7 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Several members' values as one.
+ * Packs several members' values into one byte array.
  *
  * <pre>
  * (length:4  bytes)...
@@ -23,7 +23,7 @@ final class ValueList {
     return out.array();
   }
 
-  /** Two packs, one after the other, are a pack. */
+  /** Concatenates packed lists. The format has no header, so the result is a packed list too. */
   static byte[] join(List<byte[]> packs) {
     ByteBuffer out =
         ByteBuffer.allocate(
