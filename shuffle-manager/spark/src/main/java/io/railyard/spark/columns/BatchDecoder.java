@@ -6,9 +6,9 @@ import java.util.Arrays;
 import java.util.BitSet;
 
 /**
- * Restores the rows of a batch in one array, each after its length as they were encoded, and checks
- * them against the checksum that was taken before the encoding. Whatever its input, it allocates no
- * more than a small multiple of {@link BatchFormat#MAX_BYTES}. For one thread.
+ * Decodes a batch into one array of length-prefixed rows, and verifies them against the checksum
+ * that was computed before encoding. Whatever its input, it allocates no more than a small multiple
+ * of {@link BatchFormat#MAX_BYTES}. Not thread-safe.
  */
 public final class BatchDecoder {
   private final int fields;
@@ -17,23 +17,29 @@ public final class BatchDecoder {
   private final NumberDecoder numbers = new NumberDecoder();
   private final BitSet variable = new BitSet();
 
-  /** For each word of null bits, those that any row has. */
+  /** For each word of null bits, the OR of that word over all rows. */
   private final long[] anyNull;
 
   private byte[] rows = new byte[0];
   private int count;
 
-  /** Until the rows are placed, each one's length so far. */
+  /**
+   * Where each row starts. Until {@link #placeRows} has run, it holds each row's length so far
+   * instead.
+   */
   private int[] starts = new int[0];
 
-  /** Word after word, each for all rows. */
+  /** The null bits: the first word of every row, then the second word of every row, and so on. */
   private long[] nulls = new long[0];
 
   private long[] values = new long[0];
   private long[] gaps = new long[0];
   private long[] entries = new long[0];
 
-  /** For each field of variable length, and each row: the slot, and where its bytes are. */
+  /**
+   * The slot of each variable-length field in each row. {@link #sources} has the positions of the
+   * values in the batch.
+   */
   private long[] slots = new long[0];
 
   private int[] sources = new int[0];
@@ -45,7 +51,7 @@ public final class BatchDecoder {
     anyNull = new long[nullWords];
   }
 
-  /** Refuses a mark or a length that no batch of this version has. */
+  /** Throws if the mark or the length is not valid for a batch of this version. */
   public static void checkHeader(int mark, int length) throws IOException {
     if (mark >>> Byte.SIZE == BatchFormat.MARK >>> Byte.SIZE && mark != BatchFormat.MARK) {
       throw new IOException(
@@ -60,9 +66,10 @@ public final class BatchDecoder {
   }
 
   /**
-   * Decodes the bytes after a header that has passed, and returns the number of rows.
+   * Decodes the bytes after a header that has passed {@link #checkHeader}, and returns the number
+   * of rows.
    *
-   * @throws EncodingFaultException if the bytes are intact, and the rows are not those encoded
+   * @throws EncodingFaultException if the bytes are intact but do not decode to the original rows
    */
   public int decode(byte[] bytes, int offset, int length) throws IOException {
     int trailer = offset + length - BatchFormat.TRAILER;
@@ -155,7 +162,7 @@ public final class BatchDecoder {
     return (int) (nulls[field / Long.SIZE * count + row] >>> field) & 1;
   }
 
-  private int notNull(int field) {
+  private int countNotNull(int field) {
     int kept = count;
     for (int row = 0; row < count; row++) {
       kept -= nullBit(row, field);
@@ -169,7 +176,7 @@ public final class BatchDecoder {
       scatter(values, 0, nullWords + field);
       return;
     }
-    numbers.read(in, values, notNull(field));
+    numbers.read(in, values, countNotNull(field));
     int offset = Long.BYTES * (nullWords + field);
     for (int row = 0, next = 0; row < count; row++) {
       int isNull = nullBit(row, field);
@@ -185,7 +192,10 @@ public final class BatchDecoder {
     }
   }
 
-  /** What is left of the tails counts as one more field, which has no slot. */
+  /**
+   * Reads the variable-length fields. Any bytes of a row after its last such field are treated as
+   * one more field, which has no slot.
+   */
   private void readTails(ByteReader in, ByteReader text) throws IOException {
     gaps = ByteArrays.atLeast(gaps, count);
     int first = 0;
@@ -196,7 +206,7 @@ public final class BatchDecoder {
       }
       variable.set(field);
       int skips = code % 2;
-      int kept = skips == 0 ? count : notNull(field);
+      int kept = skips == 0 ? count : countNotNull(field);
       numbers.read(in, gaps, kept);
       readStrings(in, text, kept, first);
       for (int row = 0, next = 0; row < count; row++) {
@@ -217,7 +227,7 @@ public final class BatchDecoder {
     }
   }
 
-  /** Gives a value its place at the end of its row. */
+  /** Places a value at the current end of its row, and extends the row's length. */
   private void assign(int first, int row, int gap, long value) throws IOException {
     int offset = starts[row] + gap;
     starts[row] =
@@ -226,7 +236,10 @@ public final class BatchDecoder {
     sources[first + row] = (int) (value >>> Integer.SIZE);
   }
 
-  /** Each value becomes its position in the batch, and its size in the lower half. */
+  /**
+   * Reads one field's strings into {@link #values}, each as its position in the batch (upper 32
+   * bits) and its size (lower 32 bits).
+   */
   private void readStrings(ByteReader in, ByteReader text, int kept, int first) throws IOException {
     if (slots.length < first + count) {
       slots = Arrays.copyOf(slots, ByteArrays.roomFor(first + count));
@@ -248,7 +261,10 @@ public final class BatchDecoder {
     }
   }
 
-  /** Writes each row's length, and turns it into the row's start. Padding in tails is zeros. */
+  /**
+   * Writes each row's length prefix, and replaces the lengths in {@link #starts} with positions. If
+   * rows have tails, a reused array is cleared first, since padding must be zero.
+   */
   private void placeRows(int total, boolean hasTails) throws IOException {
     if (rows.length < total) {
       rows = new byte[Math.min(ByteArrays.roomFor(total), BatchFormat.MAX_BYTES)];

@@ -5,14 +5,17 @@ import java.util.Arrays;
 import java.util.BitSet;
 
 /**
- * Turns rows into a batch of columns. It tells a field of variable length by its slots, which point
- * forward through each row's tail with only zeros between. Any other field is 64-bit numbers, and
- * what is left of the tails is one more string, so a wrong guess costs bytes and nothing else. For
- * one thread.
+ * Encodes rows as a batch of columns, without knowing their schema. Not thread-safe.
+ *
+ * <p>An {@code UnsafeRow} consists of null bits, an 8-byte slot for each field, and a tail that
+ * holds the variable-length values. A field is treated as variable-length if, in every row, its
+ * slot points to the next value in the tail, with only zeros before that value. Any other field is
+ * treated as 64-bit numbers, and any remaining bytes of the tails as one more string. So a wrong
+ * guess makes the batch larger, but loses no data.
  */
 public final class BatchEncoder {
   private final int fields;
-  private final int slots;
+  private final int slotsOffset;
   private final int fixedBytes;
   private final ByteWriter out = new ByteWriter();
   private final ByteWriter text = new ByteWriter();
@@ -20,7 +23,7 @@ public final class BatchEncoder {
   private final StringEncoder strings = new StringEncoder(out, text, numbers);
   private final BitSet variable = new BitSet();
 
-  /** For each word of null bits, those that any row has. */
+  /** For each word of null bits, the OR of that word over all rows. */
   private final long[] anyNull;
 
   private byte[] rows = new byte[0];
@@ -29,26 +32,27 @@ public final class BatchEncoder {
   private long[] values = new long[0];
   private long[] sizes = new long[0];
 
-  /** For each row, where the values that have been written end. */
+  /** For each row, the offset at which its last encoded value ends. */
   private int[] ends = new int[0];
 
-  /** For each of one field's values, its row and where it starts. */
-  private int[] owners = new int[0];
+  /** The row of each value of the current field. {@link #valueStarts} has the positions. */
+  private int[] valueRows = new int[0];
 
-  private int[] places = new int[0];
+  private int[] valueStarts = new int[0];
 
   public BatchEncoder(int fields) {
     this.fields = fields;
     anyNull = new long[BatchFormat.nullWords(fields)];
-    slots = Long.BYTES * anyNull.length;
+    slotsOffset = Long.BYTES * anyNull.length;
     fixedBytes = BatchFormat.fixedBytes(fields);
   }
 
   /**
-   * Encodes rows that lie as Spark writes them: whole words, after their length. The array has a
-   * word to spare after the last, and the limits of {@link BatchFormat} hold.
+   * Encodes rows that are laid out as Spark writes them: a length prefix, then whole 8-byte words.
+   * The array must have a spare word after the last row, and the rows must be within the limits of
+   * {@link BatchFormat}.
    *
-   * @param rowStarts where each row starts, and then where one more would
+   * @param rowStarts where each row starts, followed by where the next row would start
    */
   public void encode(byte[] bytes, int[] rowStarts, int rowCount) {
     int rowsChecksum =
@@ -81,7 +85,7 @@ public final class BatchEncoder {
     finish(rowsChecksum);
   }
 
-  /** The batch is the first {@link #length} of these. */
+  /** Returns an array whose first {@link #length} bytes are the encoded batch. */
   public byte[] bytes() {
     return out.bytes();
   }
@@ -90,7 +94,7 @@ public final class BatchEncoder {
     return out.length();
   }
 
-  /** How many bytes at the batch's start are packed already. The rest are worth compressing. */
+  /** The length of the batch's bit-packed start. Only the bytes after it are worth compressing. */
   public int packedLength() {
     return out.length() - text.length() - BatchFormat.TRAILER;
   }
@@ -107,7 +111,10 @@ public final class BatchEncoder {
             out.bytes(), BatchFormat.HEADER, batch.position() - BatchFormat.HEADER));
   }
 
-  /** Takes the word at that offset of every row, and returns the bits that any has. */
+  /**
+   * Copies the word at {@code offset} of every row into {@link #values}, and returns the OR of
+   * those words.
+   */
   private long gather(int offset) {
     long any = 0;
     for (int row = 0; row < count; row++) {
@@ -127,10 +134,13 @@ public final class BatchEncoder {
   }
 
   private long slot(int row, int field) {
-    return ByteArrays.get(rows, starts[row] + slots + Long.BYTES * field);
+    return ByteArrays.get(rows, starts[row] + slotsOffset + Long.BYTES * field);
   }
 
-  /** Nulls are left out, if their slots are all zero. */
+  /**
+   * Writes a fixed-length field. Rows where it is null are left out, provided that their slots are
+   * all zero.
+   */
   private void writeNumbers(int field) {
     if (hasNulls(field)) {
       int kept = 0;
@@ -148,18 +158,18 @@ public final class BatchEncoder {
         return;
       }
     }
-    gather(slots + Long.BYTES * field);
+    gather(slotsOffset + Long.BYTES * field);
     numbers.write(values, count);
   }
 
   private void writeTails() {
     sizes = ByteArrays.atLeast(sizes, count);
     ends = ByteArrays.atLeast(ends, count);
-    owners = ByteArrays.atLeast(owners, count);
-    places = ByteArrays.atLeast(places, count);
+    valueRows = ByteArrays.atLeast(valueRows, count);
+    valueStarts = ByteArrays.atLeast(valueStarts, count);
     Arrays.fill(ends, 0, count, fixedBytes);
     for (int field = 0; field < fields; field++) {
-      // A null of a wide decimal keeps its place in the tail.
+      // A null decimal of more than 18 digits still has space in the tail, so try with nulls too.
       if ((hasNulls(field) && writeStrings(field, /* skipsNulls= */ true))
           || writeStrings(field, /* skipsNulls= */ false)) {
         variable.set(field);
@@ -168,17 +178,20 @@ public final class BatchEncoder {
     out.put(0);
     long any = 0;
     for (int row = 0; row < count; row++) {
-      places[row] = starts[row] + ends[row];
+      valueStarts[row] = starts[row] + ends[row];
       sizes[row] = (long) length(row) - ends[row];
       any |= sizes[row];
     }
     out.put(ByteArrays.isSet(any));
     if (any != 0) {
-      strings.write(rows, places, sizes, count);
+      strings.write(rows, valueStarts, sizes, count);
     }
   }
 
-  /** Returns false, having written nothing, unless every slot points to a value as Spark's do. */
+  /**
+   * Writes a field as variable-length values. Returns false, having written nothing, unless every
+   * slot points to a value laid out as Spark would lay it out.
+   */
   private boolean writeStrings(int field, boolean skipsNulls) {
     int kept = 0;
     for (int row = 0; row < count; row++) {
@@ -194,8 +207,8 @@ public final class BatchEncoder {
       if (!isValue(row, offset, size)) {
         return false;
       }
-      owners[kept] = row;
-      places[kept] = starts[row] + offset;
+      valueRows[kept] = row;
+      valueStarts[kept] = starts[row] + offset;
       values[kept] = ((long) offset - ends[row]) / Long.BYTES;
       sizes[kept++] = size;
     }
@@ -203,11 +216,12 @@ public final class BatchEncoder {
       return false;
     }
     for (int i = 0; i < kept; i++) {
-      ends[owners[i]] = places[i] - starts[owners[i]] + ByteArrays.padded((int) sizes[i]);
+      ends[valueRows[i]] =
+          valueStarts[i] - starts[valueRows[i]] + ByteArrays.padded((int) sizes[i]);
     }
     out.putUnsigned(2L * (field + 1) + (skipsNulls ? 1 : 0));
     numbers.write(values, kept);
-    strings.write(rows, places, sizes, kept);
+    strings.write(rows, valueStarts, sizes, kept);
     return true;
   }
 

@@ -9,20 +9,27 @@ import java.util.zip.CRC32C;
 public final class BatchFormat {
   public static final int VERSION = 2;
 
-  /** Stands where a row's length would. It is negative, and its last byte is the version. */
+  /**
+   * Starts a batch, in the position of a row's length prefix. It is negative, and its last byte is
+   * the version.
+   */
   public static final int MARK = 0xD2594300 | VERSION;
 
-  /** Of the rows, with their lengths. It fits a processor's second cache, and half a G1 region. */
+  /**
+   * The most bytes of rows in a batch, including their length prefixes. This fits in an L2 cache,
+   * and in half a G1 region.
+   */
   public static final int MAX_BYTES = 256 << 10;
 
   public static final int MAX_ROWS = 4096;
 
-  /** The mark and the length. */
+  /** The size of the header, which holds the mark and the batch's length. */
   static final int HEADER = 8;
 
   /**
-   * The text's length, the checksum of the rows, and the checksum of the batch. A word can
-   * therefore be read at any byte before it.
+   * The size of the trailer, which holds the length of the text (the strings' bytes), the checksum
+   * of the rows and the checksum of the batch. Since the trailer is longer than a word, a word can
+   * be read at any position before it.
    */
   static final int TRAILER = 12;
 
@@ -31,7 +38,7 @@ public final class BatchFormat {
 
   private BatchFormat() {}
 
-  /** A row's length, or a batch's mark. */
+  /** Reads a row's length prefix, or a batch's mark. */
   public static int prefix(byte[] bytes, int position) {
     return (int) PREFIX.get(bytes, position);
   }
@@ -40,7 +47,10 @@ public final class BatchFormat {
     PREFIX.set(bytes, position, length);
   }
 
-  /** A mark with a damaged first byte counts too, or it would pass for the length of a row. */
+  /**
+   * Whether a prefix starts a batch. A mark with a damaged first byte counts too, so that it is not
+   * mistaken for a row's length.
+   */
   public static boolean isMark(int prefix) {
     return prefix < 0 || prefix << Byte.SIZE == MARK << Byte.SIZE;
   }

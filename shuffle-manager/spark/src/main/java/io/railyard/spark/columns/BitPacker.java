@@ -2,15 +2,18 @@ package io.railyard.spark.columns;
 
 import java.util.Arrays;
 
-/** Writes numbers at one width. Bytes that the batch has already are only pointed to. */
+/**
+ * Bit-packs numbers at a fixed width. If the same packed bytes occur earlier in the batch, it
+ * writes a reference to them instead.
+ */
 final class BitPacker {
-  private static final int LEAST_REPEAT = 8;
+  private static final int MIN_REPEAT_BYTES = 8;
 
   private final ByteWriter out;
 
   /**
-   * Where packed bytes of that hash last started, perhaps in an earlier batch. An entry is only a
-   * hint: {@link #find} compares the bytes that are there now.
+   * By hash, the position where packed bytes last started, perhaps in an earlier batch. An entry is
+   * only a hint: {@link #find} compares the bytes that are there now.
    */
   private final int[] seen = new int[256];
 
@@ -34,7 +37,7 @@ final class BitPacker {
     } else if (width > 0) {
       pack(values, count, base, width, bytes, start);
     }
-    int earlier = length < LEAST_REPEAT ? -1 : find(bytes, start, length, tag);
+    int earlier = length < MIN_REPEAT_BYTES ? -1 : find(bytes, start, length, tag);
     if (earlier < 0) {
       out.length(start + length);
     } else {
@@ -62,8 +65,8 @@ final class BitPacker {
   }
 
   /**
-   * Returns where the same bytes lie earlier, or -1. They must end before the vector's own tag,
-   * because a match changes that tag.
+   * Returns the position of an earlier copy of these bytes, or -1. The copy must end before this
+   * vector's tag, because a match changes that tag.
    */
   private int find(byte[] bytes, int start, int length, int tag) {
     long hash =

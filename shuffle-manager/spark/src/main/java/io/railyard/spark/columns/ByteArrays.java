@@ -4,7 +4,9 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 
-/** Little-endian words at any position of an array, and arrays that grow with what they hold. */
+/**
+ * Reads and writes little-endian words at any position of a byte array, and grows scratch arrays.
+ */
 final class ByteArrays {
   private static final VarHandle LONG =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
@@ -19,7 +21,10 @@ final class ByteArrays {
     LONG.set(bytes, position, word);
   }
 
-  /** The first {@code count} bytes of a word, from 1 to 8. */
+  /**
+   * Keeps the first {@code count} bytes of a word, and clears the others. {@code count} is from 1
+   * to 8.
+   */
   static long first(long word, int count) {
     return word & (-1L >>> (Long.SIZE - Byte.SIZE * count));
   }
@@ -33,12 +38,14 @@ final class ByteArrays {
     return Long.SIZE - Long.numberOfLeadingZeros(value);
   }
 
-  /** 1 or 0, with no branch to mispredict. */
+  /** Returns 0 for zero and 1 for any other value, without a branch. */
   static int isSet(long value) {
     return (int) ((value | -value) >>> (Long.SIZE - 1));
   }
 
-  /** The contents are lost if it has to grow. */
+  /**
+   * Returns the array if it is long enough, and otherwise a new one. The contents are not copied.
+   */
   static long[] atLeast(long[] array, int length) {
     return array.length >= length ? array : new long[roomFor(length)];
   }

@@ -28,7 +28,7 @@ final class ByteReader {
     return position < end;
   }
 
-  /** Passes over that many bytes, and returns where they start. */
+  /** Skips {@code count} bytes, and returns the position where they start. */
   int take(long count) throws IOException {
     if (count < 0 || count > end - position) {
       throw malformed("it ends too soon");
@@ -37,7 +37,7 @@ final class ByteReader {
     return position - (int) count;
   }
 
-  /** Reads where that many earlier bytes start. */
+  /** Reads a reference to {@code count} earlier bytes, and returns their position. */
   int earlier(int count) throws IOException {
     return start + count(position - start - count);
   }

@@ -2,14 +2,14 @@ package io.railyard.spark.columns;
 
 import java.util.Arrays;
 
-/** A growing array of bytes. Whoever writes to the array itself calls {@link #reserve} first. */
+/** A growing array of bytes. Call {@link #reserve} before writing to the array directly. */
 final class ByteWriter {
   private static final int MAX_VARINT = 10;
 
   private byte[] bytes = new byte[0];
   private int length;
 
-  /** Returns the array, with room for that many more bytes and a word after them. */
+  /** Returns the array, with room for {@code count} more bytes and one word after them. */
   byte[] reserve(int count) {
     int needed = length + count + Long.BYTES;
     if (bytes.length < needed) {

@@ -7,7 +7,7 @@ import java.util.Arrays;
 final class NumberDecoder {
   private static final VectorEncoding[] FORMS = VectorEncoding.values();
 
-  /** One for each form, since none is nested in itself. */
+  /** One scratch array for each encoding. That is enough, since no encoding is nested in itself. */
   private final long[][] scratch = new long[FORMS.length][0];
 
   private long[] bitmap = new long[0];
@@ -114,7 +114,10 @@ final class NumberDecoder {
     }
   }
 
-  /** Puts the kept values in their places, among zeros. Returns how many there are. */
+  /**
+   * Reads the values that a sparse or run-length vector kept, puts them at their positions, and
+   * fills the other positions with zeros. Returns the number of kept values.
+   */
   private int readMarked(ByteReader in, long[] values, int count, int inner, int index)
       throws IOException {
     int marked = in.count(count);
@@ -122,7 +125,7 @@ final class NumberDecoder {
     readPositions(in, positions, marked, count);
     read(in, values, marked, inner);
     Arrays.fill(values, marked, count, 0);
-    // From the end, because no value moves towards the start.
+    // Go backwards: values only move towards the end, so none is overwritten before it moves.
     for (int i = marked - 1; i >= 0; i--) {
       long value = values[i];
       values[i] = 0;
@@ -131,7 +134,10 @@ final class NumberDecoder {
     return marked;
   }
 
-  /** Each run's start becomes its difference from the last, and a running sum does the rest. */
+  /**
+   * Repeats each run's first value through the run. It replaces that value by its difference from
+   * the previous run's, and then takes a running sum.
+   */
   private static void extendRuns(long[] values, int count, long[] positions, int marked) {
     for (int i = marked - 1; i > 0; i--) {
       values[(int) positions[i]] -= values[(int) positions[i - 1]];
@@ -143,7 +149,10 @@ final class NumberDecoder {
     }
   }
 
-  /** They ascend, and are below {@code count}. */
+  /**
+   * Reads the positions of the kept values, and checks that they ascend and are below {@code
+   * count}.
+   */
   private void readPositions(ByteReader in, long[] positions, int marked, int count)
       throws IOException {
     if (VectorEncoding.isList(marked, count)) {

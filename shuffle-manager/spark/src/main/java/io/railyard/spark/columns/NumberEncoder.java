@@ -2,14 +2,17 @@ package io.railyard.spark.columns;
 
 import java.util.Arrays;
 
-/** Writes a vector of numbers in the {@link VectorEncoding} that a sample of it suggests. */
+/**
+ * Writes a vector of numbers, choosing its {@link VectorEncoding} (its form) from a sample of the
+ * values.
+ */
 final class NumberEncoder {
   private static final int SAMPLE = 32;
 
-  /** A shorter vector is not worth a look. */
-  private static final int LEAST_COUNT = 4;
+  /** A shorter vector is bit-packed without trying any other form. */
+  private static final int MIN_COUNT = 4;
 
-  /** About what a form's own tag and counts cost. */
+  /** The approximate cost, in bits, of a form's tag and counts. */
   private static final int FORM_BITS = 32;
 
   private final ByteWriter out;
@@ -23,12 +26,15 @@ final class NumberEncoder {
     packer = new BitPacker(out);
   }
 
-  /** The values are destroyed. */
+  /** Writes a vector, and may overwrite {@code values} in doing so. */
   void write(long[] values, int count) {
     write(values, count, VectorEncoding.ALL);
   }
 
-  /** The same for a dictionary's codes, which are as dense as they can be. */
+  /**
+   * Writes a dictionary's codes, and may overwrite them. Codes are already as narrow as possible,
+   * so fewer forms are tried.
+   */
   void writeCodes(long[] codes, int count) {
     write(
         codes,
@@ -47,7 +53,7 @@ final class NumberEncoder {
       max = Math.max(max, values[i]);
     }
     int width = ByteArrays.width(max - min);
-    if (count < LEAST_COUNT
+    if (count < MIN_COUNT
         || count * width <= 2 * FORM_BITS
         || forms == 0
         || !writeInForm(values, count, forms, min, max)) {
@@ -70,7 +76,7 @@ final class NumberEncoder {
     long leastSet = max;
     long leastStep = Long.MAX_VALUE;
     long mostStep = Long.MIN_VALUE;
-    // An odd stride, so that rows which come in twos or fours do not all look alike.
+    // Use an odd stride, so that the sample is not biased when rows come in groups of two or four.
     for (int i = 1, stride = count / SAMPLE | 1; i < count; i += stride) {
       long value = values[i];
       long step = value - values[i - 1];
@@ -111,12 +117,15 @@ final class NumberEncoder {
     return true;
   }
 
-  /** What it costs to keep only that many of the values, and to say which they are. */
+  /** Estimates the bits needed for {@code marked} of the values and for their positions. */
   private static int markedBits(int marked, int count, int width) {
     return FORM_BITS + Math.min(count, marked * Byte.SIZE) + marked * width;
   }
 
-  /** The forms that make each value smaller, and leave their number as it is. */
+  /**
+   * Tries the forms that make each value narrower without changing the number of values. Returns
+   * false if none applies.
+   */
   private boolean writeNarrower(
       long[] values, int count, int forms, long min, int width, int bits) {
     return (has(forms, VectorEncoding.DECIMALS)
@@ -129,7 +138,10 @@ final class NumberEncoder {
             && writeDictionary(values, count, forms, width, bits));
   }
 
-  /** Doubles that were typed in with a few decimal places, as prices and measurements are. */
+  /**
+   * Writes doubles that have only a few decimal places, such as prices, as integers. Returns false
+   * if any value is not such a double.
+   */
   private boolean writeDecimals(long[] values, int count, int forms) {
     int places = 0;
     double unit = 1;
@@ -155,7 +167,10 @@ final class NumberEncoder {
     return (long) Math.rint(Double.longBitsToDouble(bits) * unit);
   }
 
-  /** Multiples of one step, such as timestamps of whole seconds. */
+  /**
+   * Divides the values by their common step, as for timestamps of whole seconds. Returns false if
+   * there is no such step.
+   */
   private boolean writeScaled(long[] values, int count, int forms, long min) {
     long factor = 0;
     for (int i = 0; i < count && factor != 1; i++) {
@@ -182,9 +197,12 @@ final class NumberEncoder {
     return b == 0 ? a : gcd(b, a % b);
   }
 
-  /** {@code bits} is the cost to beat. */
+  /**
+   * Writes a dictionary and its codes. Returns false unless that is clearly smaller than {@code
+   * bits}, the cost of the best other form.
+   */
   private boolean writeDictionary(long[] values, int count, int forms, int width, int bits) {
-    // The most entries that would still save an eighth, at the best width for their codes.
+    // Find the largest dictionary that would still save an eighth of the bits, at any code width.
     int most = 0;
     for (int code = 1; 1 << code <= count; code++) {
       int room = (bits - bits / 8 - FORM_BITS - count * code) / width;
@@ -203,7 +221,10 @@ final class NumberEncoder {
     return true;
   }
 
-  /** Takes another form if the sample missed a step that makes the deltas no narrower. */
+  /**
+   * Writes the differences between neighbouring values. If the sample missed a large difference, so
+   * that they are no narrower than the values, it chooses another form.
+   */
   private void writeDeltas(long[] values, int count, int forms, int width) {
     long least = Long.MAX_VALUE;
     long most = Long.MIN_VALUE;
@@ -223,7 +244,10 @@ final class NumberEncoder {
     write(values, count - 1, inner);
   }
 
-  /** Keeps the values that are not zero, or those that differ from the one before. */
+  /**
+   * Writes only some values, with their positions: for {@code SPARSE} the values that are not zero,
+   * and for {@code RUNS} the values that differ from the previous value.
+   */
   private void writeMarked(VectorEncoding form, long[] values, int count, int forms) {
     positions = ByteArrays.atLeast(positions, count);
     long follows = form == VectorEncoding.RUNS ? -1 : 0;
@@ -261,7 +285,7 @@ final class NumberEncoder {
     packer.write(bitmap, words, 0, Math.min(count, VectorEncoding.BITMAP_WORD));
   }
 
-  /** Returns the forms that are left for the vectors inside this one. */
+  /** Writes a form's tag, and returns the forms that its nested vectors may still use. */
   private int begin(VectorEncoding form, int forms) {
     out.put(form.tag());
     return forms & ~form.bit();

@@ -3,8 +3,9 @@ package io.railyard.spark.columns;
 import java.util.Arrays;
 
 /**
- * Writes one field's values of variable length. Their lengths are numbers, and their bytes go to
- * the text, each distinct value once if enough of them repeat.
+ * Writes one field's variable-length values. Their lengths go into a vector of numbers, and their
+ * bytes into the batch's text section. If enough values repeat, each distinct value is written only
+ * once.
  */
 final class StringEncoder {
   private static final long MIX = 0xD6E8FEB86659FD93L;
@@ -22,7 +23,10 @@ final class StringEncoder {
     this.numbers = numbers;
   }
 
-  /** The starts and sizes are destroyed. A word can be read at any byte of a value. */
+  /**
+   * Writes the values, and may overwrite {@code starts} and {@code sizes}. {@code source} must be
+   * long enough for a word to be read at any byte of a value.
+   */
   void write(byte[] source, int[] starts, long[] sizes, int count) {
     int distinct = count > 2 && repeats(source, starts, sizes, count) ? dictionary.size() : 0;
     out.putUnsigned(distinct);
@@ -71,7 +75,10 @@ final class StringEncoder {
         starts[b] + (int) sizes[b]);
   }
 
-  /** A short value is its own key. A longer one has a negative hash, which another may share. */
+  /**
+   * Returns a value's dictionary key. A value under 8 bytes is packed into its key. A longer value
+   * gets a negative hash, which may collide with another value's.
+   */
   static long key(byte[] source, int start, int size) {
     if (size < Long.BYTES) {
       return (ByteArrays.get(source, start) & ((1L << (Byte.SIZE * size)) - 1))

@@ -1,6 +1,9 @@
 package io.railyard.spark.columns;
 
-/** The ways to write a vector of numbers in terms of other vectors. The order is the format's. */
+/**
+ * The encodings, or forms, that write a vector of numbers in terms of other vectors. The order of
+ * the constants is part of the format.
+ */
 enum VectorEncoding {
   INTS,
   DECIMALS,
@@ -10,18 +13,24 @@ enum VectorEncoding {
   RUNS,
   DICTIONARY;
 
-  /** A tag below this is the width of a vector that is plainly packed. */
+  /** A tag below this is the bit width of a plain bit-packed vector. */
   static final int FIRST_TAG = Long.SIZE + 1;
 
   /** Added to a width when the packed bytes are the same as earlier ones. */
   static final int REPEATED = 0x80;
 
-  /** Any value of this width lies within one word that starts at a byte. Wider ones take 64. */
+  /**
+   * The widest value that one 8-byte load can read at any bit offset. Wider values are written with
+   * 64 bits.
+   */
   static final int MAX_PACKED = 56;
 
   static final int MAX_DIGITS = 6;
 
-  /** A set of positions is a bitmap of words that wide, unless it {@link #isList}. */
+  /**
+   * The width of the words in a bitmap of positions. {@link #isList} says when a list is written
+   * instead.
+   */
   static final int BITMAP_WORD = 32;
 
   static final int ALL = (1 << values().length) - 1;
@@ -31,7 +40,10 @@ enum VectorEncoding {
     return FIRST_TAG + ordinal();
   }
 
-  /** In a set of forms. No form is nested in itself, which bounds the depth. */
+  /**
+   * This form's bit in a set of forms. No form is nested in itself, which bounds the depth of
+   * nesting.
+   */
   int bit() {
     return 1 << (tag() - FIRST_TAG);
   }
@@ -44,12 +56,15 @@ enum VectorEncoding {
     return (count + BITMAP_WORD - 1) / BITMAP_WORD;
   }
 
-  /** The bits of a double of {@link #DECIMALS}. */
+  /** Returns the raw bits of the double that a {@link #DECIMALS} value stands for. */
   static long decimal(long digits, double unit) {
     return Double.doubleToRawLongBits((double) digits / unit);
   }
 
-  /** Exact, as the specification of {@link Math#pow} promises for whole numbers. */
+  /**
+   * Returns 10 to the power {@code places}. {@link Math#pow} guarantees an exact result for these
+   * whole numbers.
+   */
   static double unit(int places) {
     return Math.pow(10, places);
   }

@@ -1,6 +1,7 @@
 /**
- * Turns a batch of SQL's rows into columns and back, knowing only their number of fields. It has no
- * Spark types, and every access to memory is checked. {@code docs/encoding.md} has the format.
+ * Turns a batch of SQL rows into columns and back, knowing only their number of fields. It uses no
+ * Spark types, and every memory access is bounds-checked. {@code docs/encoding.md} describes the
+ * format.
  */
 @Internal
 @NullMarked
