@@ -22,9 +22,9 @@ import scala.collection.AbstractIterator;
 import scala.reflect.ClassTag;
 
 /**
- * Takes the place of SQL's serializer in a shuffle's dependency, so that whoever reads the blocks
- * can decode batches of columns. It writes rows: Spark's writers move records one by one, and only
- * a {@link RowPacker} makes batches.
+ * Replaces SQL's serializer in a shuffle's dependency, so that any reader of the blocks can decode
+ * batches of columns. This serializer still writes plain rows, because Spark's writers move records
+ * one by one. Only a {@link RowPacker} writes batches.
  */
 public final class ColumnSerializer extends UnsafeRowSerializer implements IntSupplier {
   private static final long serialVersionUID = 1;
@@ -40,7 +40,10 @@ public final class ColumnSerializer extends UnsafeRowSerializer implements IntSu
     this.faults = faults;
   }
 
-  /** On the driver, before any task has been given the dependency. */
+  /**
+   * Replaces the dependency's serializer. Call it on the driver, before any task has been given the
+   * dependency.
+   */
   public static void install(
       int shuffleId,
       ShuffleDependency<?, ?, ?> dependency,
@@ -53,9 +56,9 @@ public final class ColumnSerializer extends UnsafeRowSerializer implements IntSu
   }
 
   /**
-   * In a task: how many {@link EncodingFaults} there had been when its stage attempt was submitted.
-   * The interface is the JDK's, because a session's class loader may have its own copy of this
-   * class.
+   * Returns, in a task, the number of {@link EncodingFaults} that the driver had handled when it
+   * submitted the task's stage attempt. Callers use a JDK interface because a session's class
+   * loader may have its own copy of this class.
    */
   @Override
   public int getAsInt() {

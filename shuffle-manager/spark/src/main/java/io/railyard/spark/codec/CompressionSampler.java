@@ -8,21 +8,24 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Now and then, stores one map task's batch both as rows and as columns, and counts the bytes. That
- * decides between the two for the batches that follow, and tells what stock Spark would have
- * stored. Batches are compared only with others of about their number of rows.
+ * Compresses some of a map task's batches both as rows and as columns, and compares the sizes. Such
+ * a sample decides which form the following batches take, and estimates what stock Spark would have
+ * written. A sample applies only to batches with about the same number of rows.
  */
 final class CompressionSampler implements Closeable {
-  private static final int PERIOD = 32;
+  private static final int SAMPLE_INTERVAL = 32;
 
-  /** A batch that packs this much better or worse than the last one tried is of other data. */
-  private static final double DRIFT = 1.5;
+  /**
+   * If a batch's packing ratio differs from the last sample's by more than this factor, the data
+   * has changed and is sampled again.
+   */
+  private static final double MAX_RATIO_CHANGE = 1.5;
 
-  /** Columns must win by a margin, since the next batches are not quite the same. */
+  /** Columns must be smaller by a margin, since later batches differ a little from the sample. */
   private static final double MARGIN = 0.97;
 
   private final ShuffleCodec codec;
-  private final Trial[] bySize = new Trial[Integer.SIZE];
+  private final Sample[] byRowCount = new Sample[Integer.SIZE];
   private ShuffleCodec.@Nullable Encoder encoder;
 
   /** Writes a batch in one of its two forms. */
@@ -32,11 +35,11 @@ final class CompressionSampler implements Closeable {
 
   CompressionSampler(ShuffleCodec codec) {
     this.codec = codec;
-    Arrays.setAll(bySize, size -> new Trial());
+    Arrays.setAll(byRowCount, size -> new Sample());
   }
 
-  Trial of(int rows) {
-    return bySize[Integer.numberOfLeadingZeros(rows)];
+  Sample forRowCount(int rows) {
+    return byRowCount[Integer.numberOfLeadingZeros(rows)];
   }
 
   @Override
@@ -46,7 +49,7 @@ final class CompressionSampler implements Closeable {
     }
   }
 
-  private long storedLength(Content content) throws IOException {
+  private long compressedLength(Content content) throws IOException {
     if (encoder == null) {
       encoder = codec.newEncoder();
     }
@@ -57,36 +60,42 @@ final class CompressionSampler implements Closeable {
     return counter.length;
   }
 
-  /** The last trial of one size. Lengths are those before the codec. */
-  final class Trial {
-    private int left;
-    private boolean columns;
-    private double packing;
+  /**
+   * The latest sample for one range of row counts. The lengths that its methods take are those
+   * before compression.
+   */
+  final class Sample {
+    private int batchesUntilSample;
+    private boolean columnsAreSmaller;
+    private double packingRatio;
     private double rowsRatio;
     private double batchRatio;
 
-    /** Call it once for each batch. */
+    /**
+     * Counts a batch, and returns true if it can stay as rows without being encoded. Call it once
+     * for each batch.
+     */
     boolean keepsRows() {
-      return --left > 0 && !columns;
+      return --batchesUntilSample > 0 && !columnsAreSmaller;
     }
 
     boolean isDue(int rowsLength, int batchLength) {
-      double change = (double) batchLength / rowsLength / packing;
-      return left <= 0 || change > DRIFT || change < 1 / DRIFT;
+      double change = (double) batchLength / rowsLength / packingRatio;
+      return batchesUntilSample <= 0 || change > MAX_RATIO_CHANGE || change < 1 / MAX_RATIO_CHANGE;
     }
 
-    void run(int rowsLength, Content rows, int batchLength, Content batch) throws IOException {
-      double asRows = (double) storedLength(rows);
-      double asBatch = (double) storedLength(batch);
-      left = PERIOD;
-      columns = asBatch < MARGIN * asRows;
-      packing = (double) batchLength / rowsLength;
+    void measure(int rowsLength, Content rows, int batchLength, Content batch) throws IOException {
+      double asRows = (double) compressedLength(rows);
+      double asBatch = (double) compressedLength(batch);
+      batchesUntilSample = SAMPLE_INTERVAL;
+      columnsAreSmaller = asBatch < MARGIN * asRows;
+      packingRatio = (double) batchLength / rowsLength;
       rowsRatio = asRows / rowsLength;
       batchRatio = asBatch / batchLength;
     }
 
     boolean favoursColumns() {
-      return columns;
+      return columnsAreSmaller;
     }
 
     long saving(int rowsLength, int batchLength) {

@@ -19,9 +19,10 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps a bug of the column encoding from failing a job. The reader that meets one tells the
+ * Keeps a bug in the column encoding from failing a job. A reader that hits such a bug tells the
  * driver, which discards the shuffle's map outputs and turns columns off for the application. Spark
- * then runs the maps again, and they write rows. The instance is the driver's, and is thread-safe.
+ * then reruns the map tasks, which write plain rows. The instance lives on the driver, and is
+ * thread-safe.
  *
  * <pre>
  * FAULT shuffle:4 known:4 cause in UTF-8  -&gt;  nothing
@@ -31,35 +32,44 @@ import org.slf4j.LoggerFactory;
  * stage attempt.
  */
 public final class EncodingFaults {
-  /** Follows the other kinds of request to the driver's endpoint. */
+  /**
+   * The first byte of a request. It must differ from the other request kinds of the driver's
+   * endpoint.
+   */
   public static final byte FAULT = 7;
 
   private static final Logger LOG = LoggerFactory.getLogger(EncodingFaults.class);
   private static final int HEADER = 1 + 2 * Integer.BYTES;
 
   private final IntConsumer discardOutputs;
-  private final Consumer<String> fellBack;
+  private final Consumer<String> onFallback;
 
-  /** Spark serializes it with the dependencies of each stage attempt that it submits. */
+  /**
+   * The number of faults handled. Spark serializes it with the dependencies of each stage attempt
+   * that it submits.
+   */
   private final AtomicInteger count = new AtomicInteger();
 
-  /** For each shuffle of columns: the count when its outputs were last discarded, or 0. */
+  /**
+   * For each shuffle that may have columns: the fault count when its outputs were last discarded,
+   * or 0 if they never were.
+   */
   private final Map<Integer, Integer> discardedAt = new HashMap<>();
 
   /**
-   * Starts with no fault.
+   * Creates the driver's instance, with a fault count of 0.
    *
    * @param discardOutputs makes Spark forget all map outputs of a shuffle
-   * @param fellBack is told the cause of each fault that discards any
+   * @param onFallback receives the cause of each fault that leads to discarding outputs
    */
-  public EncodingFaults(IntConsumer discardOutputs, Consumer<String> fellBack) {
+  public EncodingFaults(IntConsumer discardOutputs, Consumer<String> onFallback) {
     this.discardOutputs = discardOutputs;
-    this.fellBack = fellBack;
+    this.onFallback = onFallback;
   }
 
   /**
-   * In a task: gives what a {@link RowIterator} calls when it fails. An encoding fault becomes a
-   * fetch failure that blames no executor, and any other error goes to {@code otherwise}.
+   * Returns the error handler for a task's {@link RowIterator}. It turns an encoding fault into a
+   * fetch failure that blames no executor, and passes any other error to {@code otherwise}.
    */
   public static Function<IOException, RuntimeException> handler(
       int shuffleId, int known, Function<IOException, RuntimeException> otherwise) {
@@ -94,9 +104,9 @@ public final class EncodingFaults {
         .formatted(shuffleId, cause);
   }
 
-  /** Notes a new shuffle, and returns the count for its serializer. */
+  /** Registers a new shuffle, and returns the shared fault count for its serializer. */
   synchronized AtomicInteger register(int shuffleId) {
-    // After a fault a new shuffle is all rows, so it is never discarded.
+    // A shuffle registered after a fault has only rows, so it never needs to be discarded.
     if (count.get() == 0) {
       discardedAt.put(shuffleId, 0);
     }
@@ -108,20 +118,21 @@ public final class EncodingFaults {
   }
 
   /**
-   * Handles a reader's report. The other maps of its shuffle may have met the same bug, and Spark
-   * allows a stage only four attempts, so all of them run again at once. For the same reason, a
-   * fault in an attempt that began after an earlier fault discards every shuffle that still has
-   * columns.
+   * Handles a reader's report by discarding all outputs of its shuffle. The other map tasks may
+   * have hit the same bug, and by default Spark allows a stage only four attempts, so they all
+   * rerun at once. For the same reason, if the reader's stage attempt began after an earlier fault,
+   * every shuffle that still has columns is discarded.
    */
   public synchronized byte[] answer(byte[] request) {
     ByteBuffer in = ByteBuffer.wrap(request).position(1);
     int shuffleId = in.getInt();
     int known = in.getInt();
-    // A reader of outputs that are discarded already must not discard their replacements.
+    // Ignore a report about outputs that were already discarded, so that their replacements are
+    // kept.
     if (discardedAt.getOrDefault(shuffleId, Integer.MAX_VALUE) <= known) {
       String cause = UTF_8.decode(in).toString();
       LOG.error("{}", describe(shuffleId, cause));
-      fellBack.accept(cause);
+      onFallback.accept(cause);
       int now = count.incrementAndGet();
       for (Map.Entry<Integer, Integer> shuffle : discardedAt.entrySet()) {
         if (shuffle.getKey() == shuffleId || (known > 0 && shuffle.getValue() == 0)) {

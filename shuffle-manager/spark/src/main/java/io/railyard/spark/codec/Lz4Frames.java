@@ -12,7 +12,7 @@ import net.jpountz.xxhash.XXHashFactory;
  * and a frame of no bytes ends a stream.
  *
  * <pre>
- * "LZ4Block" method|level:1 stored length:4 original length:4 hash:4 stored bytes
+ * "LZ4Block" method|level:1 payload length:4 original length:4 hash:4 payload
  * </pre>
  *
  * A frame's original length is at most 2^(level + 10).

@@ -11,8 +11,9 @@ import net.jpountz.lz4.LZ4Factory;
 import net.jpountz.lz4.LZ4SafeDecompressor;
 
 /**
- * Reads any number of Spark's LZ4 streams, joined. It decompresses straight into the caller's array
- * when a frame fits there, and unlike the library's reader it never takes a cut stream for an end.
+ * Reads any number of concatenated streams of Spark's LZ4 codec. It decompresses straight into the
+ * caller's array when a frame fits there. Unlike lz4-java's reader, it always reports a truncated
+ * stream as an error.
  */
 final class Lz4Input extends BulkInputStream {
   private static final LZ4SafeDecompressor DECOMPRESSOR =
@@ -22,13 +23,16 @@ final class Lz4Input extends BulkInputStream {
   private final BooleanSupplier verified;
   private final byte[] headerBytes = new byte[Lz4Frames.HEADER];
   private final ByteBuffer header = ByteBuffer.wrap(headerBytes).order(ByteOrder.LITTLE_ENDIAN);
-  private byte[] stored = new byte[0];
+  private byte[] compressed = new byte[0];
   private byte[] plain = new byte[0];
   private int position;
   private int limit;
   private boolean inStream;
 
-  /** A frame's hash is skipped while {@code verified} says that a stronger check has passed. */
+  /**
+   * A frame's hash is not checked while {@code verified} returns true, which means that the input
+   * has already passed a stronger checksum.
+   */
   Lz4Input(InputStream in, BooleanSupplier verified) {
     this.in = in;
     this.verified = verified;
@@ -61,7 +65,10 @@ final class Lz4Input extends BulkInputStream {
     in.close();
   }
 
-  /** Reads up to the header of a frame that has bytes; returns their number, or -1 at the end. */
+  /**
+   * Reads the header of the next frame that is not empty. Returns the frame's uncompressed length,
+   * or -1 at the end of the input.
+   */
   private int nextFrame() throws IOException {
     while (true) {
       int count = in.readNBytes(headerBytes, 0, headerBytes.length);
@@ -69,13 +76,13 @@ final class Lz4Input extends BulkInputStream {
         return -1;
       }
       if (count < headerBytes.length) {
-        throw cut();
+        throw truncated();
       }
       int size = header.getInt(13);
       boolean lengthsAgree =
           method() == Lz4Frames.RAW
-              ? storedSize() == size
-              : method() == Lz4Frames.COMPRESSED && storedSize() > 0 && storedSize() < size;
+              ? payloadLength() == size
+              : method() == Lz4Frames.COMPRESSED && payloadLength() > 0 && payloadLength() < size;
       if (header.getLong(0) != Lz4Frames.MAGIC
           || size < 0
           || size > 1 << (Lz4Frames.LEVEL_BASE + (header.get(8) & 0x0F))
@@ -94,18 +101,18 @@ final class Lz4Input extends BulkInputStream {
     if (method() == Lz4Frames.RAW) {
       readFully(target, offset, size);
     } else {
-      int count = storedSize();
-      stored = stored.length < count ? new byte[size] : stored;
-      readFully(stored, 0, count);
+      int count = payloadLength();
+      compressed = compressed.length < count ? new byte[size] : compressed;
+      readFully(compressed, 0, count);
       try {
-        if (DECOMPRESSOR.decompress(stored, 0, count, target, offset, size) != size) {
+        if (DECOMPRESSOR.decompress(compressed, 0, count, target, offset, size) != size) {
           throw new IOException("an LZ4 frame is shorter than its header says");
         }
       } catch (LZ4Exception e) {
         throw new IOException("an LZ4 frame is corrupt", e);
       }
     }
-    // The frame's end may have come from another source than its start.
+    // Ask again, because the fetch may have switched to another source in the middle of the frame.
     if (!(checked && verified.getAsBoolean())
         && Lz4Frames.hash(target, offset, size) != header.getInt(17)) {
       throw new IOException("an LZ4 frame does not match its hash");
@@ -116,17 +123,17 @@ final class Lz4Input extends BulkInputStream {
     return header.get(8) & 0xF0;
   }
 
-  private int storedSize() {
+  private int payloadLength() {
     return header.getInt(9);
   }
 
   private void readFully(byte[] target, int offset, int length) throws IOException {
     if (in.readNBytes(target, offset, length) < length) {
-      throw cut();
+      throw truncated();
     }
   }
 
-  private static IOException cut() {
+  private static IOException truncated() {
     return new IOException("an LZ4 stream is cut short");
   }
 }

@@ -8,7 +8,10 @@ import java.nio.ByteOrder;
 import net.jpountz.lz4.LZ4Compressor;
 import net.jpountz.lz4.LZ4Factory;
 
-/** Writes what Spark's LZ4 codec would, with one set of buffers for any number of streams. */
+/**
+ * Writes the same format as Spark's LZ4 codec, but reuses one set of buffers for any number of
+ * streams.
+ */
 final class Lz4Output extends BulkOutputStream {
   private static final LZ4Compressor COMPRESSOR = LZ4Factory.fastestInstance().fastCompressor();
 
@@ -49,8 +52,8 @@ final class Lz4Output extends BulkOutputStream {
     }
   }
 
-  /** Writes an array's first bytes with no attempt to compress them. */
-  void store(byte[] bytes, int length) throws IOException {
+  /** Writes the first {@code length} bytes of the array in uncompressed frames. */
+  void writeUncompressed(byte[] bytes, int length) throws IOException {
     if (filled > 0) {
       compress();
     }
@@ -72,9 +75,9 @@ final class Lz4Output extends BulkOutputStream {
   @SuppressWarnings("ByteBufferBackingArray") // It wraps a whole array.
   private void compress() throws IOException {
     int hash = Lz4Frames.hash(plain, 0, filled);
-    int stored = COMPRESSOR.compress(plain, 0, filled, frame.array(), Lz4Frames.HEADER);
-    if (stored < filled) {
-      emit(Lz4Frames.COMPRESSED, stored, filled, hash);
+    int payloadLength = COMPRESSOR.compress(plain, 0, filled, frame.array(), Lz4Frames.HEADER);
+    if (payloadLength < filled) {
+      emit(Lz4Frames.COMPRESSED, payloadLength, filled, hash);
     } else {
       frame.put(Lz4Frames.HEADER, plain, 0, filled);
       emit(Lz4Frames.RAW, filled, filled, hash);
@@ -83,14 +86,14 @@ final class Lz4Output extends BulkOutputStream {
   }
 
   @SuppressWarnings("ByteBufferBackingArray") // It wraps a whole array.
-  private void emit(int method, int stored, int original, int hash) throws IOException {
+  private void emit(int method, int payloadLength, int original, int hash) throws IOException {
     frame
         .clear()
         .putLong(Lz4Frames.MAGIC)
         .put((byte) (method | level))
-        .putInt(stored)
+        .putInt(payloadLength)
         .putInt(original)
         .putInt(hash);
-    out.write(frame.array(), 0, Lz4Frames.HEADER + stored);
+    out.write(frame.array(), 0, Lz4Frames.HEADER + payloadLength);
   }
 }

@@ -13,14 +13,17 @@ import scala.Tuple2;
 import scala.collection.AbstractIterator;
 
 /**
- * SQL's rows, pointing into the buffer that they were decompressed to, or that their batch of
- * columns was decoded to. As with Spark's own deserializer there is one reused row, which stays
- * intact until the next call of {@link #next}.
+ * Iterates over SQL rows without copying them: a row points into the buffer that it was
+ * decompressed to, or that its batch of columns was decoded to. As in Spark's own deserializer, one
+ * row object is reused, and is valid until the next call of {@link #next}.
  */
 public final class RowIterator extends AbstractIterator<Tuple2<Object, Object>> {
   private static final int BUFFER = 64 << 10;
 
-  /** The buffers grow from this, since each of many tiny blocks may have an iterator. */
+  /**
+   * The initial buffer size. It is small because each of many tiny blocks may have its own
+   * iterator.
+   */
   private static final int FIRST_BUFFER = 4 << 10;
 
   private static final int GROWTH = 32;
@@ -49,7 +52,8 @@ public final class RowIterator extends AbstractIterator<Tuple2<Object, Object>> 
   }
 
   /**
-   * Unless it reuses buffers, the bytes of every row that is not in a batch stay intact for good.
+   * If {@code reusesBuffers} is false, the bytes of a plain row are never overwritten. Rows decoded
+   * from a batch of columns are overwritten either way.
    */
   public RowIterator(
       InputStream in,
@@ -92,7 +96,7 @@ public final class RowIterator extends AbstractIterator<Tuple2<Object, Object>> 
         throw new NoSuchElementException();
       }
       try {
-        take();
+        consumeNext();
       } catch (IOException e) {
         throw failure.apply(e);
       }
@@ -105,7 +109,7 @@ public final class RowIterator extends AbstractIterator<Tuple2<Object, Object>> 
     return record;
   }
 
-  private void take() throws IOException {
+  private void consumeNext() throws IOException {
     int size = nextSize;
     nextSize = -1;
     position += Integer.BYTES;
@@ -131,23 +135,26 @@ public final class RowIterator extends AbstractIterator<Tuple2<Object, Object>> 
     row.pointTo(bytes, (long) Platform.BYTE_ARRAY_OFFSET + start, size);
   }
 
-  /** Stops at the length of a row or a batch. What does not fit the buffer is read later. */
+  /**
+   * Advances to the length prefix of the next row or batch, and returns false at the end of the
+   * input. A row or batch that does not fit the buffer is read later, by {@link #readLarge}.
+   */
   private boolean findNext() throws IOException {
-    if (!holdsNext()) {
-      changeBuffers();
+    if (!canKeepBuffer()) {
+      swapBuffers();
     }
     if (!fill(position + Integer.BYTES)) {
       ended = true;
       if (limit == position) {
         return false;
       }
-      throw cut();
+      throw truncated();
     }
     int size = BatchFormat.prefix(buffer, position);
     if (BatchFormat.isMark(size)) {
       position += Integer.BYTES;
       if (!fill(position + Integer.BYTES)) {
-        throw cut();
+        throw truncated();
       }
       int mark = size;
       size = BatchFormat.prefix(buffer, position);
@@ -159,14 +166,17 @@ public final class RowIterator extends AbstractIterator<Tuple2<Object, Object>> 
     }
     if (size <= buffer.length - position - Integer.BYTES
         && !fill(position + Integer.BYTES + size)) {
-      throw cut();
+      throw truncated();
     }
     nextSize = size;
     return true;
   }
 
-  /** Whether a whole batch is next, or the start of anything that no buffer would hold. */
-  private boolean holdsNext() {
+  /**
+   * Whether the current buffer can stay in use: the next batch is already whole in it, or the next
+   * row or batch is too large for any buffer.
+   */
+  private boolean canKeepBuffer() {
     int available = limit - position - 2 * Integer.BYTES;
     if (available < 0) {
       return false;
@@ -178,8 +188,11 @@ public final class RowIterator extends AbstractIterator<Tuple2<Object, Object>> 
     return size <= available || size > BUFFER;
   }
 
-  /** The caller may still be using the row in this one. */
-  private void changeBuffers() {
+  /**
+   * Moves the unread bytes to another buffer, since the caller may still be using a row in the
+   * current buffer.
+   */
+  private void swapBuffers() {
     int kept = limit - position;
     int room = Math.min(BUFFER, Math.max(FIRST_BUFFER, 4 * limit));
     byte[] next = spare.length < kept + room / 2 ? new byte[kept + room] : spare;
@@ -202,31 +215,35 @@ public final class RowIterator extends AbstractIterator<Tuple2<Object, Object>> 
   }
 
   /**
-   * A row that no buffer holds takes the place of the last such row, so only one is ever on the
-   * heap. Its array grows as bytes really arrive, so a wrong length cannot exhaust the heap.
+   * Reads a row or batch that does not fit the buffer. It replaces the previous such row, so the
+   * iterator holds only one at a time. The array grows only as bytes arrive, so a corrupt length
+   * cannot exhaust the heap.
    */
   private void readLarge(int size) throws IOException {
     int filled = limit - position;
     if (large.length < size || !reusesBuffers) {
-      // Both references to the old array go before the new one is made.
+      // Drop both references to the old array before allocating the new one.
       row.pointTo(buffer, 0);
       large = new byte[0];
-      large = new byte[room(filled, size)];
+      large = new byte[nextCapacity(filled, size)];
     }
     System.arraycopy(buffer, position, large, 0, filled);
     position = limit;
     while (filled < size) {
-      large = filled < large.length ? large : Arrays.copyOf(large, room(filled, size));
+      large = filled < large.length ? large : Arrays.copyOf(large, nextCapacity(filled, size));
       int count = in.read(large, filled, Math.min(size, large.length) - filled);
       if (count < 0) {
-        throw cut();
+        throw truncated();
       }
       filled += count;
     }
   }
 
-  /** The steps end at {@code size}, and the array before the last is a small part of that. */
-  private static int room(int filled, int size) {
+  /**
+   * Returns the next length for a large row's array. The lengths are {@code size} divided by powers
+   * of {@link #GROWTH}, so the last is exact and the one before it is much smaller.
+   */
+  private static int nextCapacity(int filled, int size) {
     int room = size;
     while (room / GROWTH > Math.max(filled, BUFFER)) {
       room /= GROWTH;
@@ -234,7 +251,7 @@ public final class RowIterator extends AbstractIterator<Tuple2<Object, Object>> 
     return room;
   }
 
-  private static IOException cut() {
+  private static IOException truncated() {
     return new IOException("the input ends inside a row or a batch of columns");
   }
 }

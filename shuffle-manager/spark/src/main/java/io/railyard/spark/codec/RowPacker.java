@@ -8,27 +8,30 @@ import java.io.OutputStream;
 import java.util.Arrays;
 
 /**
- * Takes a block's rows as Spark's serializer writes them, and passes on batches of columns where
- * those are the smaller. Any other bytes pass unchanged. Its memory is a small multiple of {@link
- * BatchFormat#MAX_BYTES} at most. For one thread.
+ * Receives a block's rows as Spark's serializer writes them, and writes them as batches of columns
+ * wherever that is smaller. All other bytes pass through unchanged. It uses at most a small
+ * multiple of {@link BatchFormat#MAX_BYTES} of memory. Not thread-safe.
  */
 public final class RowPacker extends BulkOutputStream {
-  /** Rows that are larger than this part of a batch would be too few to gain from it. */
-  private static final int ROWS_TO_GAIN = 4;
+  /**
+   * A row stays a plain row unless this many of its size fit in a batch. Fewer rows would gain too
+   * little from columns.
+   */
+  private static final int MIN_ROWS_THAT_FIT = 4;
 
   /** The buffers for encoding a batch take up to this many times its size. */
   private static final int MEMORY_PER_BATCH_BYTE = 6;
 
-  private static final int LEAST_BATCH = 16 << 10;
+  private static final int MIN_BATCH_BYTES = 16 << 10;
 
-  private static final int LEAST_ROWS = 2;
+  private static final int MIN_ROWS = 2;
 
-  /** A part of a batch that is smaller is not worth a frame of its own. */
-  private static final int LEAST_PART = 256;
+  /** A batch's packed numbers, or its text, get their own LZ4 frame only from this size. */
+  private static final int MIN_FRAME_BYTES = 256;
 
   private final BatchEncoder encoder;
-  private final CompressionSampler trials;
-  private final int leastRow;
+  private final CompressionSampler sampler;
+  private final int minRowBytes;
   private OutputStream out = OutputStream.nullOutputStream();
   private byte[] buffer = new byte[Long.BYTES];
   private int[] starts = new int[64];
@@ -36,38 +39,44 @@ public final class RowPacker extends BulkOutputStream {
   private int rows;
   private int scanned;
   private int filled;
-  private long passing;
+  private long passThroughBytes;
   private long saved;
 
   public RowPacker(ShuffleCodec codec, int fields) {
     encoder = new BatchEncoder(fields);
-    trials = new CompressionSampler(codec);
-    leastRow = BatchFormat.fixedBytes(fields);
+    sampler = new CompressionSampler(codec);
+    minRowBytes = BatchFormat.fixedBytes(fields);
   }
 
   /**
-   * Sizes later batches so that the buffers take about that much at most. Call it between blocks.
+   * Limits the size of later batches so that the buffers take at most about {@code bytes}. Call it
+   * between blocks.
    */
   public void limitMemory(long bytes) {
     batchBytes =
-        (int) Math.max(LEAST_BATCH, Math.min(BatchFormat.MAX_BYTES, bytes / MEMORY_PER_BATCH_BYTE));
+        (int)
+            Math.max(
+                MIN_BATCH_BYTES, Math.min(BatchFormat.MAX_BYTES, bytes / MEMORY_PER_BATCH_BYTE));
   }
 
   /**
-   * Starts on rows for a stream that an {@link ShuffleCodec.Encoder} began.
+   * Starts writing rows to a stream that a {@link ShuffleCodec.Encoder} began.
    *
-   * @param continued how many of the first bytes belong to a row that began before them
+   * @param continued how many bytes at the start of the input are the remainder of an earlier row
    */
   public void begin(OutputStream block, long continued) {
     out = block;
-    passing = continued;
+    passThroughBytes = continued;
     rows = 0;
     scanned = 0;
     filled = 0;
     saved = 0;
   }
 
-  /** The last row may be unfinished. Returns about how many more bytes stock Spark would store. */
+  /**
+   * Writes out the buffered bytes, which may end inside a row. Returns an estimate of how many more
+   * bytes stock Spark would have written.
+   */
   public long end() throws IOException {
     emit();
     out.write(buffer, 0, filled);
@@ -77,23 +86,23 @@ public final class RowPacker extends BulkOutputStream {
   @Override
   public void write(byte[] bytes, int offset, int length) throws IOException {
     for (int done = 0, step; done < length; done += step) {
-      if (passing > 0) {
-        step = (int) Math.min(passing, length - done);
+      if (passThroughBytes > 0) {
+        step = (int) Math.min(passThroughBytes, length - done);
         out.write(bytes, offset + done, step);
-        passing -= step;
+        passThroughBytes -= step;
       } else {
         step = Math.min(length - done, batchBytes - filled);
-        take(bytes, offset + done, step);
+        bufferBytes(bytes, offset + done, step);
       }
     }
   }
 
   @Override
   public void close() throws IOException {
-    trials.close();
+    sampler.close();
   }
 
-  private void take(byte[] bytes, int offset, int length) throws IOException {
+  private void bufferBytes(byte[] bytes, int offset, int length) throws IOException {
     if (buffer.length < filled + length + Long.BYTES) {
       buffer = Arrays.copyOf(buffer, Math.min(2 * (filled + length), batchBytes) + Long.BYTES);
     }
@@ -101,9 +110,9 @@ public final class RowPacker extends BulkOutputStream {
     filled += length;
     while (filled - scanned >= Integer.BYTES) {
       int size = BatchFormat.prefix(buffer, scanned);
-      if (size < leastRow || size > batchBytes / ROWS_TO_GAIN || size % Long.BYTES != 0) {
+      if (size < minRowBytes || size > batchBytes / MIN_ROWS_THAT_FIT || size % Long.BYTES != 0) {
         emit();
-        pass((long) Integer.BYTES + size);
+        passThrough((long) Integer.BYTES + size);
       } else if (size <= filled - scanned - Integer.BYTES) {
         add(size);
       } else {
@@ -124,47 +133,52 @@ public final class RowPacker extends BulkOutputStream {
     }
   }
 
-  private void pass(long length) throws IOException {
+  private void passThrough(long length) throws IOException {
     scanned = (int) Math.min(length, filled);
-    passing = length - scanned;
+    passThroughBytes = length - scanned;
     out.write(buffer, 0, scanned);
     dropScanned();
   }
 
   private void emit() throws IOException {
-    if (rows < LEAST_ROWS || !emitColumns()) {
+    if (rows < MIN_ROWS || !emitColumns()) {
       out.write(buffer, 0, scanned);
     }
     dropScanned();
   }
 
   private boolean emitColumns() throws IOException {
-    CompressionSampler.Trial trial = trials.of(rows);
-    if (trial.keepsRows()) {
+    CompressionSampler.Sample sample = sampler.forRowCount(rows);
+    if (sample.keepsRows()) {
       return false;
     }
     starts[rows] = scanned + Integer.BYTES;
     encoder.encode(buffer, starts, rows);
-    if (trial.isDue(scanned, encoder.length())) {
-      trial.run(scanned, to -> to.write(buffer, 0, scanned), encoder.length(), this::writeBatch);
+    if (sample.isDue(scanned, encoder.length())) {
+      sample.measure(
+          scanned, to -> to.write(buffer, 0, scanned), encoder.length(), this::writeBatch);
     }
-    if (!trial.favoursColumns() || encoder.length() >= scanned) {
+    if (!sample.favoursColumns() || encoder.length() >= scanned) {
       return false;
     }
     writeBatch(out);
-    saved += trial.saving(scanned, encoder.length());
+    saved += sample.saving(scanned, encoder.length());
     return true;
   }
 
-  /** LZ4 finds nothing in packed numbers. A stronger codec was chosen to find what it can. */
+  /**
+   * Writes the encoded batch. LZ4 cannot shrink packed numbers, so they skip its compressor. Any
+   * other codec gets the whole batch, since it may still shrink them.
+   */
   private void writeBatch(OutputStream block) throws IOException {
     int length = encoder.length();
-    int stored = 0;
-    if (block instanceof Lz4Output lz4 && encoder.packedLength() >= LEAST_PART) {
-      stored = length - encoder.packedLength() < LEAST_PART ? length : encoder.packedLength();
-      lz4.store(encoder.bytes(), stored);
+    int uncompressed = 0;
+    if (block instanceof Lz4Output lz4 && encoder.packedLength() >= MIN_FRAME_BYTES) {
+      uncompressed =
+          length - encoder.packedLength() < MIN_FRAME_BYTES ? length : encoder.packedLength();
+      lz4.writeUncompressed(encoder.bytes(), uncompressed);
     }
-    block.write(encoder.bytes(), stored, length - stored);
+    block.write(encoder.bytes(), uncompressed, length - uncompressed);
   }
 
   private void dropScanned() {

@@ -18,11 +18,14 @@ import org.apache.spark.storage.BlockId;
 import org.apache.spark.storage.ShuffleBlockId;
 import org.jspecify.annotations.Nullable;
 
-/** How this application compresses and encrypts shuffle blocks. The streams are always Spark's. */
+/**
+ * Compresses and encrypts shuffle blocks as the application's settings say, always in Spark's own
+ * stream formats.
+ */
 public final class ShuffleCodec {
   private static final BlockId ANY_BLOCK = new ShuffleBlockId(0, 0, 0);
 
-  /** Encodes block after block. For one thread. */
+  /** Encodes one block after another. Not thread-safe. */
   public interface Encoder extends Closeable {
     /** Starts a block. Closing the result ends the block, and leaves {@code out} open. */
     OutputStream begin(OutputStream out) throws IOException;
@@ -58,17 +61,17 @@ public final class ShuffleCodec {
     lz4BlockSize = (int) conf.getSizeAsBytes("spark.io.compression.lz4.blockSize", "32k");
   }
 
-  /** Whether encoded blocks, joined, decode as one. */
+  /** Whether concatenated blocks can be decoded as a single stream. */
   public boolean concatenates() {
     return concatenates;
   }
 
-  /** The same for their records. */
+  /** Whether concatenated blocks can be both decoded and deserialized as a single stream. */
   public boolean joins(Serializer serializer) {
     return concatenates && serializer.supportsRelocationOfSerializedObjects();
   }
 
-  /** LZ4 and zstd reuse one compressor for all blocks. */
+  /** Returns a new encoder. For LZ4 and zstd, it reuses one compressor for all blocks. */
   public Encoder newEncoder() {
     if (lz4) {
       Lz4Output reused = new Lz4Output(lz4BlockSize);
@@ -82,12 +85,13 @@ public final class ShuffleCodec {
 
   /** Starts a block with a compressor of its own. Closing the result leaves {@code out} open. */
   public OutputStream newStream(OutputStream out) {
-    return manager.wrapStream(ANY_BLOCK, new Valve(out));
+    return manager.wrapStream(ANY_BLOCK, new ForwardingStream(out));
   }
 
   /**
-   * Whether a block should be written as one stream. LZ4 compresses each 32 KiB alone, so it loses
-   * nothing when a block is joined from several streams. Other codecs may, or cannot be joined.
+   * Whether a block should be written as one stream. LZ4 compresses each frame (32 KiB by default)
+   * independently, so a block made of several streams compresses just as well. Other codecs may
+   * compress worse that way, or cannot be concatenated at all.
    */
   public boolean needsOneStream() {
     return !lz4 && (codec != null || manager.encryptionEnabled());
@@ -98,16 +102,22 @@ public final class ShuffleCodec {
     return needsOneStream();
   }
 
-  /** {@code verified} tells when the codec's own checksum would add nothing. */
+  /**
+   * Decodes a block. While {@code verified} returns true, the input has already passed a checksum,
+   * so LZ4's own hash is not checked.
+   */
   public InputStream decode(InputStream in, BooleanSupplier verified) {
     return lz4 ? new Lz4Input(in, verified) : manager.wrapStream(ANY_BLOCK, in);
   }
 
-  /** Passes writes on to a target that may change, and passes on nothing else. */
-  private static class Valve extends OutputStream {
+  /**
+   * Forwards writes to a target that can be changed. It does not forward {@code flush} or {@code
+   * close}.
+   */
+  private static class ForwardingStream extends OutputStream {
     OutputStream target;
 
-    Valve(OutputStream target) {
+    ForwardingStream(OutputStream target) {
       this.target = target;
     }
 
@@ -124,17 +134,18 @@ public final class ShuffleCodec {
 
   /** Spark's continuous zstd stream ends a frame at each flush. */
   private static final class ZstdEncoder implements Encoder {
-    private final Valve valve = new Valve(OutputStream.nullOutputStream());
+    private final ForwardingStream forwarder =
+        new ForwardingStream(OutputStream.nullOutputStream());
     private final OutputStream compressor;
 
     ZstdEncoder(CompressionCodec codec) {
-      compressor = codec.compressedContinuousOutputStream(valve);
+      compressor = codec.compressedContinuousOutputStream(forwarder);
     }
 
     @Override
     public OutputStream begin(OutputStream out) {
-      valve.target = out;
-      return new Valve(compressor) {
+      forwarder.target = out;
+      return new ForwardingStream(compressor) {
         @Override
         public void close() throws IOException {
           compressor.flush();
@@ -144,7 +155,7 @@ public final class ShuffleCodec {
 
     @Override
     public void close() throws IOException {
-      valve.target = OutputStream.nullOutputStream();
+      forwarder.target = OutputStream.nullOutputStream();
       compressor.close();
     }
   }

@@ -1,6 +1,6 @@
 /**
- * Turns a block's records into bytes and back, inside the streams of Spark's codecs. It needs no
- * transport, so it works on an executor that could not join.
+ * Turns a block's records into bytes and back, inside the streams of Spark's codecs. It does not
+ * use the transport, so it also works on an executor whose transport failed to start.
  */
 @Internal
 @NullMarked

@@ -34,7 +34,7 @@ public final class Lz4Fuzzer {
           for (int times = data.consumeInt(1, 8); times > 0; times--) {
             plain.write(piece);
             if (data.consumeInt(0, 3) == 3) {
-              writer.store(piece, piece.length);
+              writer.writeUncompressed(piece, piece.length);
             } else {
               stream.write(piece);
             }
