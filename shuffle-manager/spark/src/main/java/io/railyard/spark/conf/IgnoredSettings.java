@@ -15,7 +15,10 @@ public final class IgnoredSettings {
   private static final String SHUFFLE = "spark.shuffle.";
   private static final String IO = SHUFFLE + "io.";
 
-  /** Of those under {@code spark.shuffle.io}, the rest tune Spark's Netty. */
+  /**
+   * The {@code spark.shuffle.io} settings that Railyard follows. The others tune Spark's Netty
+   * transport.
+   */
   private static final Set<String> FOLLOWED_IO =
       Set.of(IO + "maxRetries", IO + "retryWait", IO + "connectionTimeout");
 
@@ -47,16 +50,16 @@ public final class IgnoredSettings {
 
   private IgnoredSettings() {}
 
-  /** A line for each kind of them that is set. */
-  static List<String> among(Map<String, String> conf, Settings typed) {
+  /** Returns one warning for each group of ignored settings that the user has set. */
+  static List<String> warnings(Map<String, String> conf, Settings typed) {
     List<String> lines = new ArrayList<>();
     if (typed.get(SparkValues.WRITER)) {
-      set(conf, OF_THE_WRITERS::contains)
+      keysThatAreSet(conf, OF_THE_WRITERS::contains)
           .ifPresent(
               keys ->
                   lines.add("Only Spark's own writers follow " + keys + "; Railyard's does not"));
     }
-    set(
+    keysThatAreSet(
             conf,
             key ->
                 OF_THE_FETCHER.contains(key) || (key.startsWith(IO) && !FOLLOWED_IO.contains(key)))
@@ -64,7 +67,8 @@ public final class IgnoredSettings {
             keys ->
                 lines.add(
                     "Only Spark's own fetcher follows " + keys + "; Railyard's lanes do not"));
-    // Taking a port of Spark's range could leave a later executor's block manager with none.
+    // Railyard takes no port from Spark's range, since that could leave no free port for a later
+    // executor's block manager.
     if (!conf.getOrDefault("spark.blockManager.port", "0").strip().equals("0")
         && typed.source(Parameters.PORT).equals("default")) {
       lines.add(
@@ -74,7 +78,8 @@ public final class IgnoredSettings {
     return lines;
   }
 
-  private static Optional<String> set(Map<String, String> conf, Predicate<String> wanted) {
+  private static Optional<String> keysThatAreSet(
+      Map<String, String> conf, Predicate<String> wanted) {
     return conf.keySet().stream()
         .filter(wanted)
         .sorted()

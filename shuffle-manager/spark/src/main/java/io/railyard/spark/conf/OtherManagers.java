@@ -13,7 +13,7 @@ public final class OtherManagers {
 
   private OtherManagers() {}
 
-  /** A line for each configured engine that needs its own shuffle manager. */
+  /** Returns a warning for each configured SQL engine that needs its own shuffle manager. */
   public static List<String> enginesThatLoseTheirShuffle(Map<String, String> conf) {
     String plugins = conf.getOrDefault("spark.plugins", "");
     String extensions = conf.getOrDefault("spark.sql.extensions", "");
@@ -26,7 +26,10 @@ public final class OtherManagers {
         .toList();
   }
 
-  /** Says that a configured backup does nothing, because the shuffle manager is not Railyard's. */
+  /**
+   * Returns a warning if a backup is configured but has no effect, because the shuffle manager is
+   * not Railyard's.
+   */
   public static Optional<String> backupIsIgnored(Map<String, String> conf) {
     String key = SparkValues.PREFIX + "backup";
     String manager = conf.getOrDefault(MANAGER, "sort").strip();

@@ -6,14 +6,16 @@ import io.railyard.transport.os.Limits;
 import io.railyard.transport.param.Parameter;
 import io.railyard.transport.param.Settings;
 
-/** The defaults that follow an executor's cores, heap and limits. */
+/**
+ * Computes the defaults that depend on an executor's cores, heap size and file descriptor limit.
+ */
 final class SizedDefaults {
   private static final String CORES = "the executor's cores";
 
   private SizedDefaults() {}
 
   static Settings of(Settings start, int cores, long heapMiB) {
-    // An event loop's buffers come out of the memory cap, and may take a sixteenth of it.
+    // Event loops' buffers count against the memory cap, and may use a sixteenth of it.
     long loops = (start.get(Parameters.MEMORY) - start.get(Parameters.VERBS_FILES)) >> 23;
     Settings settings = start;
     settings = raise(settings, Parameters.NETWORK_THREADS, Math.min(cores / 4, Math.min(8, loops)));

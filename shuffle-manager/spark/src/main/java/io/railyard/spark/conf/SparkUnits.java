@@ -5,7 +5,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Spark's own sizes and times, for a host that has no Spark to read them. */
+/** Parses sizes and times in Spark's notation, without needing Spark on the class path. */
 final class SparkUnits {
   private static final Pattern SIZE = Pattern.compile("(\\d{1,18})(?:(b)|([kmgtp])(?:i?b|i)?)?");
   private static final Pattern TIME = Pattern.compile("(-?\\d{1,18})(us|ms|s|m|min|h|d|)");

@@ -22,7 +22,10 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 
-/** Railyard's settings among Spark's, and the defaults that follow from Spark's own. */
+/**
+ * Reads Railyard's settings from a Spark configuration, and derives defaults from Spark's own
+ * settings.
+ */
 public final class SparkValues {
   public static final String PREFIX = "spark.shuffle.railyard.";
   public static final String OVERHEAD = "spark.executor.memoryOverhead";
@@ -44,7 +47,7 @@ public final class SparkValues {
           TUNER,
           "With false, Spark's writers write every shuffle. Railyard still fetches it.");
 
-  /** How SQL's rows lie in a block. */
+  /** How SQL rows are laid out in a block. */
   public enum Encoding {
     COLUMNS,
     ROWS
@@ -59,20 +62,24 @@ public final class SparkValues {
           "With columns, SQL rows are packed by field wherever that is smaller. With rows, blocks"
               + " have Spark's own format.");
 
-  /** Hadoop would take a relative path too, which differs from one process to the next. */
+  /**
+   * Matches an absolute path or URI. Hadoop would accept a relative path too, but each process
+   * would resolve it differently.
+   */
   private static final Pattern LOCATION =
       Pattern.compile("(?i)file:/(//)?[^/].*|(?!file:)[a-z][a-z0-9+.-]*://.+|/[^/].*");
 
   /**
-   * A query, or {@code user:password@}, where the password may hold a slash. Azure's {@code
-   * container@account} is no password. A port with an {@code @} in the path after it looks like
-   * one, so that is accepted only of the file systems that take no credentials in a URI.
+   * Matches a URI that may hold credentials: one with a query, or with {@code user:password@},
+   * where the password may contain a slash. Azure's {@code container@account} does not match.
+   * {@code host:port/path@x} looks just like such a password, so it is allowed only for file
+   * systems that take no credentials in a URI.
    */
   private static final Pattern CREDENTIAL =
       Pattern.compile(
           "(?i)\\?|^(?!(\\w*hdfs|viewfs|ofs|o3fs|alluxio)://[^/@]*:\\d+/)[^/]*//[^/]*:.*@");
 
-  /** Empty if there is none. */
+  /** The backup's location, or the empty string if there is no backup. */
   public static final Parameter<String> BACKUP =
       new Parameter<>(
           "backup",
@@ -103,7 +110,7 @@ public final class SparkValues {
   public static final String DEFAULT_DATA_IO =
       "org.apache.spark.shuffle.sort.io.LocalDiskShuffleDataIO";
 
-  /** Holds the value of {@link #DATA_IO} while that names the backup's plugin. */
+  /** Holds the original value of {@link #DATA_IO} while that setting names the backup's plugin. */
   public static final String WRAPPED_DATA_IO = "spark.shuffle.plugin.__config__.railyard.wrapped";
 
   private static final String EXECUTOR_ENV = "spark.executorEnv.";
@@ -127,7 +134,10 @@ public final class SparkValues {
   private final Settings typed;
   private final Set<String> notices = new LinkedHashSet<>();
 
-  /** Reads {@link #ENABLED} alone, so that no other setting of a running session can fail it. */
+  /**
+   * Reads only {@link #ENABLED}, so that an invalid value of another setting in a running session
+   * cannot make this call throw.
+   */
   public static boolean isEnabledIn(Map<String, String> conf, Map<String, String> environment) {
     return ENABLED_ALONE.resolve(PREFIX, conf, environment).get(ENABLED);
   }
@@ -138,15 +148,15 @@ public final class SparkValues {
     typed = REGISTRY.resolve(PREFIX, conf, environment);
     notices.addAll(typed.warnings());
 
-    // A mistake in what executors will be given is found now, and not as each of them exits.
-    Map<String, String> theirs = new HashMap<>();
+    // Check the executors' environment too, so that a mistake fails here and not on every executor.
+    Map<String, String> executorEnv = new HashMap<>();
     conf.forEach(
         (key, value) -> {
           if (key.startsWith(EXECUTOR_ENV)) {
-            theirs.put(key.substring(EXECUTOR_ENV.length()), value);
+            executorEnv.put(key.substring(EXECUTOR_ENV.length()), value);
           }
         });
-    notices.addAll(REGISTRY.resolve(PREFIX, conf, theirs).warnings());
+    notices.addAll(REGISTRY.resolve(PREFIX, conf, executorEnv).warnings());
     otherShuffle()
         .filter(key -> typed.get(ENABLED))
         .ifPresent(
@@ -157,7 +167,7 @@ public final class SparkValues {
                 isEnabled() && typed.get(ShuffleParameters.STORE) != ShuffleParameters.Store.FILE)
         .ifPresent(key -> notices.add(keepsFiles(key + " needs them there")));
     if (isEnabled()) {
-      notices.addAll(IgnoredSettings.among(conf, typed));
+      notices.addAll(IgnoredSettings.warnings(conf, typed));
     }
     if (!typed.get(BACKUP).isEmpty() && typed.get(ENABLED) && !backsUp()) {
       notices.add(
@@ -189,7 +199,10 @@ public final class SparkValues {
     return text.substring(0, scheme).toLowerCase(Locale.ROOT) + text.substring(scheme);
   }
 
-  /** The old protocol gives all attempts of a map one id, and so would give them one object. */
+  /**
+   * Whether map outputs are backed up. They are not under Spark's old fetch protocol, which gives
+   * all attempts of a map task the same id, so that they would all write the same backup object.
+   */
   public boolean backsUp() {
     return isEnabled() && !typed.get(BACKUP).isEmpty() && !oldProtocol();
   }
@@ -202,12 +215,12 @@ public final class SparkValues {
     return text(conf.containsKey(WRAPPED_DATA_IO) ? WRAPPED_DATA_IO : DATA_IO);
   }
 
-  /** What the user set, without Spark's defaults. */
+  /** The settings as the user gave them, without the defaults derived from Spark's settings. */
   public Settings typed() {
     return typed;
   }
 
-  /** What is ignored or overruled, a line each. */
+  /** One message for each setting that is ignored or overridden. */
   public List<String> notices() {
     return List.copyOf(notices);
   }
@@ -216,7 +229,7 @@ public final class SparkValues {
     return typed.get(ENABLED) && otherShuffle().isEmpty();
   }
 
-  /** Completes "Railyard is off, because ...". */
+  /** The reason why Railyard is off, worded to follow "because", or empty if it is on. */
   public Optional<String> whyOff() {
     return typed.get(ENABLED)
         ? otherShuffle().map(key -> key + " is set")
@@ -224,8 +237,8 @@ public final class SparkValues {
   }
 
   /**
-   * Why blocks must not travel by Spark's own fetcher: the user asked for encryption, and Spark's
-   * transport has none.
+   * Returns the reason why Spark's own fetcher must not be used, if there is one: the user asked
+   * for encryption, and Spark's transport is not encrypted.
    *
    * @param hasRpcSsl whether this Spark release knows {@code spark.ssl.rpc.enabled}
    */
@@ -252,13 +265,16 @@ public final class SparkValues {
         : typed.get(ShuffleParameters.STORE);
   }
 
-  /** The notice for a store that cannot be had. */
+  /** Returns the message that map outputs stay in files although another store was requested. */
   public String keepsFiles(String why) {
     boolean gpu = typed.get(ShuffleParameters.STORE) == ShuffleParameters.Store.GPU;
     return "Railyard keeps map outputs in files, not in " + (gpu ? "GPU " : "") + "memory: " + why;
   }
 
-  /** Whether the files are Spark's ordinary ones, and a plugin takes them over from old volumes. */
+  /**
+   * Whether Spark's Kubernetes plugin is configured, which writes ordinary shuffle files and
+   * recovers them from reused volumes.
+   */
   public boolean recoversFiles() {
     return dataIo().equals(KUBERNETES_DATA_IO);
   }
@@ -270,7 +286,10 @@ public final class SparkValues {
     return firstOn("spark.shuffle.push.enabled").filter(key -> canPush());
   }
 
-  /** Spark's own conditions. A serializer other than Java's may be relocatable. */
+  /**
+   * Mirrors Spark's conditions for push-based shuffle. Any serializer other than Java's is assumed
+   * to support relocation.
+   */
   private boolean canPush() {
     return ((shuffleService() && text("spark.master").equals("yarn")) || on("spark.testing"))
         && !on("spark.io.encryption.enabled")
@@ -290,14 +309,14 @@ public final class SparkValues {
   }
 
   private Optional<String> migration() {
-    // Migrating shuffle blocks is the default, once the other two are on.
+    // Spark migrates shuffle blocks by default once both decommission settings are on.
     boolean byDefault =
         on("spark.decommission.enabled") && on(DECOMMISSION) && !conf.containsKey(MIGRATION);
     return firstOn(MIGRATION).or(() -> Optional.of(DECOMMISSION).filter(key -> byDefault));
   }
 
   /**
-   * The values that a process with that store runs on.
+   * Returns the final settings, with all derived defaults, for a process that uses {@code store}.
    *
    * @throws IllegalArgumentException naming the settings that conflict
    */
@@ -323,7 +342,7 @@ public final class SparkValues {
     return settings;
   }
 
-  /** Unless it is told otherwise, a standalone worker gives an executor all that it has. */
+  /** The executor's cores. By default, a standalone worker gives an executor all of its cores. */
   private int cores() {
     boolean standalone = text("spark.master").startsWith("spark://");
     return read(
@@ -332,7 +351,7 @@ public final class SparkValues {
         text -> Integer.parseInt(text.strip()));
   }
 
-  /** What the user set, under Spark's security settings and with Spark's timeouts. */
+  /** The user's settings, with Spark's security settings and timeouts applied. */
   public Settings secured() {
     if (on("spark.authenticate") && Parameters.allows(typed, "ucx")) {
       throw new IllegalArgumentException(
@@ -360,7 +379,7 @@ public final class SparkValues {
                 key);
       }
     }
-    // No attempt of ours may take longer than one of Spark's would.
+    // Keep the default connect timeout within the general timeout, which follows Spark's.
     Duration limit = settings.get(TransportParameters.TIMEOUT);
     Duration usual =
         shuffleService()

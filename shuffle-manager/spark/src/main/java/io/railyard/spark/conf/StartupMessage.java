@@ -10,11 +10,11 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 
-/** What the driver says of Railyard as it starts. */
+/** The line that the driver logs about Railyard at start-up. */
 public final class StartupMessage {
   private StartupMessage() {}
 
-  /** {@code whyOff} completes "because". */
+  /** Builds the line. {@code whyOff}, if present, is worded to follow "because". */
   public static String of(Map<String, String> conf, Settings typed, Optional<String> whyOff) {
     List<String> changed = changed(conf, typed);
     return PeerText.oneLine(
@@ -28,7 +28,10 @@ public final class StartupMessage {
                     : "Settings that differ from the defaults: " + String.join(", ", changed)));
   }
 
-  /** Some defaults follow Spark's settings, so they are worked out again without Railyard's. */
+  /**
+   * Lists the settings that differ from their defaults. Some defaults depend on Spark's settings,
+   * so they are computed from the same configuration with Railyard's keys removed.
+   */
   private static List<String> changed(Map<String, String> conf, Settings typed) {
     Map<String, String> sparksOwn = new HashMap<>(conf);
     sparksOwn

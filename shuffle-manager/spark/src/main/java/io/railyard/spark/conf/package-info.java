@@ -1,6 +1,6 @@
 /**
- * What a Spark configuration means for Railyard. It uses no class of Spark's, so that the command
- * line can use it.
+ * Interprets a Spark configuration for Railyard. It uses no Spark class, so that the command-line
+ * tools can use it too.
  */
 @Internal
 @NullMarked
