@@ -11,9 +11,9 @@ import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 
 /**
- * The sort of one partition. It takes rows until it is first read, and frees its sorter after the
- * last row. Generated code calls it only through its two interfaces, because the class loader of
- * that code may have another copy of this class, or none.
+ * The sort of one partition. It accepts rows until it is first read, and frees its sorter after the
+ * last row. Generated code calls it only as a {@code Consumer} and an {@code Iterator}, because
+ * that code's class loader may have another copy of this class, or none.
  */
 final class PartitionSort extends AbstractIterator<InternalRow> implements Consumer<InternalRow> {
   private final RowSorter sorter;
@@ -31,7 +31,7 @@ final class PartitionSort extends AbstractIterator<InternalRow> implements Consu
     sorter.insert((UnsafeRow) row);
   }
 
-  /** Ends the input, if it has not ended. */
+  /** Returns the sorted rows. The first call ends the input and sorts it. */
   Iterator<InternalRow> sorted() {
     if (sorted == null) {
       sorted = sorter.sort();
@@ -41,16 +41,19 @@ final class PartitionSort extends AbstractIterator<InternalRow> implements Consu
   }
 
   /**
-   * Frees the sorter, and drops any rows that are left. A merge join that has ended still asks its
-   * inputs whether they have a next row, so that is no error afterwards, but taking a row is.
+   * Frees the sorter, and drops any unread rows. A finished merge join still calls {@code hasNext}
+   * on its inputs, so afterwards {@code hasNext} returns false, while {@code next} throws.
    */
   void end() {
     ended = true;
     sorter.close();
   }
 
-  /** Moves the rows that are left to disk. Returns false, having done nothing, before the sort. */
-  boolean spillRest() {
+  /**
+   * Spills the unread rows to disk. If the rows are not sorted yet, it does nothing and returns
+   * false.
+   */
+  boolean spillRemaining() {
     if (sorted == null) {
       return false;
     }

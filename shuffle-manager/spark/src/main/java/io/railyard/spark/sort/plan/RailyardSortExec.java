@@ -37,9 +37,9 @@ import scala.jdk.javaapi.CollectionConverters;
 import scala.reflect.ClassTag$;
 
 /**
- * Stands where Spark's {@code SortExec} stood, with its arguments, its metrics and its place in
- * whole-stage code generation. It does by hand what Scala does for a case class, on which copying a
- * plan and reusing an exchange depend.
+ * Replaces Spark's {@code SortExec}, with the same arguments, metrics and role in whole-stage code
+ * generation. It implements by hand the methods that Scala generates for a case class, because
+ * Spark needs them to copy a plan and to reuse an exchange.
  */
 public final class RailyardSortExec extends SparkPlan
     implements UnaryExecNode, BlockingOperatorWithCodegen {
@@ -48,7 +48,7 @@ public final class RailyardSortExec extends SparkPlan
   private static final String PEAK = "peakMemory";
   private static final String SPILLED = "spillSize";
 
-  /** Spark's mark for a metric that a task did not set. */
+  /** Spark's value for a metric that a task did not set. */
   private static final long UNSET = -1;
 
   private final Seq<SortOrder> sortOrder;
@@ -58,7 +58,8 @@ public final class RailyardSortExec extends SparkPlan
   /** Made on first use, since most copies of a plan never run. */
   private @Nullable Map<String, SQLMetric> metrics;
 
-  // While the driver generates code: the operator above, and the field that holds the sort.
+  // Used only while the driver generates code: the parent operator, and the name of the generated
+  // field that holds the sort.
   private transient @Nullable CodegenSupport parent;
   private transient @Nullable String sortField;
 
@@ -67,8 +68,8 @@ public final class RailyardSortExec extends SparkPlan
   private int sortsMade;
 
   /**
-   * Spark copies a node through its only public constructor, and takes the names of its fields in
-   * JSON from the parameters.
+   * Spark copies a node through its only public constructor, and uses the parameters' names as the
+   * field names in the plan's JSON.
    */
   public RailyardSortExec(Seq<SortOrder> sortOrder, boolean global, SparkPlan child) {
     this.sortOrder = sortOrder;
@@ -76,9 +77,12 @@ public final class RailyardSortExec extends SparkPlan
     this.child = child;
   }
 
-  /** On the driver: what a task calls for each partition that it sorts. */
+  /**
+   * Runs on the driver, and returns the factory that a task calls for each partition that it sorts.
+   */
   private Supplier<PartitionSort> sorts() {
-    // The tasks must get the accumulators that the driver knows.
+    // Create the metrics before the plan is serialized, so that tasks update the driver's
+    // accumulators.
     var unused = metrics();
     return (Supplier<PartitionSort> & Serializable) this::newSort;
   }
@@ -102,21 +106,24 @@ public final class RailyardSortExec extends SparkPlan
   }
 
   /**
-   * A merge join calls this when it needs no more rows, and does not say which iterator it means. A
-   * task can have several, through {@code zipPartitions}, {@code cartesian} or {@code coalesce}. In
-   * that case no row may be dropped, so the memory is freed by spilling the rows that are left.
+   * A merge join calls this when it needs no more rows, but does not say from which iterator. A
+   * task can have several iterators, through {@code zipPartitions}, {@code cartesian} or {@code
+   * coalesce}. In that case no row may be dropped, so the memory is freed by spilling the unread
+   * rows.
    */
   @Override
   public synchronized void cleanupResources() {
     if (sortsMade > 1) {
-      sortsInUse.removeIf(PartitionSort::spillRest);
+      sortsInUse.removeIf(PartitionSort::spillRemaining);
     } else {
       sortsInUse.forEach(PartitionSort::end);
       super.cleanupResources();
     }
   }
 
-  /** Like Spark's, it takes all of its input at once when it is not part of generated code. */
+  /**
+   * Runs the sort outside generated code. Like Spark's sort, it consumes all of its input at once.
+   */
   @Override
   public RDD<InternalRow> doExecute() {
     Supplier<PartitionSort> sorts = sorts();
@@ -140,7 +147,7 @@ public final class RailyardSortExec extends SparkPlan
     return ((CodegenSupport) child).inputRDDs();
   }
 
-  /** It takes whole rows, so no column is evaluated for it. */
+  /** The sort consumes whole rows, so no input column needs to be evaluated for it. */
   @Override
   public AttributeSet usedInputs() {
     return AttributeSet$.MODULE$.empty();

@@ -13,8 +13,8 @@ import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike;
 import scala.jdk.javaapi.CollectionConverters;
 
 /**
- * Swaps our sort for Spark's in the stages that read a shuffle. Spark's own rules look for its own
- * node, so this takes the last place that an extension is offered, just before code is generated.
+ * Replaces Spark's sort with Railyard's in the stages that read a shuffle. Spark's own rules look
+ * for {@code SortExec}, so this rule runs at the last extension point, just before code generation.
  */
 public final class SortRule extends Rule<SparkPlan> {
   private SortRule() {}
@@ -48,7 +48,8 @@ public final class SortRule extends Rule<SparkPlan> {
       return node;
     }
     SortExec sort = (SortExec) node;
-    if (!readsShuffle(sort.child()) || !new RowOrder(sort.sortOrder(), sort.output()).gains()) {
+    if (!readsShuffle(sort.child())
+        || !new RowOrder(sort.sortOrder(), sort.output()).hasRadixKeys()) {
       return node;
     }
     SparkPlan ours = new RailyardSortExec(sort.sortOrder(), sort.global(), sort.child());

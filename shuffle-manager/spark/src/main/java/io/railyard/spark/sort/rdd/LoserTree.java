@@ -1,33 +1,37 @@
 package io.railyard.spark.sort.rdd;
 
 /**
- * A tree of losers: it finds the best of some players again each time that the best one changes.
+ * A loser tree (tournament tree) for a k-way merge. It tracks the winner, which is the input whose
+ * current element comes first.
  */
 public final class LoserTree {
-  /** Decides a match between two players, who are numbered from 0. */
-  public interface Referee {
-    boolean beats(int player, int other);
+  /** Compares the current elements of two inputs, which are numbered from 0. */
+  public interface Ordering {
+    boolean precedes(int input, int other);
   }
 
-  private final Referee referee;
+  private final Ordering ordering;
 
-  /** Entry 0 is the winner. Player {@code p} is the leaf {@code p + losers.length}. */
+  /**
+   * Entry 0 is the winner, and every other entry is the loser at that inner node. Input {@code i}
+   * is the leaf {@code i + losers.length}.
+   */
   private final int[] losers;
 
-  /** Plays every match. There is at least one player. */
-  public LoserTree(int players, Referee referee) {
-    this.referee = referee;
-    losers = new int[players];
-    losers[0] = play(1);
+  /** Builds the tree. There must be at least one input. */
+  public LoserTree(int inputs, Ordering ordering) {
+    this.ordering = ordering;
+    losers = new int[inputs];
+    losers[0] = build(1);
   }
 
-  private int play(int node) {
+  private int build(int node) {
     if (node >= losers.length) {
       return node - losers.length;
     }
-    int left = play(2 * node);
-    int right = play(2 * node + 1);
-    boolean leftWins = referee.beats(left, right);
+    int left = build(2 * node);
+    int right = build(2 * node + 1);
+    boolean leftWins = ordering.precedes(left, right);
     losers[node] = leftWins ? right : left;
     return leftWins ? left : right;
   }
@@ -36,12 +40,12 @@ public final class LoserTree {
     return losers[0];
   }
 
-  /** Plays the winner's matches again. */
+  /** Finds the new winner after the previous winner's current element has changed. */
   public void replay() {
     int winner = losers[0];
     for (int node = (winner + losers.length) / 2; node > 0; node /= 2) {
       int rival = losers[node];
-      if (referee.beats(rival, winner)) {
+      if (ordering.precedes(rival, winner)) {
         losers[node] = winner;
         winner = rival;
       }

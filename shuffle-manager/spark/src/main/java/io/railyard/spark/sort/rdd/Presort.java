@@ -9,8 +9,9 @@ import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 
 /**
- * Feeds Spark's sorter, and swaps each of its empty buffers for a {@link RunBuffer}. It holds no
- * record itself, so memory and spilling are exactly the sorter's.
+ * Passes records to Spark's {@code ExternalSorter}, and replaces each new, empty buffer of the
+ * sorter with a {@link RunBuffer}. It holds no records itself, so the sorter's memory use and
+ * spilling do not change.
  */
 public final class Presort<K, V> extends AbstractIterator<Tuple2<K, V>> {
   private final ExternalSorter<K, V, ?> sorter;
@@ -28,7 +29,10 @@ public final class Presort<K, V> extends AbstractIterator<Tuple2<K, V>> {
     return input.hasNext();
   }
 
-  /** The sorter makes a buffer at its start and after a spill, and then asks for a record. */
+  /**
+   * The sorter creates a buffer at its start and after each spill, and then calls this method, so
+   * the buffer is still empty here.
+   */
   @Override
   public Tuple2<K, V> next() {
     try {

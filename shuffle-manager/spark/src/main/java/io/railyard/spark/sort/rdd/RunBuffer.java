@@ -12,25 +12,25 @@ import scala.collection.Iterator;
 import scala.reflect.ClassTag$;
 
 /**
- * The sorter's buffer with another sort. Spark's misses the processor's cache at every large merge;
- * this one sorts short runs in place and merges them all at once, as they are read. The order of
- * equal keys is kept. All records must be of one partition.
+ * A buffer for Spark's sorter with a more cache-friendly sort. Spark's TimSort misses the CPU cache
+ * in every large merge. This buffer sorts short runs in place, and merges them all in one pass as
+ * they are read. The sort is stable. All records must belong to one partition.
  */
 final class RunBuffer<K, V> extends PartitionedPairBuffer<K, V> {
-  private static final int RUN = 2048;
-  private static final int SPARKS_CAPACITY = 64;
+  private static final int RUN_LENGTH = 2048;
+  private static final int INITIAL_CAPACITY = 64;
 
   RunBuffer() {
-    super(SPARKS_CAPACITY);
+    super(INITIAL_CAPACITY);
   }
 
-  /** In Spark's array a partition and key alternate with a value. */
+  /** Spark's array has two elements for each record: a (partition, key) pair, then the value. */
   @Override
   @SuppressWarnings("unchecked")
   public Iterator<Tuple2<Tuple2<Object, K>, V>> partitionedDestructiveSortedIterator(
       Option<Comparator<K>> keyOrder) {
     int size = org$apache$spark$util$collection$PartitionedPairBuffer$$curSize();
-    if (size <= RUN || keyOrder.isEmpty()) {
+    if (size <= RUN_LENGTH || keyOrder.isEmpty()) {
       return super.partitionedDestructiveSortedIterator(keyOrder);
     }
     Object[] pairs = org$apache$spark$util$collection$PartitionedPairBuffer$$data();
@@ -39,10 +39,12 @@ final class RunBuffer<K, V> extends PartitionedPairBuffer<K, V> {
         new Sorter<>(
             (SortDataFormat<Tuple2<Object, K>, Object[]>)
                 (Object) new KVArraySortDataFormat<>(ClassTag$.MODULE$.Object()));
-    for (int from = 0; from < size; from += RUN) {
-      sorter.sort(pairs, from, Math.min(size, from + RUN), (a, b) -> order.compare(a._2(), b._2()));
+    for (int from = 0; from < size; from += RUN_LENGTH) {
+      sorter.sort(
+          pairs, from, Math.min(size, from + RUN_LENGTH), (a, b) -> order.compare(a._2(), b._2()));
     }
-    RunMerge<K> merge = new RunMerge<>(size, RUN, at -> ((Tuple2<?, K>) pairs[2 * at])._2(), order);
+    RunMerge<K> merge =
+        new RunMerge<>(size, RUN_LENGTH, at -> ((Tuple2<?, K>) pairs[2 * at])._2(), order);
     return new AbstractIterator<>() {
       @Override
       public boolean hasNext() {

@@ -11,8 +11,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Merges sorted runs that lie end to end, and gives their records' positions. Only the runs' first
- * records are compared. Equal keys keep the order of their runs.
+ * Merges adjacent sorted runs, and returns the positions of their records in sorted order. Only the
+ * next record of each run is compared. Equal keys keep the order of their runs.
  */
 final class RunMerge<K> implements PrimitiveIterator.OfInt {
   private final int size;
@@ -24,7 +24,7 @@ final class RunMerge<K> implements PrimitiveIterator.OfInt {
   private final List<@Nullable K> keys;
   private final LoserTree tournament;
 
-  /** There is at least one record. The last run may be shorter. */
+  /** {@code size} must be at least 1. The last run may be shorter than {@code runLength}. */
   RunMerge(int size, int runLength, IntFunction<K> keyAt, Comparator<K> order) {
     this.size = size;
     this.runLength = runLength;
@@ -35,7 +35,7 @@ final class RunMerge<K> implements PrimitiveIterator.OfInt {
     ended = new boolean[runs];
     keys = new ArrayList<>(Collections.nCopies(runs, null));
     IntStream.range(0, runs).forEach(this::load);
-    tournament = new LoserTree(runs, this::beats);
+    tournament = new LoserTree(runs, this::precedes);
   }
 
   private void load(int run) {
@@ -43,7 +43,7 @@ final class RunMerge<K> implements PrimitiveIterator.OfInt {
     keys.set(run, ended[run] ? null : keyAt.apply(positions[run]));
   }
 
-  private boolean beats(int run, int other) {
+  private boolean precedes(int run, int other) {
     if (ended[run] || ended[other]) {
       return ended[other];
     }

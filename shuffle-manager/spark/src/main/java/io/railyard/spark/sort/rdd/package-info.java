@@ -1,4 +1,7 @@
-/** Sorts records ahead of Spark's sorter. The shuffle works without it. */
+/**
+ * Speeds up Spark's sorter for RDD records by replacing its in-memory sort. The shuffle works
+ * without it.
+ */
 @Internal
 @NullMarked
 package io.railyard.spark.sort.rdd;

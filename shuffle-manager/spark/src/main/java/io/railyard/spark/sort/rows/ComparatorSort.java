@@ -62,7 +62,10 @@ final class ComparatorSort extends SortDataFormat<UnsafeRow, EntryArray> {
     source.copy(from, target, to, count);
   }
 
-  /** TimSort uses one spare array at a time, of at most half the range. */
+  /**
+   * Returns the buffer's scratch array. That is enough, since TimSort uses one temporary array at a
+   * time, of at most half the range.
+   */
   @Override
   public EntryArray allocate(int length) {
     return rows.scratch();

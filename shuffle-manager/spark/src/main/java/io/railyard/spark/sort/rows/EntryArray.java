@@ -5,7 +5,10 @@ import org.apache.spark.unsafe.Platform;
 import org.apache.spark.unsafe.memory.MemoryBlock;
 import org.jspecify.annotations.Nullable;
 
-/** An array of longs, on the heap or off it, in Spark's notation of a base and an offset. */
+/**
+ * An array of longs, on or off the heap, addressed by a base object and an offset as in Spark's
+ * {@code Platform}.
+ */
 record EntryArray(@Nullable Object base, long origin, int capacity) {
   /** One of the two equal halves of a block. */
   static EntryArray half(MemoryBlock block, int which) {
@@ -15,8 +18,8 @@ record EntryArray(@Nullable Object base, long origin, int capacity) {
   }
 
   /**
-   * A copy for a loop, which the compiler keeps in registers. It would load a shared object's
-   * fields again after every access to raw memory.
+   * Returns a copy of this record for use in a loop. The JIT compiler keeps a local copy's fields
+   * in registers, whereas it would reload a shared object's fields after every raw memory access.
    */
   EntryArray local() {
     return new EntryArray(base, origin, capacity);

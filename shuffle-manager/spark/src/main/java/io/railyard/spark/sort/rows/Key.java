@@ -10,7 +10,10 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import scala.collection.immutable.Seq;
 import scala.jdk.javaapi.CollectionConverters;
 
-/** One sort key of rows with the columns {@code input}, or one half of a wide decimal. */
+/**
+ * One sort key of rows whose columns are {@code input}. A decimal of more than 18 digits takes two
+ * keys, one for each half.
+ */
 record Key(KeyType type, SortOrder order, Seq<Attribute> input) implements Serializable {
   boolean descending() {
     return order.direction() instanceof Descending$;
@@ -27,7 +30,7 @@ record Key(KeyType type, SortOrder order, Seq<Attribute> input) implements Seria
         : -1;
   }
 
-  /** Generates code that makes a row of the key alone. */
+  /** Generates a projection that computes a row holding only this key. */
   UnsafeProjection newProjection() {
     return UnsafeProjection.create(
         CollectionConverters.asScala(List.of(order.child())).toList(), input);

@@ -5,16 +5,20 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
-/** Reads one key from a range of a buffer's rows, as numbers that ascend in the sort's order. */
+/**
+ * Reads one key from a range of a buffer's rows, as numbers whose ascending order is the sort's
+ * order.
+ */
 final class KeyReader {
   /**
-   * What the numbers of a range are like.
+   * Describes the numbers that were read from a range of rows.
    *
    * @param zeros how many low bits they all share
-   * @param bits how many more it takes to tell them apart, once {@code least} is taken off
-   * @param whole whether equal numbers mean equal keys
+   * @param bits how many bits above those are needed to tell the numbers apart, after subtracting
+   *     {@code least}
+   * @param exact whether equal numbers mean equal keys
    */
-  record Spread(long least, int zeros, int bits, boolean hasNulls, boolean whole) {}
+  record ValueRange(long least, int zeros, int bits, boolean hasNulls, boolean exact) {}
 
   private final RowBuffer rows;
   private final KeyType type;
@@ -34,15 +38,18 @@ final class KeyReader {
     projection = column < 0 ? key.newProjection() : null;
     int field = Math.max(column, 0);
     nullWord = field / Long.SIZE * Long.BYTES;
-    // Spark's comparator does not look at the bit of a column that is declared to have no nulls.
+    // Like Spark's comparator, ignore the null bit of a column that is not nullable.
     nullBit = column < 0 || key.input().apply(column).nullable() ? 1L << (field % Long.SIZE) : 0;
     slot =
         UnsafeRow.calculateBitSetWidthInBytes(column < 0 ? 1 : view.numFields())
             + (long) field * Long.BYTES;
   }
 
-  /** Puts each number in the scratch array. A row that has a null gets its entry's sign set. */
-  Spread read(int from, int to) {
+  /**
+   * Writes each row's number to the scratch array. If a row's key is null, it sets the sign bit of
+   * the row's entry instead.
+   */
+  ValueRange read(int from, int to) {
     int skipped = type == KeyType.BYTES ? sharedBytes(from, to) : 0;
     EntryArray entries = rows.entries();
     RowAddresses addresses = rows.addresses();
@@ -74,15 +81,15 @@ final class KeyReader {
       most = Math.max(most, number);
       numbers.set(at, number);
     }
-    boolean whole = type != KeyType.BYTES || (anyOne & 0xFF) <= KeyType.STEP;
+    boolean exact = type != KeyType.BYTES || (anyOne & 0xFF) <= KeyType.PREFIX_BYTES;
     if (least >= most) {
-      return new Spread(least, 0, 0, hasNulls, whole);
+      return new ValueRange(least, 0, 0, hasNulls, exact);
     }
     int zeros = Long.numberOfTrailingZeros(anyOne & anyZero);
-    return new Spread(least, zeros, RowBuffer.bitLength(most - least) - zeros, hasNulls, whole);
+    return new ValueRange(least, zeros, RowBuffer.bitLength(most - least) - zeros, hasNulls, exact);
   }
 
-  /** The length of the prefix that all the strings have. */
+  /** Returns the length of the prefix that all strings in the range have in common. */
   private int sharedBytes(int from, int to) {
     EntryArray entries = rows.entries();
     RowAddresses addresses = rows.addresses();

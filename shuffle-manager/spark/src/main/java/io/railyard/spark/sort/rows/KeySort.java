@@ -4,16 +4,17 @@ import org.apache.spark.TaskContext;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sorts a buffer's entries. It fills their spare bits with keys, each as narrow as its values
- * allow, and radix-sorts them. Each group that ties is then sorted the same way from the first key
- * that did not fit, whose values are closer together inside the group. Rows that tie in all keys
- * keep their order.
+ * Sorts a buffer's entries. It packs as many keys as fit into the bits that the row address leaves
+ * free, each key as narrow as its values allow, and radix-sorts the entries. Each group of tied
+ * entries is then sorted in the same way, starting from the first key that did not fit. That key's
+ * range is narrower within the group, so it needs fewer bits. The sort is stable.
  */
 final class KeySort {
   /**
-   * Each level reads every row of its group, so keys that only peel off a few rows are compared.
+   * The recursion depth at which Spark's comparator takes over. Each level reads every row of its
+   * group, which is slow if a level separates only a few rows from the others.
    */
-  private static final int LEVELS = 12;
+  private static final int MAX_LEVELS = 12;
 
   private final RowOrder order;
   private final TaskContext context;
@@ -38,9 +39,12 @@ final class KeySort {
     }
   }
 
-  /** The entries have no key bits, and their rows tie in the keys before {@code first}. */
+  /**
+   * Sorts a range of entries whose key bits are clear, and whose rows are equal in all keys before
+   * {@code first}.
+   */
   private void sort(int from, int to, int first, int level) {
-    if (first == readers.length || level == LEVELS) {
+    if (first == readers.length || level == MAX_LEVELS) {
       comparisons = comparisons == null ? new ComparatorSort(order, rows, context) : comparisons;
       comparisons.sort(from, to);
       return;
@@ -63,29 +67,32 @@ final class KeySort {
     }
   }
 
-  /** Returns the first key that the entries do not hold whole. */
+  /**
+   * Packs keys into the entries, starting at key {@code first}. Returns the index of the first key
+   * that did not fit completely.
+   */
   private int pack(int from, int to, int first) {
     int room = Long.SIZE - 1 - addressBits;
     int key = first;
-    // A key may need a bit for its nulls before its first bit of a value.
+    // A key needs at least two free bits: one to mark nulls, and one of its value.
     for (; key < readers.length && room >= 2; key++) {
       context.killTaskIfInterrupted();
-      KeyReader.Spread spread = readers[key].read(from, to);
-      long lastBit = spread.hasNulls() ? 1L << (addressBits + --room) : 0;
-      int taken = Math.min(spread.bits(), room);
+      KeyReader.ValueRange range = readers[key].read(from, to);
+      long lastBit = range.hasNulls() ? 1L << (addressBits + --room) : 0;
+      int taken = Math.min(range.bits(), room);
       room -= taken;
-      if (taken > 0 || spread.hasNulls()) {
+      if (taken > 0 || range.hasNulls()) {
         boolean nullsFirst = order.keys().get(key).nullsFirst();
         fill(
             from,
             to,
-            spread.least(),
-            spread.zeros() + spread.bits() - taken,
+            range.least(),
+            range.zeros() + range.bits() - taken,
             addressBits + room,
             nullsFirst ? 0 : lastBit,
             nullsFirst ? lastBit : 0);
       }
-      if (taken < spread.bits() || !spread.whole()) {
+      if (taken < range.bits() || !range.exact()) {
         break;
       }
     }

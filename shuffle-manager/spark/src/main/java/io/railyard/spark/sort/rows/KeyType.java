@@ -13,7 +13,10 @@ import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
-/** How a field of a row becomes a signed number that has the order which Spark gives the field. */
+/**
+ * Converts a field of a row to a signed number that sorts in the same order as Spark sorts the
+ * field.
+ */
 enum KeyType {
   BYTE,
   SHORT,
@@ -21,16 +24,22 @@ enum KeyType {
   LONG,
   FLOAT,
   DOUBLE,
-  /** The upper 64 of a wide decimal's 128 bits. */
+  /** The upper 64 bits of a 128-bit decimal. {@link #LOW} is the lower 64. */
   HIGH,
   LOW,
-  /** Unsigned, and read {@link #STEP} at a time. */
+  /** A string or binary value, compared as unsigned bytes, {@link #PREFIX_BYTES} at a time. */
   BYTES;
 
-  /** The last byte of a word says how many of the others count, or that more follow. */
-  static final int STEP = 7;
+  /**
+   * How many bytes of a {@link #BYTES} value go into one number. The number's eighth byte says how
+   * many of them are valid, or is 8 if the value has more.
+   */
+  static final int PREFIX_BYTES = 7;
 
-  /** A default string equals no string that has a collation. */
+  /**
+   * A string type with another collation does not equal {@code StringType}, so it is not found
+   * here.
+   */
   private static final Map<DataType, KeyType> SIMPLE =
       Map.of(
           DataTypes.BooleanType, BYTE,
@@ -41,12 +50,15 @@ enum KeyType {
           DataTypes.StringType, BYTES,
           DataTypes.BinaryType, BYTES);
 
-  /** The parts of such a key, or none if only Spark's comparator knows its order. */
+  /**
+   * Returns the key types that make up a key of {@code type}, or an empty list if only Spark's
+   * comparator can order it.
+   */
   static List<KeyType> of(DataType type) {
     if (type instanceof DecimalType decimal) {
       return decimal.precision() > Decimal.MAX_LONG_DIGITS() ? List.of(HIGH, LOW) : List.of(LONG);
     }
-    // Dates, times and intervals are among these.
+    // Dates, timestamps and intervals are stored as ints or longs too.
     PhysicalDataType stored = PhysicalDataType.apply(type);
     if (stored instanceof PhysicalIntegerType || stored instanceof PhysicalLongType) {
       return List.of(stored instanceof PhysicalLongType ? LONG : INT);
@@ -55,9 +67,10 @@ enum KeyType {
   }
 
   /**
-   * Reads the field that is not null at offset {@code slot}, of the row at offset {@code row}.
+   * Reads the field at offset {@code slot}, in the row at offset {@code row}. The field must not be
+   * null.
    *
-   * @param skipped leading bytes of {@link #BYTES} to pass over, which the field must have
+   * @param skipped how many leading bytes of a {@link #BYTES} value to skip, at most its length
    */
   long read(@Nullable Object base, long row, long slot, int skipped) {
     long word = Platform.getLong(base, slot);
@@ -77,14 +90,17 @@ enum KeyType {
     };
   }
 
-  /** The slot of a field of variable length has its place in the row above its length. */
+  /**
+   * Returns where a variable-length value starts. Its slot holds the offset within the row in the
+   * upper 32 bits, and the length in the lower 32.
+   */
   static long start(long row, long slot) {
     return row + (slot >>> Integer.SIZE);
   }
 
   /**
-   * Up to eight bytes, the first of them highest, with zeros after. The load ends where they end,
-   * so it stays inside the row.
+   * Loads up to eight bytes as a big-endian number, padded on the right with zeros. The 8-byte load
+   * ends at the last wanted byte, so it stays inside the row.
    */
   static long bytes(@Nullable Object base, long start, int count) {
     if (count == 0) {
@@ -94,7 +110,10 @@ enum KeyType {
     return word << (Long.SIZE - Byte.SIZE * count);
   }
 
-  /** All NaNs are one number, above infinity, and the two zeros are equal. */
+  /**
+   * Maps a double to a long with the same order. All NaNs are equal and above infinity, and -0.0
+   * equals 0.0.
+   */
   private static long ordered(double value) {
     long bits = Double.doubleToLongBits(value);
     return bits < 0 ? -(bits & Long.MAX_VALUE) : bits;

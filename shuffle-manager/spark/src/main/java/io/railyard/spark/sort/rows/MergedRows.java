@@ -15,9 +15,11 @@ import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 
 /**
- * The rows of several runs, in order. Rows that tie keep the order of their runs. Spark's sort
- * leaves its rows in place, and some operators keep pointers to the strings of earlier rows. So
- * rows that can have such values are read into buffers that are never reused.
+ * Merges sorted runs into one iterator. Rows that tie keep the order of their runs.
+ *
+ * <p>Spark's sort leaves its rows in place, and some operators rely on that by keeping pointers to
+ * the strings of earlier rows. So rows with variable-length values are read into buffers that are
+ * never reused.
  */
 final class MergedRows extends AbstractIterator<InternalRow> {
   private final RowIterator[] runs;
@@ -35,7 +37,7 @@ final class MergedRows extends AbstractIterator<InternalRow> {
     for (int run = 0; run < runs.length; run++) {
       advance(run);
     }
-    tournament = new LoserTree(runs.length, this::beats);
+    tournament = new LoserTree(runs.length, this::precedes);
   }
 
   static Iterator<InternalRow> of(Collection<SortedRun> runs, RowOrder order) {
@@ -62,13 +64,13 @@ final class MergedRows extends AbstractIterator<InternalRow> {
       return;
     }
     InternalRow row = (InternalRow) runs[run].next()._2();
-    // A run has one row, which it points anew, and storing a reference is not free.
+    // A run reuses one row object, so store the reference only once and save the write barrier.
     if (heads[run] == null) {
       heads[run] = row;
     }
   }
 
-  private boolean beats(int run, int other) {
+  private boolean precedes(int run, int other) {
     if (heads[run] == null || heads[other] == null) {
       return heads[other] == null;
     }

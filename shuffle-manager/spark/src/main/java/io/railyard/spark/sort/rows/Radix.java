@@ -5,22 +5,25 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * Sorts entries that are not negative, from the highest digit down. Entries with equal keys must
- * already be in order, so the address bits are never looked at. A digit is as wide as its range is
- * long, and spans only the keys that the range has.
+ * A most-significant-digit radix sort of non-negative entries. Entries with equal keys must already
+ * be in address order, so the address bits never form a digit. For each range, the number of
+ * buckets follows the number of entries, and the buckets span only the smallest to the largest key.
  */
 final class Radix {
-  /** The counts stay in the first cache, and the lines being filled in the second. */
+  /**
+   * The widest digit. At this width the counts fit in the L1 cache, and the cache lines being
+   * filled fit in L2.
+   */
   private static final int DIGIT_BITS = 11;
 
-  /** So many are sorted by insertion. */
-  private static final int FEW = 24;
+  /** A range of at most this many entries is sorted by insertion. */
+  private static final int INSERTION_SORT_MAX = 24;
 
   private final EntryArray sorted;
   private final EntryArray spare;
   private final int addressBits;
 
-  /** One array for each depth. */
+  /** The bucket counts, with one array for each recursion depth. */
   private final List<int[]> counts = new ArrayList<>();
 
   Radix(EntryArray entries, EntryArray scratch, int addressBits) {
@@ -30,14 +33,14 @@ final class Radix {
   }
 
   void sort(int from, int to) {
-    if (to - from <= FEW) {
-      insert(from, to);
+    if (to - from <= INSERTION_SORT_MAX) {
+      insertionSort(from, to);
     } else {
-      split(from, to, 0);
+      radixSort(from, to, 0);
     }
   }
 
-  private void split(int from, int to, int depth) {
+  private void radixSort(int from, int to, int depth) {
     EntryArray entries = sorted.local();
     long least = Long.MAX_VALUE;
     long most = 0;
@@ -64,16 +67,17 @@ final class Radix {
     if (shift == addressBits) {
       return;
     }
-    // Neighbouring buckets of few entries share one pass, in which none leaves its own.
+    // Adjacent small buckets share one insertion sort, which never moves an entry out of its
+    // bucket.
     int unsorted = from;
     for (int digit = 0, start = from; digit < digits; start = ends[digit++]) {
-      if (ends[digit] - start > FEW) {
-        insert(unsorted, start);
-        split(start, ends[digit], depth + 1);
+      if (ends[digit] - start > INSERTION_SORT_MAX) {
+        insertionSort(unsorted, start);
+        radixSort(start, ends[digit], depth + 1);
         unsorted = ends[digit];
       }
     }
-    insert(unsorted, to);
+    insertionSort(unsorted, to);
   }
 
   /** Finds where each digit's bucket starts. */
@@ -90,7 +94,10 @@ final class Radix {
     }
   }
 
-  /** Leaves each bucket's end in the place of its start. */
+  /**
+   * Moves the entries into their buckets. {@code places} holds each bucket's start before the call,
+   * and its end afterwards.
+   */
   private void scatter(int from, int to, long least, int shift, int[] places) {
     EntryArray entries = sorted.local();
     EntryArray scratch = spare.local();
@@ -101,7 +108,7 @@ final class Radix {
     spare.copy(from, sorted, from, to - from);
   }
 
-  private void insert(int from, int to) {
+  private void insertionSort(int from, int to) {
     EntryArray entries = sorted.local();
     for (int next = from + 1; next < to; next++) {
       long entry = entries.get(next);

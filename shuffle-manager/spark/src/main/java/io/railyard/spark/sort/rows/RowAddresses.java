@@ -5,7 +5,8 @@ import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the row of an entry. A loop takes one of its own, as with {@link EntryArray#local}.
+ * Finds the row that an entry points to. Each loop should get its own instance, for the reason
+ * given at {@link EntryArray#local}.
  *
  * <pre>
  * entry: | 0 | key bits, while it is sorted | page | offset in the page / 4 |
@@ -30,7 +31,7 @@ final class RowAddresses {
     return bases[page(entry)];
   }
 
-  /** Where the row starts, after its length. */
+  /** Where the row starts, after its length prefix. */
   long offset(long entry) {
     long units = entry & ((1L << offsetBits) - 1);
     return origins[page(entry)] + (units << UNIT_BITS) + RowBuffer.PREFIX;

@@ -10,8 +10,9 @@ import org.apache.spark.unsafe.memory.MemoryBlock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Rows in pages, each after its length as Spark's serializer writes it, and an entry for each row.
- * Addresses ascend as rows are added, so entries whose keys tie keep their rows' order.
+ * Holds rows in memory pages, length-prefixed as Spark's serializer writes them, and an index with
+ * one 64-bit entry for each row. Addresses ascend as rows are added, so entries with equal keys
+ * sort in insertion order.
  */
 final class RowBuffer {
   static final int PREFIX = Integer.BYTES;
@@ -41,12 +42,12 @@ final class RowBuffer {
     return Long.SIZE - Long.numberOfLeadingZeros(value);
   }
 
-  /** What the row takes in a page. */
+  /** The bytes that the row takes in a page, with its length prefix and padding. */
   static long size(UnsafeRow row) {
     return (PREFIX + (long) row.getSizeInBytes() + 3) & ~3;
   }
 
-  boolean hasEntry() {
+  boolean hasFreeEntry() {
     return count < entries.capacity();
   }
 
@@ -68,7 +69,10 @@ final class RowBuffer {
     room = page.size();
   }
 
-  /** Takes a block for the entries and as many longs of scratch, and returns the one before. */
+  /**
+   * Moves the index to a new block, half of which holds the entries and half is scratch space.
+   * Returns the previous block, if any.
+   */
   @Nullable MemoryBlock replaceIndex(MemoryBlock block) {
     MemoryBlock old = indexBlock;
     EntryArray larger = EntryArray.half(block, 0);
@@ -79,7 +83,7 @@ final class RowBuffer {
     return old;
   }
 
-  /** There must be an entry and room for it. */
+  /** Appends a row. {@link #hasFreeEntry} and {@link #hasRoom} must both be true. */
   void add(UnsafeRow row) {
     int page = pages.size() - 1;
     Object base = bases[page];
@@ -104,7 +108,7 @@ final class RowBuffer {
     return shortest;
   }
 
-  /** The part of its blocks that is in use. */
+  /** How many bytes of the pages and the index are in use. */
   long bytes() {
     return bytes;
   }

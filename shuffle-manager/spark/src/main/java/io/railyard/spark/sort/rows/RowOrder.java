@@ -16,16 +16,19 @@ import org.apache.spark.sql.types.NumericType;
 import scala.collection.immutable.Seq;
 import scala.jdk.javaapi.CollectionConverters;
 
-/** A sort's order: the leading keys that can be read as numbers, and Spark's comparator for all. */
+/**
+ * A sort order, in two forms: the leading keys that can be read as numbers for the radix sort, and
+ * Spark's comparator for all keys.
+ */
 public final class RowOrder implements Serializable {
   private static final long serialVersionUID = 1;
   private static final String CATALYST = "org.apache.spark.sql.catalyst.";
 
   /**
-   * Spark computes a later key only for rows that tie before it, and we do so for every row, more
-   * than once. So it must be cheap, and unable to fail.
+   * Expressions that are cheap and cannot fail. Spark computes a later key only for rows that tie
+   * in the earlier keys, whereas this sort computes it for every row, more than once.
    */
-  private static final Set<String> HARMLESS =
+  private static final Set<String> ALLOWED_IN_ANY_KEY =
       Set.of(
           "expressions.AttributeReference",
           "expressions.Coalesce",
@@ -37,8 +40,12 @@ public final class RowOrder implements Serializable {
           "expressions.Substring",
           "optimizer.NormalizeNaNAndZero");
 
-  /** These may fail, which they would in Spark too if they are in the first key. */
-  private static final Set<String> CHEAP = Set.of("expressions.Add", "expressions.Subtract");
+  /**
+   * Expressions that are cheap but may fail. Spark computes the first key for every row too, so it
+   * would fail in the same way.
+   */
+  private static final Set<String> ALLOWED_IN_FIRST_KEY =
+      Set.of("expressions.Add", "expressions.Subtract");
 
   private final Seq<SortOrder> order;
   private final Seq<Attribute> input;
@@ -67,12 +74,12 @@ public final class RowOrder implements Serializable {
             ? cast.dataType() instanceof NumericType
                 && cast.child().dataType() instanceof NumericType
                 && (first || Cast.canUpCast(cast.child().dataType(), cast.dataType()))
-            : HARMLESS.contains(name) || (first && CHEAP.contains(name));
+            : ALLOWED_IN_ANY_KEY.contains(name) || (first && ALLOWED_IN_FIRST_KEY.contains(name));
     return allowed && key.children().forall(child -> isReadable(child, first));
   }
 
-  /** False if Spark's comparator would do all the work. */
-  public boolean gains() {
+  /** Whether any key can be radix-sorted. If not, Spark's comparator would do all the work. */
+  public boolean hasRadixKeys() {
     return !keys.isEmpty();
   }
 
@@ -89,12 +96,12 @@ public final class RowOrder implements Serializable {
     return keys;
   }
 
-  /** Whether rows that tie in all of {@link #keys} tie in the order. */
+  /** Whether {@link #keys} covers the whole order, so that no tie needs Spark's comparator. */
   boolean isExact() {
     return exact;
   }
 
-  /** Generates code. The result may hold on to the last rows that it saw. */
+  /** Generates Spark's comparator, which may keep references to the last rows that it compared. */
   Comparator<InternalRow> newComparator() {
     return RowOrdering.create(order, input);
   }

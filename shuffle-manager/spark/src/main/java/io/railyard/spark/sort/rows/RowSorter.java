@@ -19,14 +19,15 @@ import org.jspecify.annotations.Nullable;
 import scala.collection.Iterator;
 
 /**
- * One stable sort, in memory from the task memory manager. One thread sorts and reads; any thread
- * may ask it to spill. It closes itself when the task ends.
+ * A stable external sort of rows, which takes its memory from the task memory manager. One thread
+ * inserts, sorts and reads; any thread may ask for a spill. The sorter closes itself when the task
+ * ends.
  */
 public final class RowSorter extends MemoryConsumer implements AutoCloseable {
-  private static final int FIRST_ROWS = 1 << 11;
+  private static final int INITIAL_ROWS = 1 << 11;
 
-  /** Twice as many would need an index that is larger than Spark's largest page. */
-  private static final int MOST_ROWS = 1 << 29;
+  /** Twice as many rows would need an index that is larger than Spark's largest page. */
+  private static final int MAX_ROWS_PER_RUN = 1 << 29;
 
   private final RowOrder order;
   private final TaskContext context;
@@ -38,7 +39,7 @@ public final class RowSorter extends MemoryConsumer implements AutoCloseable {
   private RowBuffer buffer;
 
   /** The only thread that may touch {@link #buffer}, while rows are coming in. */
-  private volatile @Nullable Thread filler;
+  private volatile @Nullable Thread insertingThread;
 
   private volatile boolean spillWanted;
   private volatile boolean closed;
@@ -46,14 +47,14 @@ public final class RowSorter extends MemoryConsumer implements AutoCloseable {
   private long sortNanos;
   private long peak;
 
-  /** {@code spilled} is told the bytes of memory that each spill frees. */
+  /** {@code spilled} receives the number of bytes of memory that each spill frees. */
   public RowSorter(RowOrder order, TaskContext context, LongConsumer spilled) {
     super(context.taskMemoryManager(), context.taskMemoryManager().getTungstenMemoryMode());
     this.order = order;
     this.context = context;
     this.spilled = spilled;
     SpillThresholds thresholds = SpillThresholds.of(SparkEnv.get().conf());
-    maxRows = Math.min(thresholds.records(), MOST_ROWS);
+    maxRows = Math.min(thresholds.records(), MAX_ROWS_PER_RUN);
     maxBytes = thresholds.bytes();
     file = new RunFile(context);
     buffer = newBuffer();
@@ -63,7 +64,7 @@ public final class RowSorter extends MemoryConsumer implements AutoCloseable {
   /** Copies a row in. */
   public void insert(UnsafeRow row) {
     if (inserted == 0) {
-      filler = Thread.currentThread();
+      insertingThread = Thread.currentThread();
     }
     checkOpen();
     try {
@@ -75,13 +76,13 @@ public final class RowSorter extends MemoryConsumer implements AutoCloseable {
   }
 
   /**
-   * Ends the input. The result has one row object, which it points at each row in turn. The bytes
-   * of a value of variable length never change afterwards, whatever is read, spills or closes.
+   * Ends the input, and returns the sorted rows. The iterator reuses one row object. The bytes of a
+   * variable-length value stay valid even after later reads, a spill or {@link #close}.
    */
   public Iterator<InternalRow> sort() {
     checkOpen();
     endRun();
-    filler = null;
+    insertingThread = null;
     context.taskMetrics().incPeakExecutionMemory(peak);
     return new SortedRows(MergedRows.of(runs, order), inserted, () -> closed);
   }
@@ -96,9 +97,10 @@ public final class RowSorter extends MemoryConsumer implements AutoCloseable {
     if (spillWanted || buffer.count() >= maxRows || buffer.bytes() >= maxBytes) {
       spill();
     }
-    // Either allocation may spill, which leaves a new buffer. An empty buffer never spills.
-    while (!buffer.hasEntry() || !buffer.hasRoom(row)) {
-      if (buffer.hasEntry()) {
+    // Either allocation may cause a spill, which replaces the buffer, so check again. The loop ends
+    // because an empty buffer is never replaced.
+    while (!buffer.hasFreeEntry() || !buffer.hasRoom(row)) {
+      if (buffer.hasFreeEntry()) {
         MemoryBlock page = allocatePage(RowBuffer.size(row));
         buffer.addPage(page);
       } else {
@@ -109,12 +111,15 @@ public final class RowSorter extends MemoryConsumer implements AutoCloseable {
     buffer.add(row);
   }
 
-  /** The index has its scratch space from the start, so that a spill needs no more memory. */
+  /**
+   * Grows the index. Its scratch space is allocated with it, so that sorting for a spill needs no
+   * more memory.
+   */
   private void growIndex() {
     int count = buffer.count();
     MemoryBlock block;
     try {
-      block = allocateArray(2L * Math.max(FIRST_ROWS, 2 * count)).memoryBlock();
+      block = allocateArray(2L * Math.max(INITIAL_ROWS, 2 * count)).memoryBlock();
     } catch (SparkOutOfMemoryError e) {
       if (buffer.count() == count) {
         throw e;
@@ -137,12 +142,15 @@ public final class RowSorter extends MemoryConsumer implements AutoCloseable {
     }
   }
 
-  /** While rows are coming in, another thread's request is honoured at the next row. */
+  /**
+   * While rows are being inserted, a request from another thread frees nothing now, and causes a
+   * spill at the next insert.
+   */
   @Override
   public long spill(long size, MemoryConsumer trigger) throws IOException {
-    Thread owner = filler;
-    if (owner != null) {
-      if (!owner.equals(Thread.currentThread())) {
+    Thread inserter = insertingThread;
+    if (inserter != null) {
+      if (!inserter.equals(Thread.currentThread())) {
         spillWanted = true;
         return 0;
       }
@@ -168,7 +176,7 @@ public final class RowSorter extends MemoryConsumer implements AutoCloseable {
     rows.blocks().forEach(this::freePage);
   }
 
-  /** The time that ordering the rows in memory took, which is what Spark reports too. */
+  /** The time spent sorting rows in memory, which is also what Spark reports as sort time. */
   public Duration sortTime() {
     return Duration.ofNanos(sortNanos);
   }
@@ -177,7 +185,10 @@ public final class RowSorter extends MemoryConsumer implements AutoCloseable {
     return peak;
   }
 
-  /** The task holds this object to its end, so it keeps nothing large. */
+  /**
+   * Frees the memory and the spill file. The task references this object until it ends, so nothing
+   * large may stay reachable from here.
+   */
   @Override
   public void close() {
     if (closed) {

@@ -5,23 +5,23 @@ import java.util.Objects;
 import org.apache.spark.unsafe.Platform;
 
 /**
- * A buffer's rows in the order of its entries, as Spark's serializer would write them. They are
- * copied out, so that nothing outside ever points into a page that a spill may free.
+ * Streams a buffer's rows in the order of its entries, as Spark's serializer would write them. The
+ * rows are copied out, so that no caller points into a page that a spill may free.
  */
 final class SortedBytes extends BulkInputStream {
-  /** Rows that are brought into the cache together, so that their misses overlap. */
-  private static final int AHEAD = 64;
+  /** How many rows are prefetched together, so that their cache misses overlap. */
+  private static final int PREFETCH_ROWS = 64;
 
-  private static final int TWO_LINES = 128;
+  private static final int TWO_CACHE_LINES = 128;
 
   private final RowBuffer rows;
   private int next;
-  private int fetched;
+  private int prefetched;
 
-  /** The bytes of the next row that have been read, with its length. */
+  /** How many bytes of the next row have been read, counting its length prefix. */
   private int done;
 
-  /** Keeps the compiler from dropping the loads of {@link #fetch}. */
+  /** Keeps the JIT compiler from removing the loads in {@link #prefetch}. */
   @SuppressWarnings("UnusedVariable")
   private int sink;
 
@@ -37,13 +37,13 @@ final class SortedBytes extends BulkInputStream {
     return next == rows.count();
   }
 
-  /** What is still to be read, as a stream that leaves this one where it is. */
-  SortedBytes rest() {
-    SortedBytes rest = new SortedBytes(rows);
-    rest.next = next;
-    rest.fetched = fetched;
-    rest.done = done;
-    return rest;
+  /** Returns a new stream of the unread bytes. Reading it does not advance this stream. */
+  SortedBytes remaining() {
+    SortedBytes remaining = new SortedBytes(rows);
+    remaining.next = next;
+    remaining.prefetched = prefetched;
+    remaining.done = done;
+    return remaining;
   }
 
   @Override
@@ -53,8 +53,8 @@ final class SortedBytes extends BulkInputStream {
     RowAddresses addresses = rows.addresses();
     int filled = 0;
     while (filled < length && !hasEnded()) {
-      if (next == fetched) {
-        fetch();
+      if (next == prefetched) {
+        prefetch();
       }
       long entry = entries.get(next);
       Object base = addresses.base(entry);
@@ -75,14 +75,14 @@ final class SortedBytes extends BulkInputStream {
   }
 
   /**
-   * Java has no instruction to prefetch, so this loads three bytes of each row. None depends on
-   * another, and all lie within the shortest row's length.
+   * Java has no prefetch instruction, so this loads three bytes of each upcoming row. The loads are
+   * independent of each other, and stay within the length of the shortest row.
    */
-  private void fetch() {
+  private void prefetch() {
     EntryArray entries = rows.entries();
     RowAddresses addresses = rows.addresses();
-    int end = Math.min(rows.count(), next + AHEAD);
-    int span = Math.min(RowBuffer.PREFIX + rows.shortest() - 1, TWO_LINES);
+    int end = Math.min(rows.count(), next + PREFETCH_ROWS);
+    int span = Math.min(RowBuffer.PREFIX + rows.shortest() - 1, TWO_CACHE_LINES);
     int sum = 0;
     for (int at = next; at < end; at++) {
       long entry = entries.get(at);
@@ -93,6 +93,6 @@ final class SortedBytes extends BulkInputStream {
       sum += Platform.getByte(base, start + span);
     }
     sink = sum;
-    fetched = end;
+    prefetched = end;
   }
 }

@@ -6,7 +6,7 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 
-/** A sort's result, which fails unless it has as many rows as the sort took in. */
+/** A sort's result. It throws if the number of rows returned differs from the number inserted. */
 final class SortedRows extends AbstractIterator<InternalRow> {
   private final Iterator<InternalRow> rows;
   private final long inserted;

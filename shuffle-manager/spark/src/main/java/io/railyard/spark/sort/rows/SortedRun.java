@@ -9,10 +9,12 @@ import org.apache.spark.unsafe.memory.MemoryBlock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sorted rows, which can move from memory to disk at any point of being read, on any thread.
+ * A stream of sorted rows, which any thread can spill from memory to disk, even while they are
+ * being read.
  *
- * <p>A thread that asks for a spill holds the task memory manager's lock, which freeing needs too.
- * So memory is freed outside this run's lock, and stays open to a spill until it can be freed.
+ * <p>A thread that asks for a spill holds the task memory manager's lock, and freeing memory needs
+ * that lock too. To avoid a deadlock, memory is never freed under this run's lock. The run gives up
+ * its buffer only once it holds the manager's lock, so until then a spill can still free it.
  */
 final class SortedRun extends BulkInputStream {
   private final TaskContext context;
@@ -21,7 +23,7 @@ final class SortedRun extends BulkInputStream {
   private InputStream disk = InputStream.nullInputStream();
   private boolean closed;
 
-  /** {@code free} gets the buffer once, as soon as it is not needed. */
+  /** {@code free} is called once, as soon as the buffer is no longer needed. */
   SortedRun(RowBuffer sorted, TaskContext context, Consumer<RowBuffer> free) {
     this.context = context;
     this.free = free;
@@ -69,7 +71,7 @@ final class SortedRun extends BulkInputStream {
         return 0;
       }
       if (!closed && !memory.hasEnded()) {
-        disk = file.append(memory.rest());
+        disk = file.append(memory.remaining());
       }
       spilled = memory.rows();
       memory = null;

@@ -199,7 +199,7 @@ final class RowSorterTest {
       })
   void radixAloneSortsAKeyOfType(String type) {
     RowOrder order = Sample.of(type, 0, row -> null).order();
-    assertThat(order.gains()).isTrue();
+    assertThat(order.hasRadixKeys()).isTrue();
     assertThat(order.isExact()).isTrue();
   }
 
