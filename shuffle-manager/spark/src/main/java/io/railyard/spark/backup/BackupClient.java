@@ -25,27 +25,29 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** An executor's part of the backup. Thread-safe. */
+/**
+ * The executor's side of the backup, which uploads map outputs and reads them back. Thread-safe.
+ */
 public final class BackupClient implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(BackupClient.class);
   private static final int CLOSE_SECONDS = 3;
 
   private final UnaryOperator<byte[]> driver;
-  private final HadoopStorage store;
+  private final HadoopStorage storage;
   private final Uploader uploader;
   private final BackupReader reader;
 
   private BackupClient(
       UnaryOperator<byte[]> driver,
-      HadoopStorage store,
+      HadoopStorage storage,
       Settings settings,
       Consumer<String> report) {
     this.driver = driver;
-    this.store = store;
+    this.storage = storage;
     AtomicBoolean warned = new AtomicBoolean();
     uploader =
         new Uploader(
-            store,
+            storage,
             settings.get(SparkValues.BACKUP_TIMEOUT),
             System::nanoTime,
             cause -> {
@@ -57,15 +59,16 @@ public final class BackupClient implements AutoCloseable {
             });
     reader =
         new BackupReader(
-            store,
+            storage,
             settings.get(TransportParameters.TIMEOUT),
             settings.get(ShuffleParameters.INDEX_CACHE));
   }
 
   /**
-   * Asks the driver for the store, and returns null if there is none. It does not touch the store.
+   * Asks the driver where the backup storage is, and returns null if there is no backup. It does
+   * not access the storage.
    *
-   * @param report is told why each failed upload failed
+   * @param report receives the cause of each failed upload
    */
   public static @Nullable BackupClient connect(
       UnaryOperator<byte[]> driver, Settings settings, Consumer<String> report) throws IOException {
@@ -75,10 +78,11 @@ public final class BackupClient implements AutoCloseable {
     }
     DataInputStream in = new DataInputStream(new ByteArrayInputStream(description));
     BackupPaths folders = new BackupPaths(new Path(in.readUTF()), in.readUTF());
-    boolean marked = in.readBoolean();
+    boolean markerWritten = in.readBoolean();
     Configuration hadoop = new Configuration(false);
     hadoop.readFields(in);
-    return new BackupClient(driver, new HadoopStorage(folders, hadoop, marked), settings, report);
+    return new BackupClient(
+        driver, new HadoopStorage(folders, hadoop, markerWritten), settings, report);
   }
 
   public Uploader uploader() {
@@ -102,7 +106,7 @@ public final class BackupClient implements AutoCloseable {
     uploader.close();
     reader.close();
     try {
-      store.close().orTimeout(CLOSE_SECONDS, SECONDS).join();
+      storage.close().orTimeout(CLOSE_SECONDS, SECONDS).join();
     } catch (CompletionException e) {
       LOG.debug("The backup's file system did not close", e);
     }

@@ -8,8 +8,9 @@ import org.apache.spark.shuffle.api.ShuffleDriverComponents;
 import org.apache.spark.shuffle.api.ShuffleExecutorComponents;
 
 /**
- * Only a plugin of this kind can tell Spark's scheduler that outputs outlive their executor. The
- * manager is made first, and puts this one around the configured one, so a user need not name it.
+ * Tells Spark's scheduler that map outputs outlive their executor, which only a {@code
+ * ShuffleDataIO} plugin can do. Spark creates the shuffle manager first, and the manager wraps the
+ * configured plugin in this class, so users need not configure it.
  */
 public final class BackupDataIO implements ShuffleDataIO {
   private final SparkConf conf;
@@ -20,7 +21,7 @@ public final class BackupDataIO implements ShuffleDataIO {
     wrapped = ShuffleDataIOUtils.loadShuffleDataIO(unwrap(conf.clone()));
   }
 
-  /** On the driver, before Spark loads the plugin. */
+  /** Wraps the configured plugin. Call it on the driver, before Spark loads the plugin. */
   public static void install(SparkConf conf) {
     String configured = unwrap(conf).get(SparkValues.DATA_IO, SparkValues.DEFAULT_DATA_IO);
     conf.set(SparkValues.WRAPPED_DATA_IO, configured);
@@ -35,7 +36,9 @@ public final class BackupDataIO implements ShuffleDataIO {
     return conf;
   }
 
-  /** Only an executor that started very early is told of this class. */
+  /**
+   * Only an executor that starts before {@link #driver} has restored the setting loads this class.
+   */
   @Override
   public ShuffleExecutorComponents executor() {
     return wrapped.executor();

@@ -37,15 +37,19 @@ import org.slf4j.LoggerFactory;
 import scala.Tuple2;
 
 /**
- * The driver's part of the backup: it tries the store, tells executors of it, and deletes from it.
+ * The driver's side of the backup. It checks the backup storage at start-up, tells executors where
+ * the storage is, and deletes backups that are no longer needed. It answers these requests:
  *
  * <pre>
- * STORE             -&gt;  root:utf application:utf marked:1 Hadoop's configuration; or nothing
+ * STORE             -&gt;  root:utf application:utf markerWritten:1 Hadoop's configuration; or nothing
  * GONE executor     -&gt;  gone:1
  * </pre>
  */
 public final class BackupDriver implements ShuffleDriverComponents {
-  /** These follow the other kinds of request to the driver's endpoint. */
+  /**
+   * The first bytes of the requests. They must differ from the other request kinds of the driver's
+   * endpoint.
+   */
   public static final byte STORE = 4;
 
   public static final byte GONE = 5;
@@ -54,29 +58,30 @@ public final class BackupDriver implements ShuffleDriverComponents {
   private static final int THREADS = 16;
 
   /**
-   * Hadoop gives all of Spark's shutdown hooks 30 s together. A later one reports success to YARN,
-   * which would otherwise run the finished application again.
+   * How long cleanup may take during JVM shutdown. Hadoop gives all of Spark's shutdown hooks 30 s
+   * in total, and a later hook must still report success to YARN, or YARN would run the finished
+   * application again.
    */
-  private static final Duration AT_EXIT = Duration.ofSeconds(10);
+  private static final Duration SHUTDOWN_TIMEOUT = Duration.ofSeconds(10);
 
   private static final Duration CHECK_TIMEOUT = Duration.ofSeconds(2);
 
   private final ShuffleDriverComponents wrapped;
   private final Settings settings;
   private final BackupPaths folders;
-  private final HadoopStorage store;
+  private final HadoopStorage storage;
   private final ThreadPoolExecutor threads =
       Threads.pool(THREADS, Threads.daemons("railyard-backup-"));
   private final MapStages stages = new MapStages();
   private final AtomicBoolean warned = new AtomicBoolean();
-  private volatile boolean tried;
-  private volatile boolean marked;
+  private volatile boolean storageChecked;
+  private volatile boolean markerWritten;
   private volatile byte[] description = new byte[0];
   private volatile @Nullable LostExecutors lost;
 
   // Only the DAG scheduler's thread uses these.
   private Deadline nextCheck = Deadline.after(Duration.ZERO);
-  private boolean answered;
+  private boolean reachable;
 
   BackupDriver(SparkConf conf, ShuffleDriverComponents wrapped) {
     this.wrapped = wrapped;
@@ -89,44 +94,50 @@ public final class BackupDriver implements ShuffleDriverComponents {
       root = root.makeQualified(FileSystem.getDefaultUri(hadoop), root);
     }
     folders = BackupPaths.create(root, conf.getAppId());
-    store = new HadoopStorage(folders, hadoop, /* expectsMarker= */ false);
+    storage = new HadoopStorage(folders, hadoop, /* expectsMarker= */ false);
   }
 
   @Override
   public Map<String, String> initializeApplication() {
     String setting = settings.key(SparkValues.BACKUP) + "=" + folders.root();
-    marked =
+    markerWritten =
         StorageCheck.run(
-            store, folders.marker(), setting, threads, settings.get(SparkValues.BACKUP_TIMEOUT));
-    tried = true;
+            storage, folders.marker(), setting, threads, settings.get(SparkValues.BACKUP_TIMEOUT));
+    storageChecked = true;
     LOG.info("Railyard backs map outputs up to {}/?-{}", folders.root(), folders.application());
     return wrapped.initializeApplication();
   }
 
-  /** At the first shuffle. */
+  /**
+   * Starts serving executors and listening to the scheduler. Called when the first shuffle is
+   * registered.
+   */
   public void attach(SparkContext context) throws IOException {
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     DataOutputStream out = new DataOutputStream(bytes);
     out.writeUTF(folders.root().toString());
     out.writeUTF(folders.application());
-    out.writeBoolean(marked);
+    out.writeBoolean(markerWritten);
     context.hadoopConfiguration().write(out);
     description = bytes.toByteArray();
-    LostExecutors executors = new LostExecutors(context, stages, this::storeAnswers);
-    // A queue of their own, so that no slow listener of the user's delays them.
+    LostExecutors executors = new LostExecutors(context, stages, this::storageIsReachable);
+    // Use a separate queue, so that a user's slow listener cannot delay these listeners.
     context.listenerBus().addToQueue(stages, "railyard");
     context.listenerBus().addToQueue(executors, "railyard");
     lost = executors;
     ScaleIn.start(context);
   }
 
-  /** It holds up the DAG scheduler, so the executors of one lost host share an answer. */
-  private boolean storeAnswers() {
+  /**
+   * The check blocks the DAG scheduler, so its result is cached briefly. The executors of one lost
+   * host then share a single check.
+   */
+  private boolean storageIsReachable() {
     if (nextCheck.passed()) {
-      answered = StorageCheck.answers(store, folders.marker(), CHECK_TIMEOUT);
+      reachable = StorageCheck.isReachable(storage, folders.marker(), CHECK_TIMEOUT);
       nextCheck = Deadline.after(CHECK_TIMEOUT);
     }
-    return answered;
+    return reachable;
   }
 
   public byte[] answer(byte[] request) {
@@ -149,7 +160,10 @@ public final class BackupDriver implements ShuffleDriverComponents {
     wrapped.registerShuffle(shuffleId);
   }
 
-  /** It never waits for the store, which would hold up Spark's cleaner or a query. */
+  /**
+   * Deletes the shuffle's backups in the background. Waiting for the backup storage would block
+   * Spark's cleaner or a query.
+   */
   @Override
   public void removeShuffle(int shuffleId, boolean blocking) {
     LostExecutors executors = lost;
@@ -173,14 +187,14 @@ public final class BackupDriver implements ShuffleDriverComponents {
   @Override
   public void cleanupApplication() {
     threads.getQueue().clear();
-    CompletableFuture<?> deleted = delete(tried ? folders.all() : List.of());
+    CompletableFuture<?> deleted = delete(storageChecked ? folders.all() : List.of());
     try {
       deleted
-          .thenCompose(done -> store.close())
+          .thenCompose(done -> storage.close())
           .orTimeout(cleanupTimeout().toNanos(), NANOSECONDS)
           .join();
     } catch (CompletionException e) {
-      var unused = store.close();
+      var unused = storage.close();
       LOG.warn(
           "Backups may be left in {}/?-{}: {}",
           folders.root(),
@@ -193,11 +207,12 @@ public final class BackupDriver implements ShuffleDriverComponents {
   }
 
   private Duration cleanupTimeout() {
-    // A store that has never answered is not waited for as long as one with much to delete.
+    // If the start-up check failed, the storage may be down, so use the backup's own timeout.
+    // Otherwise allow the general timeout, since there may be much to delete.
     Duration timeout =
-        settings.get(marked ? TransportParameters.TIMEOUT : SparkValues.BACKUP_TIMEOUT);
+        settings.get(markerWritten ? TransportParameters.TIMEOUT : SparkValues.BACKUP_TIMEOUT);
     return ShutdownHookManager.get().isShutdownInProgress()
-        ? Collections.min(List.of(timeout, AT_EXIT))
+        ? Collections.min(List.of(timeout, SHUTDOWN_TIMEOUT))
         : timeout;
   }
 
@@ -209,7 +224,7 @@ public final class BackupDriver implements ShuffleDriverComponents {
                     Futures.on(
                         threads,
                         () -> {
-                          store.delete(path);
+                          storage.delete(path);
                           return path;
                         }))
             .toList());

@@ -5,9 +5,9 @@ import org.apache.spark.storage.BlockManagerId$;
 import scala.Option;
 
 /**
- * Says in a map status's location that its output is in the backup. So the fact travels with the
- * attempt that Spark accepted, and with no other. The mark is the location's topology, which Spark
- * uses only to place cached blocks, and never takes from a map status.
+ * Marks the location in a map status to say that the output is in the backup. The mark thus belongs
+ * only to the task attempt that Spark accepted. It is kept in the location's topology info, which
+ * Spark uses only to place cached blocks, and never reads from a map status.
  *
  * <pre>
  * railyard-backup FOLDER         the output is also in that folder of the backup
@@ -34,9 +34,10 @@ public final class BackupLocations {
   }
 
   /**
-   * The location for a backed-up output whose executor is lost. It is on no host, so Spark keeps
-   * the output when it loses the host. It has the executor's id, so a fetch failure at either
-   * location makes Spark forget that executor's outputs, as it would without a backup.
+   * Returns the location for a backed-up output whose executor is lost. Its host name is a
+   * placeholder, so Spark keeps the output when it loses the real host. It keeps the executor's id,
+   * so a fetch failure at the old or the new location makes Spark forget that executor's outputs,
+   * as it would without a backup.
    */
   static BlockManagerId moved(BlockManagerId location) {
     return isMoved(location)
@@ -48,7 +49,7 @@ public final class BackupLocations {
     return location.host().equals(NO_HOST);
   }
 
-  /** The location before any move. The shuffle service on that host may still have the files. */
+  /** Undoes {@link #moved}. The shuffle service on the original host may still have the files. */
   public static BlockManagerId original(BlockManagerId location) {
     return isMoved(location) ? at(location, words(location)[2], MARK + folder(location)) : location;
   }

@@ -25,13 +25,14 @@ import org.apache.hadoop.util.functional.FutureIO;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An application's objects on a Hadoop file system, which is opened at its first use. Every call
- * runs as the Hadoop user who made this store, since from JDK 24 a new thread inherits no user.
+ * An application's backup objects on a Hadoop file system, which is opened on first use. Every call
+ * runs as the Hadoop user who created this instance, because from JDK 24 on a new thread does not
+ * inherit that user.
  */
 final class HadoopStorage implements BackupStorage {
   private static final FsPermission OWNER_ONLY = new FsPermission((short) 0600);
 
-  /** As {@code /tmp} has it: anyone may add a folder, and only its owner may remove it. */
+  /** The mode of {@code /tmp}: any user may add a folder, and only that user may remove it. */
   private static final FsPermission SHARED = new FsPermission((short) 01777);
 
   private final BackupPaths folders;
@@ -44,8 +45,7 @@ final class HadoopStorage implements BackupStorage {
   HadoopStorage(BackupPaths folders, Configuration conf, boolean expectsMarker) {
     this.folders = folders;
     this.conf = new Configuration(conf);
-    // Otherwise Hadoop's own shutdown hook closes the file system, and waits for a store that
-    // hangs.
+    // Otherwise Hadoop's shutdown hook closes the file system, and blocks if the storage hangs.
     this.conf.setBoolean("fs.automatic.close", false);
     this.expectsMarker = expectsMarker;
     try {
@@ -55,7 +55,10 @@ final class HadoopStorage implements BackupStorage {
     }
   }
 
-  /** Makes the root if it is missing, so that other users' applications can use it too. */
+  /**
+   * Creates the root if it is missing, with permissions that let other users' applications use it
+   * too.
+   */
   void createRoot() throws IOException {
     runAsUser(
         () -> {
@@ -79,7 +82,7 @@ final class HadoopStorage implements BackupStorage {
         callAsUser(
             () -> {
               FSDataOutputStreamBuilder<?, ?> builder = files().createFile(path);
-              // No other writer has this name, so S3A need not look first.
+              // No other writer uses this name, so S3A can skip its existence checks.
               builder.opt("fs.s3a.create.performance", "true");
               return builder.recursive().overwrite(true).permission(OWNER_ONLY).build();
             });
@@ -137,7 +140,8 @@ final class HadoopStorage implements BackupStorage {
   }
 
   private void readRange(FileStatus status, long position, byte[] target) throws IOException {
-    // With these, S3A makes one request, for just that range. Hadoop 3.3 knows the second name.
+    // With these options, S3A makes one request for just this range. The fadvise option is Hadoop
+    // 3.3's name for the read policy.
     try (FSDataInputStream in =
         FutureIO.awaitFuture(
             files()
@@ -151,7 +155,7 @@ final class HadoopStorage implements BackupStorage {
     }
   }
 
-  /** With all that is under it. It is no fault if nothing is there. */
+  /** Deletes a path recursively. A missing path is not an error. */
   void delete(Path path) throws IOException {
     if (callAsUser(() -> !files().delete(path, true) && files().exists(path))) {
       throw new IOException("cannot delete " + path);
@@ -163,7 +167,7 @@ final class HadoopStorage implements BackupStorage {
     return files != null ? files : open();
   }
 
-  /** Not Hadoop's cached instance, which a job may close. */
+  /** Opens a private file system instance, because a job may close the one in Hadoop's cache. */
   private synchronized FileSystem open() throws IOException {
     FileSystem files = opened;
     if (files != null) {
@@ -189,7 +193,9 @@ final class HadoopStorage implements BackupStorage {
     return files;
   }
 
-  /** Closes the file system on another thread, since a store that hangs may never let it end. */
+  /**
+   * Closes the file system on another thread, since closing may block forever if the storage hangs.
+   */
   CompletableFuture<?> close() {
     return Futures.on(
         work -> Threads.daemons("railyard-backup-close-").newThread(work).start(),

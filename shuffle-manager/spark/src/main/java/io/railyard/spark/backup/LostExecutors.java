@@ -26,14 +26,21 @@ import scala.Option;
 import scala.collection.immutable.Map;
 
 /**
- * Does for the outputs of lost executors what Spark leaves undone once storage is "reliable". Where
- * the backup cannot replace them, it leaves the scheduler in the state it would have without one.
+ * Handles the map outputs of lost executors, which Spark no longer does once a plugin declares its
+ * storage reliable. For outputs that the backup cannot replace, it leaves the scheduler in the
+ * state that it would be in without a backup.
  */
 final class LostExecutors extends SparkListener {
-  /** The owner's id for outputs in decommissioning's fallback storage, which is never lost. */
+  /**
+   * The executor id that Spark gives to outputs in decommissioning's fallback storage. Those
+   * outputs are never lost.
+   */
   private static final String FALLBACK_STORAGE = "fallback";
 
-  /** With the shuffle service, only the executor that a failure names has lost its files. */
+  /**
+   * Identifies a fetch failure that has been handled. {@code executorId} is empty unless the
+   * shuffle service is on, in which case only the executor that a failure names has lost its files.
+   */
   private record FailedAttempt(int stageId, int attempt, String executorId) {}
 
   // Only the listener's thread uses it.
@@ -43,11 +50,11 @@ final class LostExecutors extends SparkListener {
   private final MapOutputTrackerMaster tracker;
   private final boolean shuffleService;
   private final MapStages stages;
-  private final BooleanSupplier storeAnswers;
+  private final BooleanSupplier storageIsReachable;
 
-  LostExecutors(SparkContext context, MapStages stages, BooleanSupplier storeAnswers) {
+  LostExecutors(SparkContext context, MapStages stages, BooleanSupplier storageIsReachable) {
     this.stages = stages;
-    this.storeAnswers = storeAnswers;
+    this.storageIsReachable = storageIsReachable;
     scheduler = (TaskSchedulerImpl) context.taskScheduler();
     tracker = (MapOutputTrackerMaster) context.env().mapOutputTracker();
     shuffleService = context.env().blockManager().externalShuffleServiceEnabled();
@@ -58,35 +65,43 @@ final class LostExecutors extends SparkListener {
   }
 
   /**
-   * The backend's list would not do: on YARN and Kubernetes it keeps a lost executor until it has
-   * learnt why.
+   * The live executors, by id. The scheduler backend's list is not used, because on YARN and
+   * Kubernetes it keeps a lost executor until the reason for the loss is known.
    */
   private Map<String, ?> live() {
     return scheduler.runningTasksByExecutors();
   }
 
   /**
-   * Answers Spark's question at the loss of an executor. Each running stage asks first, under the
-   * task scheduler's lock, and repeats that executor's finished maps if told false. The DAG
-   * scheduler asks next, without the lock, and forgets that executor's outputs if told false.
+   * Answers {@code supportsReliableStorage}, which Spark calls when it loses an executor. Each
+   * running stage calls first, under the task scheduler's lock, and on false reruns the map tasks
+   * that finished on that executor. The DAG scheduler calls next, without the lock, and on false
+   * would forget all of that executor's outputs. It always gets true, after the outputs have been
+   * updated here.
    */
   boolean outputsSurvive() {
     if (Thread.holdsLock(scheduler)) {
-      return keepTheirOutputs(scheduler.rootPool(), live());
+      return allStagesKeepOutputs(scheduler.rootPool(), live());
     }
-    settleOutputs();
+    relocateOrForgetOutputs();
     return true;
   }
 
-  /** The pool's sorted queue would leave out the stages whose tasks have all been started. */
-  private boolean keepTheirOutputs(Schedulable stages, Map<String, ?> live) {
+  /**
+   * Walks the pool recursively, because its sorted queue omits stages whose tasks have all started.
+   */
+  private boolean allStagesKeepOutputs(Schedulable stages, Map<String, ?> live) {
     return stages instanceof TaskSetManager stage
-        ? keepsItsOutputs(stage, live)
-        : stages.schedulableQueue().stream().allMatch(child -> keepTheirOutputs(child, live));
+        ? stageKeepsOutputs(stage, live)
+        : stages.schedulableQueue().stream().allMatch(child -> allStagesKeepOutputs(child, live));
   }
 
-  /** A barrier stage that ended with an output missing would be submitted in part, and hang. */
-  private boolean keepsItsOutputs(TaskSetManager stage, Map<String, ?> live) {
+  /**
+   * Whether the outputs that this stage wrote on lost executors are all backed up. A barrier stage
+   * never keeps such outputs: if it ended with one missing, Spark would resubmit only some of its
+   * tasks, and they would hang.
+   */
+  private boolean stageKeepsOutputs(TaskSetManager stage, Map<String, ?> live) {
     Option<Object> shuffleId = stage.taskSet().shuffleId();
     if (stage.isZombie() || shuffleId.isEmpty()) {
       return true;
@@ -94,9 +109,9 @@ final class LostExecutors extends SparkListener {
     for (var tasks = stage.taskInfos().valuesIterator(); tasks.hasNext(); ) {
       TaskInfo task = tasks.next();
       if (task.successful() && !live.contains(task.executorId())) {
-        // It is null too while the task's result is on its way to the DAG scheduler.
+        // The location is also null while the task's result is on its way to the DAG scheduler.
         BlockManagerId location = location((Integer) shuffleId.get(), task.partitionId());
-        if (stage.isBarrier() || location == null || isLostForGood(location, live)) {
+        if (stage.isBarrier() || location == null || isLostWithoutBackup(location, live)) {
           return false;
         }
       }
@@ -111,35 +126,38 @@ final class LostExecutors extends SparkListener {
     return status == null ? null : status.location();
   }
 
-  private void settleOutputs() {
+  private void relocateOrForgetOutputs() {
     Map<String, ?> live = live();
-    // Only a standalone master makes Spark forget a host. Elsewhere the service stays reachable.
+    // With the shuffle service, only a standalone master makes Spark forget a whole host. Under
+    // other cluster managers the service stays reachable, so locations need not move.
     boolean moves = !shuffleService || scheduler.backend() instanceof StandaloneSchedulerBackend;
     AtomicBoolean missedAnUpload = new AtomicBoolean();
-    Consumer<MapStatus> settle =
+    Consumer<MapStatus> relocate =
         status -> {
           BlockManagerId location = status.location();
-          if (isLostForGood(location, live)) {
+          if (isLostWithoutBackup(location, live)) {
             missedAnUpload.set(true);
           } else if (moves && isLost(location, live)) {
-            // The serialized statuses stay as they are, since the old location finds the backup
-            // too. Dropping them would destroy a broadcast, and fail any task that is fetching it.
+            // Keep the cached serialized statuses, since the old location also leads to the backup.
+            // Invalidating them would destroy a broadcast, and fail any task that is fetching it.
             status.updateLocation(BackupLocations.moved(location));
           }
         };
-    tracker.shuffleStatuses().valuesIterator().foreach(shuffle -> forEachStatus(shuffle, settle));
+    tracker.shuffleStatuses().valuesIterator().foreach(shuffle -> forEachStatus(shuffle, relocate));
     if (shuffleService || !missedAnUpload.get()) {
       return;
     }
-    // The missing outputs may fail one stage attempt. A store that is still down would fail
-    // another.
-    boolean trusted = storeAnswers.getAsBoolean();
-    forget(location -> trusted ? isLostForGood(location, live) : isLost(location, live));
+    // Outputs without a backup may already cost one stage attempt. If the backup storage is still
+    // down, it would cost a second, so in that case forget the backed-up outputs too.
+    boolean reachable = storageIsReachable.getAsBoolean();
+    forget(location -> reachable ? isLostWithoutBackup(location, live) : isLost(location, live));
   }
 
   /**
-   * The backup has failed a task, or the task cannot read it. Spark forgets only the executor that
-   * the failure names, so each further lost executor could cost the stage another attempt.
+   * Handles a fetch failure for a backed-up output, which means that the task could not read the
+   * backup. Spark forgets only the outputs of the executor that the failure names, so each other
+   * lost executor could cost the stage another attempt. Without the shuffle service, this forgets
+   * the outputs of all lost executors at once.
    */
   @Override
   public void onTaskEnd(SparkListenerTaskEnd event) {
@@ -147,7 +165,8 @@ final class LostExecutors extends SparkListener {
         && failure.bmAddress() != null
         && BackupLocations.isBackedUp(failure.bmAddress())) {
       String named = shuffleService ? failure.bmAddress().executorId() : "";
-      // Thousands of tasks can fail alike, and each pass visits every output.
+      // Handle each failure once: thousands of tasks can fail alike, and each pass visits every
+      // output.
       if (handled.add(new FailedAttempt(event.stageId(), event.stageAttemptId(), named))) {
         Map<String, ?> live = live();
         forget(
@@ -157,7 +176,10 @@ final class LostExecutors extends SparkListener {
     }
   }
 
-  /** Spark sends the shuffle service its deletes at the locations of a removed shuffle. */
+  /**
+   * Restores the real hosts in a shuffle's locations, because Spark sends its deletes to the
+   * shuffle services on those hosts when it removes the shuffle.
+   */
   void restoreLocations(int shuffleId) {
     Option<ShuffleStatus> shuffle = tracker.shuffleStatuses().get(shuffleId);
     if (shuffleService && shuffle.isDefined()) {
@@ -172,8 +194,9 @@ final class LostExecutors extends SparkListener {
       var entry = each.next();
       ShuffleStatus shuffle = entry._2();
       shuffle.removeOutputsByFilter(unwanted::test);
-      // Spark would submit only the missing tasks, and they would wait at the barrier for ever.
-      if (stages.isEndedBarrier((Integer) entry._1())
+      // Rerun a barrier stage whole. Spark would submit only the missing tasks, and they would wait
+      // at the barrier forever.
+      if (stages.isInactiveBarrierShuffle((Integer) entry._1())
           && shuffle.numAvailableMapOutputs() < shuffle.mapStatuses().length) {
         shuffle.removeOutputsByFilter(location -> true);
       }
@@ -189,7 +212,7 @@ final class LostExecutors extends SparkListener {
         });
   }
 
-  private static boolean isLostForGood(BlockManagerId location, Map<String, ?> live) {
+  private static boolean isLostWithoutBackup(BlockManagerId location, Map<String, ?> live) {
     return !BackupLocations.isBackedUp(location) && isLost(location, live);
   }
 

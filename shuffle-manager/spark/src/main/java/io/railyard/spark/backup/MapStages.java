@@ -40,7 +40,7 @@ final class MapStages extends SparkListener {
   }
 
   /** Whether a barrier stage writes that shuffle, and is not running now. */
-  boolean isEndedBarrier(int shuffleId) {
+  boolean isInactiveBarrierShuffle(int shuffleId) {
     return !runningByBarrierShuffle.getOrDefault(shuffleId, true);
   }
 

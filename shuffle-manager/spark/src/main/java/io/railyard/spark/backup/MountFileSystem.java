@@ -7,8 +7,9 @@ import org.apache.hadoop.fs.RawLocalFileSystem;
 import org.apache.hadoop.fs.permission.FsPermission;
 
 /**
- * Hadoop's {@code file:} without a checksum file beside each object, and without the {@code chmod}
- * process that it starts for each where its native library is missing.
+ * Hadoop's local file system, for a backup on a shared mount. It writes no checksum file beside
+ * each object, and sets permissions without the {@code chmod} process that Hadoop starts when its
+ * native library is missing.
  */
 final class MountFileSystem extends RawLocalFileSystem {
   @Override
@@ -16,7 +17,7 @@ final class MountFileSystem extends RawLocalFileSystem {
     Files.setAttribute(pathToFile(path).toPath(), "unix:mode", (int) permission.toShort());
   }
 
-  /** Unlike Hadoop's, it says why it fails. */
+  /** Unlike Hadoop's method, this throws an exception with the cause when it fails. */
   @Override
   public boolean mkdirs(Path path) throws IOException {
     Files.createDirectories(pathToFile(path).toPath());

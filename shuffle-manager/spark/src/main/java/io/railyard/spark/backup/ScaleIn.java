@@ -23,11 +23,13 @@ import org.apache.spark.scheduler.dynalloc.ExecutorMonitor;
 import scala.Option;
 
 /**
- * Dynamic allocation keeps an executor for as long as it has outputs of a live shuffle. This tells
- * it to forget each shuffle whose outputs are all backed up. The others still keep theirs.
+ * Lets dynamic allocation remove executors whose outputs are backed up. Spark keeps an executor as
+ * long as it has outputs of a live shuffle, so this class tells Spark's monitor to forget each
+ * shuffle whose outputs are all backed up. Other shuffles still keep their executors alive.
  *
- * <p>It runs on the thread of Spark's {@link ExecutorMonitor}, and gets each event just after the
- * monitor. So the monitor never forgets an output that this class has not heard of.
+ * <p>This listener runs on the thread of Spark's {@link ExecutorMonitor}, and gets each event just
+ * after the monitor. So the monitor is never told to forget an output that this listener has not
+ * yet seen.
  */
 final class ScaleIn extends SparkListener {
   /** Forgetting a shuffle visits every executor, which is too slow to do after every task. */
@@ -47,7 +49,10 @@ final class ScaleIn extends SparkListener {
     }
   }
 
-  /** {@code release} gets each shuffle whose running stage has backed up all of its outputs. */
+  /**
+   * {@code release} receives the id of each shuffle whose stage has backed up all of its outputs so
+   * far.
+   */
   ScaleIn(IntConsumer release) {
     this.release = release;
   }
@@ -59,7 +64,8 @@ final class ScaleIn extends SparkListener {
       ExecutorMonitor monitor = context.executorAllocationManager().get().executorMonitor();
       IntConsumer release =
           shuffleId -> {
-            // The tracker has the outputs of earlier stages, but may lack the latest task's.
+            // Ask the tracker too: it may lack the latest task's output, but it knows the outputs
+            // of earlier stages.
             if (tracker.shuffleStatuses().get(shuffleId).exists(ScaleIn::isBackedUp)) {
               SparkCompat.forgetShuffle(monitor, shuffleId);
             }
@@ -108,7 +114,10 @@ final class ScaleIn extends SparkListener {
     reviewIfDue();
   }
 
-  /** Heartbeats let executors go while a stage waits for its last tasks. */
+  /**
+   * Reviews on heartbeats too, so that executors can be released while a stage waits for its last
+   * tasks.
+   */
   @Override
   public void onExecutorMetricsUpdate(SparkListenerExecutorMetricsUpdate event) {
     reviewIfDue();

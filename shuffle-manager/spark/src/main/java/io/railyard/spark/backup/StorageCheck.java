@@ -23,12 +23,17 @@ import org.apache.hadoop.security.AccessControlException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Tries the store at start-up, and tells a mistake in the settings from a store that is down. */
+/**
+ * Checks the backup storage at start-up, and distinguishes a configuration error from an outage.
+ */
 final class StorageCheck {
   private static final Logger LOG = LoggerFactory.getLogger(StorageCheck.class);
 
-  /** Waiting mends none of these. S3A reports bad credentials as the JDK's denied access. */
-  private static final List<Class<?>> MISTAKES =
+  /**
+   * Errors that do not go away with time. S3A reports bad credentials as the JDK's {@code
+   * AccessDeniedException}, which is a {@code FileSystemException}.
+   */
+  private static final List<Class<?>> CONFIGURATION_ERRORS =
       List.of(
           IllegalArgumentException.class,
           UnsupportedFileSystemException.class,
@@ -40,27 +45,33 @@ final class StorageCheck {
           FileAlreadyExistsException.class,
           ParentNotDirectoryException.class);
 
-  /** For a missing bucket. The class is S3A's, which may not be there. */
+  /**
+   * S3A's exception for a missing bucket. It is matched by name, since S3A may not be on the class
+   * path.
+   */
   private static final String UNKNOWN_STORE = "UnknownStoreException";
 
-  /** HDFS has no class for this. */
+  /** The message for a URI without a NameNode, for which HDFS has no exception class. */
   private static final String NO_NAME_NODE = "Incomplete HDFS URI";
 
-  /** EIO, ENOSPC, ESTALE and EDQUOT. A mount reports them with the same classes as a wrong path. */
-  private static final List<Integer> PASSING_ERRORS = List.of(5, 28, 116, 122);
+  /**
+   * EIO, ENOSPC, ESTALE and EDQUOT. These may be temporary, but on a mount they raise the same
+   * exception classes as a wrong path.
+   */
+  private static final List<Integer> TRANSIENT_ERRNOS = List.of(5, 28, 116, 122);
 
   private StorageCheck() {}
 
   /**
    * Writes the marker, and reads it back. Returns whether that worked.
    *
-   * @param setting its key and value, for messages
-   * @throws IllegalArgumentException if it never will
+   * @param setting the backup setting's key and value, for messages
+   * @throws IllegalArgumentException if the failure is a configuration error
    */
   static boolean run(
-      HadoopStorage store, Path marker, String setting, Executor threads, Duration timeout) {
+      HadoopStorage storage, Path marker, String setting, Executor threads, Duration timeout) {
     try {
-      return Futures.on(threads, () -> writeAndRead(store, marker))
+      return Futures.on(threads, () -> writeAndRead(storage, marker))
           .orTimeout(timeout.toNanos(), NANOSECONDS)
           .join();
     } catch (CompletionException e) {
@@ -69,7 +80,7 @@ final class StorageCheck {
           cause instanceof TimeoutException
               ? "it gave no answer in " + timeout.toMillis() + " ms"
               : PeerText.oneLine(Futures.describe(cause));
-      if (isMistake(cause)) {
+      if (isConfigurationError(cause)) {
         throw new IllegalArgumentException(setting + " cannot be used: " + why, cause);
       }
       LOG.warn(
@@ -80,12 +91,15 @@ final class StorageCheck {
     }
   }
 
-  /** Whether the store says in time that the marker is there, or that it is not. */
-  static boolean answers(HadoopStorage store, Path marker, Duration timeout) {
-    // The driver's other threads may all be waiting for deletes.
+  /**
+   * Whether the backup storage answers a lookup of the marker in time. "Not found" counts as an
+   * answer.
+   */
+  static boolean isReachable(HadoopStorage storage, Path marker, Duration timeout) {
+    // Use a new thread, since the backup's pool may be full of blocked deletes.
     return Futures.on(
             work -> Threads.daemons("railyard-backup-check-").newThread(work).start(),
-            () -> store.find(marker))
+            () -> storage.find(marker))
         .orTimeout(timeout.toNanos(), NANOSECONDS)
         .handle(
             (found, error) ->
@@ -93,17 +107,20 @@ final class StorageCheck {
         .join();
   }
 
-  private static boolean writeAndRead(HadoopStorage store, Path marker) throws IOException {
-    store.createRoot();
-    BackupStorage.Draft draft = store.create(marker);
+  private static boolean writeAndRead(HadoopStorage storage, Path marker) throws IOException {
+    storage.createRoot();
+    BackupStorage.Draft draft = storage.create(marker);
     draft.write(new byte[1], 1);
     draft.complete();
-    store.find(marker).read(0, new byte[1]);
+    storage.find(marker).read(0, new byte[1]);
     return true;
   }
 
-  /** Hadoop wraps a missing class in an unchecked exception. */
-  static boolean isMistake(Throwable error) {
+  /**
+   * Whether the error comes from a wrong configuration. A plain {@code RuntimeException} is
+   * unwrapped first, because Hadoop reports a missing class that way.
+   */
+  static boolean isConfigurationError(Throwable error) {
     Throwable cause =
         error.getClass() == RuntimeException.class && error.getCause() != null
             ? error.getCause()
@@ -111,14 +128,17 @@ final class StorageCheck {
     String message = String.valueOf(cause.getMessage());
     return cause.getClass().getSimpleName().equals(UNKNOWN_STORE)
         || message.startsWith(NO_NAME_NODE)
-        || (MISTAKES.stream().anyMatch(type -> type.isInstance(cause))
-            && !namesAPassingError(message));
+        || (CONFIGURATION_ERRORS.stream().anyMatch(type -> type.isInstance(cause))
+            && !namesTransientErrno(message));
   }
 
-  /** The JDK keeps only the C library's text for an error, which follows the locale. */
-  private static boolean namesAPassingError(String message) {
+  /**
+   * The JDK keeps only the C library's message for an errno, and that message depends on the
+   * locale. So this asks the C library for the messages to look for.
+   */
+  private static boolean namesTransientErrno(String message) {
     try {
-      return PASSING_ERRORS.stream().map(Libc.get()::describe).anyMatch(message::contains);
+      return TRANSIENT_ERRNOS.stream().map(Libc.get()::describe).anyMatch(message::contains);
     } catch (IOException noNativeCalls) {
       return false;
     }

@@ -1,6 +1,6 @@
 /**
- * The backup in Spark: the store on Hadoop's {@code FileSystem}, and what keeps the scheduler from
- * running a map again while its output is there.
+ * Spark's side of the backup: the backup storage on Hadoop's {@code FileSystem}, and the scheduler
+ * hooks that keep a map task from running again while its output is backed up.
  */
 @Internal
 @NullMarked

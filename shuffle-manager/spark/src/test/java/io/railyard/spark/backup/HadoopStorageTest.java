@@ -76,9 +76,12 @@ final class HadoopStorageTest {
   @Test
   void aFullMountIsNoMistakeInTheSettingsAndAReadOnlyOneIs() {
     assertThat(
-            StorageCheck.isMistake(new FileSystemException("/a", null, "No space left on device")))
+            StorageCheck.isConfigurationError(
+                new FileSystemException("/a", null, "No space left on device")))
         .isFalse();
-    assertThat(StorageCheck.isMistake(new FileSystemException("/a", null, "Read-only file system")))
+    assertThat(
+            StorageCheck.isConfigurationError(
+                new FileSystemException("/a", null, "Read-only file system")))
         .isTrue();
   }
 
