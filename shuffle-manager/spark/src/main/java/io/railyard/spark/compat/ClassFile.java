@@ -15,9 +15,15 @@ import org.objectweb.asm.MethodVisitor;
 import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.Type;
 
-/** What one class of ours declares and refers to, read without loading it. Names are the JVM's. */
+/**
+ * The members that one of Railyard's classes declares and refers to, read from its class file
+ * without loading the class. Names are in the JVM's internal form.
+ */
 final class ClassFile {
-  /** A field, method or constructor, as code names it. Its owner may only inherit it. */
+  /**
+   * A field, method or constructor, as bytecode refers to it. The class {@code owner} may inherit
+   * the member rather than declare it.
+   */
   record Member(String owner, String name, String descriptor, boolean isStatic) {}
 
   final Set<Member> declared = new HashSet<>();
@@ -26,7 +32,9 @@ final class ClassFile {
   final Set<String> nested = new LinkedHashSet<>();
   private final String self;
 
-  /** Throws {@link IllegalStateException} if the jar has no such class, which is our own fault. */
+  /**
+   * Throws {@link IllegalStateException} if the jar has no such class, which is a bug in Railyard.
+   */
   ClassFile(String name) {
     self = name;
     try (InputStream in = ClassFile.class.getResourceAsStream("/" + name + ".class")) {
@@ -93,7 +101,7 @@ final class ClassFile {
       used.add(new Member(owner, name, descriptor, opcode == Opcodes.INVOKESTATIC));
     }
 
-    /** A method reference is among the arguments. */
+    /** The target of a method reference is one of the bootstrap arguments. */
     @Override
     public void visitInvokeDynamicInsn(
         String name, String descriptor, Handle bootstrap, Object... arguments) {

@@ -12,8 +12,8 @@ import java.util.Optional;
 import org.objectweb.asm.Type;
 
 /**
- * Finds out before a class of ours runs whether this Spark release has all that it uses. The list
- * comes from the class file itself, so it cannot go out of date.
+ * Checks, before one of Railyard's classes runs, that this Spark release has every class and member
+ * that it uses. The list comes from the class file itself, so it cannot go out of date.
  */
 final class Linkage {
   private static final String OURS = "io/railyard/spark/";
@@ -24,10 +24,12 @@ final class Linkage {
   private Linkage() {}
 
   /**
-   * The first thing that these classes, with those nested in them, need and this Spark lacks.
+   * Describes the first thing that these classes, or their nested classes, need and this Spark
+   * release lacks. Returns empty if nothing is missing.
    *
-   * @param names without {@code io.railyard.spark.}
-   * @throws IllegalStateException if a name is stale, so that it never passes for a strange Spark
+   * @param names class names, without the prefix {@code io.railyard.spark.}
+   * @throws IllegalStateException if Railyard has no class of such a name, so that a stale name is
+   *     not mistaken for an incompatible Spark release
    */
   static Optional<String> missing(List<String> names) {
     Linkage linkage = new Linkage();
@@ -68,12 +70,15 @@ final class Linkage {
     }
   }
 
-  /** Told without loading the owner, which may belong to another part that is off. */
+  /**
+   * Whether a member of a Railyard class is inherited. This reads the class file instead of loading
+   * the class, which may belong to another optional part that is off.
+   */
   private boolean isInherited(ClassFile.Member member) {
     return member.owner().startsWith(OURS) && !file(member.owner()).declared.contains(member);
   }
 
-  /** As the JVM does, it takes only the very same descriptor. */
+  /** Throws unless the member exists with exactly the same descriptor, as the JVM requires. */
   private static void resolve(ClassFile.Member wanted) throws ReflectiveOperationException {
     Class<?> owner = load(wanted.owner());
     if (!has(owner, wanted)) {
@@ -84,7 +89,10 @@ final class Linkage {
     }
   }
 
-  /** Public members come first: listing the others loads classes that Spark may do without. */
+  /**
+   * Searches public members first, because listing the others loads classes that may be absent from
+   * Spark's class path.
+   */
   private static boolean has(Class<?> owner, ClassFile.Member wanted) {
     if (wanted.name().equals("<init>")) {
       return isAmong(wanted, owner.getDeclaredConstructors());

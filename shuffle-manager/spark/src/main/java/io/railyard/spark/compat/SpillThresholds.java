@@ -2,7 +2,10 @@ package io.railyard.spark.compat;
 
 import org.apache.spark.SparkConf;
 
-/** How much Spark's sorters hold before they spill, though memory would be granted. */
+/**
+ * The number of records and of bytes at which Spark's sorters spill, even if more memory is
+ * available.
+ */
 public record SpillThresholds(long records, long bytes) {
   private static final String SPILL = "spark.shuffle.spill.";
 

@@ -1,5 +1,5 @@
 /**
- * What differs between Spark's releases, and the check of which parts of Railyard a release can
+ * Hides the differences between Spark releases, and checks which parts of Railyard a release can
  * run. It uses no other package of the plugin.
  */
 @Internal
