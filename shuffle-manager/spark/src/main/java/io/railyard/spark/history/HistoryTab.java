@@ -12,24 +12,28 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Replays and shows the tab for {@code HistoryPlugin}, which knows it only by the JDK's interfaces.
- * It runs for every application, so whatever goes wrong here costs only the tab.
+ * Replays and shows the tab for {@code HistoryPlugin}, which calls this class only through JDK
+ * interfaces. It runs for every application in the history server, so a failure here must affect
+ * only the tab.
  */
 public final class HistoryTab
     implements Function<ElementTrackingStore, Optional<SparkListener>>, Consumer<SparkUI> {
   private static final Logger LOG = LoggerFactory.getLogger(HistoryTab.class);
 
-  /** The listener that replays an event log into the store. */
+  /**
+   * Returns the listener that replays an event log into the history server's key-value store, or
+   * empty if this Spark release cannot show the tab.
+   */
   @Override
   public Optional<SparkListener> apply(ElementTrackingStore store) {
-    return obstacle().isEmpty() ? Optional.of(Replay.into(store)) : Optional.empty();
+    return whyUnsupported().isEmpty() ? Optional.of(Replay.into(store)) : Optional.empty();
   }
 
   /** Adds the tab to an application's pages. */
   @Override
   public void accept(SparkUI ui) {
     try {
-      Optional<String> why = obstacle();
+      Optional<String> why = whyUnsupported();
       if (why.isPresent()) {
         LOG.warn("The history server has no Railyard tab: {}", why.get());
       } else {
@@ -40,7 +44,7 @@ public final class HistoryTab
     }
   }
 
-  private static Optional<String> obstacle() {
+  private static Optional<String> whyUnsupported() {
     return SparkCompat.missing(OptionalPart.TAB)
         .or(() -> SparkCompat.missing(OptionalPart.HISTORY));
   }

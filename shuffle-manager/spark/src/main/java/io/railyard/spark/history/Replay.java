@@ -9,7 +9,8 @@ import org.apache.spark.ui.SparkUI;
 import org.apache.spark.util.kvstore.KVStore;
 
 /**
- * Keeps a log's last {@link TabEvent} in the history server's store, which may outlive a restart.
+ * Saves an event log's last {@link TabEvent} in the history server's key-value store, which may
+ * persist across restarts.
  */
 final class Replay extends SparkListener {
   private final ElementTrackingStore store;
@@ -29,7 +30,10 @@ final class Replay extends SparkListener {
     }
   }
 
-  /** An application that ran without Railyard gets no tab. */
+  /**
+   * Adds the tab from the saved event. An application that ran without Railyard has no event, and
+   * gets no tab.
+   */
   static void show(SparkUI ui) throws Exception {
     KVStore replayed = ui.store().store();
     if (replayed.count(TabEvent.class) > 0) {
