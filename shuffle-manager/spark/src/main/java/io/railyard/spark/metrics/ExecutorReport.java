@@ -9,8 +9,9 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * What one executor has done since it joined, or the sum for several. Its size is bounded, and a
- * later one replaces it whole, so a lost report loses nothing. Not thread-safe.
+ * One executor's figures since it started, or the sum for several executors. A report's size is
+ * bounded. Each report replaces the previous one completely, so losing a report loses no data. Not
+ * thread-safe.
  *
  * <pre>
  * report   counts levels latencies heat passedOver fallbacks
@@ -29,7 +30,10 @@ public final class ExecutorReport {
   static final String CONNECTIONS = "connections";
   static final String LEASES = "leases";
 
-  /** Of the shuffles that may be columns: their rows with no compression, and their blocks. */
+  /**
+   * For shuffles that may use columns: the uncompressed bytes of their rows. {@link
+   * #AFTER_ENCODING} is the bytes of their blocks as written.
+   */
   public static final String BEFORE_ENCODING = "encoding.before";
 
   public static final String AFTER_ENCODING = "encoding.after";
@@ -39,7 +43,7 @@ public final class ExecutorReport {
 
   static final List<String> ENCODING = List.of(BEFORE_ENCODING, AFTER_ENCODING, SAVED_BY_ENCODING);
 
-  /** Map outputs that are safe in the backup, and those that it did not take. */
+  /** The number of map outputs that were backed up. {@link #NOT_BACKED_UP} counts the others. */
   public static final String BACKED_UP = "backup.outputs";
 
   public static final String NOT_BACKED_UP = "backup.missed";
@@ -53,18 +57,21 @@ public final class ExecutorReport {
   /** Figures that only grow, by metric name. */
   public final Map<String, Long> counts = new TreeMap<>();
 
-  /** Figures of the moment, which end with their executor. */
+  /**
+   * Current values, such as memory in use, by metric name. They leave the total when their executor
+   * does.
+   */
   public final Map<String, Long> levels = new TreeMap<>();
 
   public final Latencies latencies = new Latencies();
   public final HeatMap heat = new HeatMap();
 
-  /** Why a lane was not used, counted in executors. */
+  /** The reasons why lanes were not used, each with the number of executors that reported it. */
   public final ReasonCounts passedOver = new ReasonCounts();
 
   public final ReasonCounts fallbacks = new ReasonCounts();
 
-  /** Returns this. */
+  /** Adds another report to this report, and returns this report. */
   ExecutorReport add(ExecutorReport other) {
     other.counts.forEach((name, value) -> counts.merge(name, value, Long::sum));
     other.levels.forEach((name, value) -> levels.merge(name, value, Long::sum));

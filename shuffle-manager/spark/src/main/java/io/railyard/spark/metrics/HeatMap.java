@@ -8,27 +8,29 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * Bytes by reading and owning executor. Past 64 executors a cell stands for runs of neighbouring
- * ids. Not thread-safe.
+ * The bytes fetched between each pair of reader and owner executors. Once executor ids reach 64,
+ * each row and column covers a group of consecutive ids. Not thread-safe.
  */
 public final class HeatMap {
   static final int SIDE = 64;
 
-  /** The first executor id of each run. */
+  /**
+   * A cell, identified by the first executor id in its group of readers and in its group of owners.
+   */
   public record Cell(int reader, int owner) {}
 
   private Map<Cell, Long> cells = new HashMap<>();
-  private int run = 1;
+  private int groupSize = 1;
 
   public void add(int reader, int owner, long bytes) {
-    while (Math.max(reader, owner) / run >= SIDE) {
+    while (Math.max(reader, owner) / groupSize >= SIDE) {
       widen();
     }
-    cells.merge(new Cell(reader & -run, owner & -run), bytes, Long::sum);
+    cells.merge(new Cell(reader & -groupSize, owner & -groupSize), bytes, Long::sum);
   }
 
   void add(HeatMap other) {
-    while (run < other.run) {
+    while (groupSize < other.groupSize) {
       widen();
     }
     other.cells.forEach((cell, bytes) -> add(cell.reader(), cell.owner(), bytes));
@@ -37,13 +39,13 @@ public final class HeatMap {
   private void widen() {
     Map<Cell, Long> finer = cells;
     cells = new HashMap<>();
-    run *= 2;
+    groupSize *= 2;
     finer.forEach((cell, bytes) -> add(cell.reader(), cell.owner(), bytes));
   }
 
   /** How many ids share a row, or a column. */
-  public int run() {
-    return run;
+  public int groupSize() {
+    return groupSize;
   }
 
   public Map<Cell, Long> cells() {
@@ -51,7 +53,7 @@ public final class HeatMap {
   }
 
   void write(DataOutput out) throws IOException {
-    out.writeInt(run);
+    out.writeInt(groupSize);
     out.writeInt(cells.size());
     for (Map.Entry<Cell, Long> entry : cells.entrySet()) {
       out.writeInt(entry.getKey().reader());
@@ -62,7 +64,7 @@ public final class HeatMap {
 
   void read(DataInput in) throws IOException {
     int theirs = Math.min(in.readInt(), Integer.MAX_VALUE / SIDE + 1);
-    while (run < theirs) {
+    while (groupSize < theirs) {
       widen();
     }
     for (int left = in.readInt(); left > 0; left--) {

@@ -5,7 +5,7 @@ import java.io.DataOutput;
 import java.io.IOException;
 import java.util.Arrays;
 
-/** How long requests took, in buckets that double from 1 µs. Not thread-safe. */
+/** A histogram of request latencies, whose bucket bounds double from 1 µs. Not thread-safe. */
 public final class Latencies {
   public static final int BUCKETS = 32;
 
@@ -27,12 +27,15 @@ public final class Latencies {
     return Arrays.stream(counts).sum();
   }
 
-  /** Every time in the bucket is below this many microseconds. */
+  /** Returns the bucket's exclusive upper bound, in microseconds. */
   public static long bound(int bucket) {
     return 1L << bucket;
   }
 
-  /** The microseconds that this share of the requests stayed below, or 0 if there were none. */
+  /**
+   * Returns the latency, in microseconds, that {@code share} of the requests stayed below, or 0 if
+   * there were no requests.
+   */
   public long quantile(double share) {
     long left = (long) Math.ceil(total() * share);
     int bucket = -1;

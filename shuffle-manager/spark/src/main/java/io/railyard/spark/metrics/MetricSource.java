@@ -17,12 +17,12 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.metrics.source.Source;
 
 /**
- * A {@link ExecutorReport} as gauges and counters in Spark's metrics system: an executor's own, or
- * on the driver the total.
+ * Publishes an {@link ExecutorReport} as gauges and counters in Spark's metrics system. An executor
+ * publishes its own report, and the driver publishes the total.
  */
 public record MetricSource(String sourceName, MetricRegistry metricRegistry) implements Source {
   public static void register(SparkEnv env, Supplier<ExecutorReport> reports) {
-    // A sink reads all the gauges in a row.
+    // A sink reads all the gauges one after another, so build the report only once for them.
     Gauge<ExecutorReport> latest =
         new CachedGauge<>(1, SECONDS) {
           @Override
@@ -41,7 +41,7 @@ public record MetricSource(String sourceName, MetricRegistry metricRegistry) imp
     counts.forEach(name -> gauges.put(name, () -> latest.getValue().figure(name)));
     gauges.put("fetch.requests", () -> latest.getValue().latencies.total());
     MetricRegistry registry = new MetricRegistry();
-    // The estimate of saved bytes may fall, which a monitor would take for a restart.
+    // Saved bytes get no counter: the estimate may fall, which monitoring would take for a restart.
     gauges.forEach(
         (name, total) -> {
           if (!name.equals(ExecutorReport.SAVED_BY_ENCODING)) {
@@ -63,7 +63,7 @@ public record MetricSource(String sourceName, MetricRegistry metricRegistry) imp
     env.metricsSystem().registerSource(new MetricSource("railyard", registry));
   }
 
-  /** Sinks tell a counter from a gauge by its class. */
+  /** Presents a gauge's value as a {@code Counter}, since sinks tell the two apart by class. */
   private static final class Total extends Counter {
     private final Gauge<Long> figure;
 

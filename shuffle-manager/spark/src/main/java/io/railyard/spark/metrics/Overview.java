@@ -16,16 +16,16 @@ import java.util.zip.DeflaterOutputStream;
 import java.util.zip.InflaterInputStream;
 
 /**
- * All that the tab shows, in a size that does not grow with the cluster's. Event logs keep it, so a
- * change to this layout or a {@link ExecutorReport}'s needs a new {@link #VERSION}, and a reader
- * for each.
+ * Everything that the tab shows, in a size that does not grow with the cluster. Event logs keep it,
+ * so a change to this layout or to {@link ExecutorReport}'s needs a new {@link #VERSION}, and the
+ * earlier versions must stay readable.
  *
  * <pre>
  * Base64 of zlib of   report executors:4 n:4 (id:utf used:8 pinned:8 cap:8)... n:4 notice:utf...
  * </pre>
  *
- * @param executors those that are alive
- * @param notices what the driver said at start-up
+ * @param executors the number of live executors
+ * @param notices the driver's notices from start-up
  */
 public record Overview(
     ExecutorReport total, int executors, List<Memory> fullest, List<String> notices) {
@@ -34,7 +34,10 @@ public record Overview(
   private static final int FULLEST = 5;
   private static final int MAX_NOTICE = 1000;
 
-  /** Several times the most that is ever written. */
+  /**
+   * The most bytes that {@link #decode} inflates, which is several times the most that is ever
+   * written.
+   */
   private static final int MAX_BYTES = 4 << 20;
 
   public record Memory(String executor, long used, long pinned, long cap) {

@@ -12,7 +12,9 @@ import java.util.function.UnaryOperator;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Sends an executor's report to the driver, and follows the settings that come back. */
+/**
+ * Sends an executor's report to the driver, and applies the setting changes in the driver's reply.
+ */
 public final class Reporter implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Reporter.class);
 
@@ -46,24 +48,25 @@ public final class Reporter implements AutoCloseable {
     this.interval = interval;
   }
 
-  /** The first report goes from the calling thread, so that no task runs on outdated settings. */
+  /** Sends the first report on the calling thread, so that no task runs on outdated settings. */
   public void start() {
-    look();
-    var unused = timer.scheduleWithFixedDelay(this::look, 1, 1, SECONDS);
+    reportIfDue();
+    var unused = timer.scheduleWithFixedDelay(this::reportIfDue, 1, 1, SECONDS);
   }
 
   /**
-   * A new cause does not wait for the interval, nor does the end of a burst of fetches, or an
-   * application would end without them.
+   * Sends a report when the interval has passed. It also sends one early when there is a new reason
+   * for a fallback or an unused lane, or when a burst of fetches has ended. Otherwise the
+   * application could end before the driver had those figures.
    */
-  private void look() {
+  private void reportIfDue() {
     try {
       ExecutorReport report = reports.get();
       int causes = report.passedOver.list().size() + report.fallbacks.list().size();
       long requests = report.latencies.total();
-      boolean settled = requests == requestsSeen && requests != requestsSent;
+      boolean burstEnded = requests == requestsSeen && requests != requestsSent;
       requestsSeen = requests;
-      if (due.passed() || causes != causesSent || settled) {
+      if (due.passed() || causes != causesSent || burstEnded) {
         requestsSent = requests;
         due = Deadline.after(interval);
         causesSent = causes;
@@ -71,8 +74,8 @@ public final class Reporter implements AutoCloseable {
             .forEach(change -> settings.follow(change, "the driver"));
       }
     } catch (Exception e) {
-      // Spark's RPC throws checked exceptions that it does not declare. Its heartbeats judge the
-      // driver.
+      // Spark's RPC throws checked exceptions that it does not declare. Detecting a lost driver is
+      // left to Spark's heartbeats.
       LOG.debug("A report did not reach the driver", e);
     }
   }

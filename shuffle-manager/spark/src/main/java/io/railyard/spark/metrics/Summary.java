@@ -8,13 +8,13 @@ import java.util.Map;
 import java.util.Optional;
 import org.apache.spark.util.Utils;
 
-/** An application's shuffles in a sentence or two. */
+/** Summarizes an application's shuffles in a sentence or two. */
 public final class Summary {
   private static final String RDMA = "verbs";
 
   private Summary() {}
 
-  /** For the driver's log. {@code counts} are by metric name. */
+  /** Returns the summary line for the driver's log. {@code counts} is keyed by metric name. */
   public static String line(Map<String, Long> counts, ExecutorReport total) {
     List<String> lanes =
         Counters.lanes().stream()

@@ -1,6 +1,6 @@
 /**
- * What executors count and report, and the driver's sums of it: accumulators, gauges and the
- * summary line.
+ * The figures that executors count and report, and the driver's totals of them: accumulators,
+ * gauges and the summary line.
  */
 @Internal
 @NullMarked

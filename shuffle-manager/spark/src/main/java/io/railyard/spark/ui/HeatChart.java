@@ -24,7 +24,7 @@ final class HeatChart {
             .flatMapToInt(cell -> IntStream.of(cell.reader(), cell.owner()))
             .summaryStatistics();
     first = ids.getMin();
-    side = (ids.getMax() - first) / heat.run() + 1;
+    side = (ids.getMax() - first) / heat.groupSize() + 1;
     most = Collections.max(heat.cells().values());
   }
 
@@ -50,7 +50,7 @@ final class HeatChart {
         Html.join(
             heat.cells().entrySet().stream().map(entry -> cell(entry.getKey(), entry.getValue()))),
         Summary.size(most),
-        heat.run() == 1 ? "" : "Each row and column is " + heat.run() + " executors.");
+        heat.groupSize() == 1 ? "" : "Each row and column is " + heat.groupSize() + " executors.");
   }
 
   private Html labels(int index) {
@@ -59,12 +59,12 @@ final class HeatChart {
         <text x="%1$s" y="%2$s" text-anchor="middle">%3$s</text>
         <text x="%2$s" y="%1$s" text-anchor="end" dominant-baseline="middle">%3$s</text>
         """,
-        (edge(index) + edge(index + 1)) / 2, MARGIN - 8, first + index * heat.run());
+        (edge(index) + edge(index + 1)) / 2, MARGIN - 8, first + index * heat.groupSize());
   }
 
   private Html cell(HeatMap.Cell cell, long bytes) {
-    int row = (cell.reader() - first) / heat.run();
-    int column = (cell.owner() - first) / heat.run();
+    int row = (cell.reader() - first) / heat.groupSize();
+    int column = (cell.owner() - first) / heat.groupSize();
     return Html.of(
         """
         <rect x="%s" y="%s" width="%s" height="%s" opacity="%s"><title>%s read %s from %s</title></rect>
@@ -84,6 +84,6 @@ final class HeatChart {
   }
 
   private String ids(int from) {
-    return heat.run() == 1 ? "" + from : from + "–" + (from + heat.run() - 1);
+    return heat.groupSize() == 1 ? "" + from : from + "–" + (from + heat.groupSize() - 1);
   }
 }

@@ -5,7 +5,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import scala.xml.Utility;
 
-/** Markup that is safe to show: text gets in only by being escaped. */
+/** HTML that is safe to render, because all text inserted into it is escaped. */
 final class Html {
   private final String markup;
 
@@ -14,8 +14,8 @@ final class Html {
   }
 
   /**
-   * Fills each {@code %s} of a template, whose attributes are in double quotes. Only an {@code
-   * Html} is not escaped.
+   * Fills each {@code %s} of a template, escaping every part that is not itself an {@code Html}.
+   * The template's attributes must be in double quotes.
    */
   @SuppressWarnings("AnnotateFormatMethod")
   static Html of(String template, Object... parts) {

@@ -16,14 +16,14 @@ public final class Tab extends SparkUITab {
     super(ui, "railyard");
   }
 
-  /** Does nothing if the UI is off. */
+  /** Adds the tab to a running application's UI. Does nothing if the UI is off. */
   public static void attach(SparkContext context, Supplier<Overview> overviews) {
     if (context.ui().isDefined()) {
       attach(context.ui().get(), () -> new StatusPage(overviews.get()).render());
     }
   }
 
-  /** In the history server, from what an event log holds. */
+  /** Adds the tab in the history server, with the figures from an event log. */
   public static void attachLogged(SparkUI ui, int version, String figures, Instant time) {
     attach(
         ui,

@@ -71,7 +71,7 @@ final class ExecutorReportTest {
     assertThat(arrived.passedOver.list()).isEqualTo(sent.passedOver.list());
     assertThat(arrived.fallbacks.list()).isEqualTo(sent.fallbacks.list());
     assertThat(arrived.heat.cells()).isEqualTo(sent.heat.cells());
-    assertThat(arrived.heat.run()).isEqualTo(sent.heat.run());
+    assertThat(arrived.heat.groupSize()).isEqualTo(sent.heat.groupSize());
   }
 
   @Property(seed = "12", tries = 100)
@@ -89,7 +89,7 @@ final class ExecutorReportTest {
       }
       total.add(each);
     }
-    int run = total.run();
+    int run = total.groupSize();
     int largest = reads.stream().mapToInt(read -> Math.max(read[0], read[1])).max().orElseThrow();
     assertThat(largest / run).isBetween(run == 1 ? 0 : HeatMap.SIDE / 2, HeatMap.SIDE - 1);
     assertThat(total.cells())
