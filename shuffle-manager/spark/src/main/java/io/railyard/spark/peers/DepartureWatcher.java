@@ -14,15 +14,15 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Asks the driver who has left, but only while some task waits for a quiet owner, and at most once
- * in an interval however many do. Thread-safe.
+ * Asks the driver which executors have left. It asks only while a task is waiting for a silent
+ * owner, and at most once per interval however many tasks are waiting. Thread-safe.
  */
 public final class DepartureWatcher implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(DepartureWatcher.class);
 
   private final PeerDirectory directory;
   private final Duration interval;
-  private final AtomicBoolean due = new AtomicBoolean();
+  private final AtomicBoolean askedRecently = new AtomicBoolean();
   private final ScheduledThreadPoolExecutor timer =
       new ScheduledThreadPoolExecutor(
           1, Threads.daemons("railyard-departures-"), new ThreadPoolExecutor.DiscardPolicy());
@@ -33,10 +33,13 @@ public final class DepartureWatcher implements AutoCloseable {
     timer.setRemoveOnCancelPolicy(true);
   }
 
-  /** What is known now. It never waits: the driver's answer is there for a later call. */
+  /**
+   * Whether the executor is known to have left. This never blocks: it may ask the driver in the
+   * background, and a later call sees the answer.
+   */
   public boolean hasLeft(String executorId) {
     boolean left = directory.hasLeft(executorId);
-    if (!left && due.compareAndSet(false, true)) {
+    if (!left && askedRecently.compareAndSet(false, true)) {
       timer.execute(this::ask);
     }
     return left;
@@ -49,20 +52,24 @@ public final class DepartureWatcher implements AutoCloseable {
       // Spark's RPC throws checked exceptions that it does not declare.
       LOG.debug("The driver did not say who has left", e);
     }
-    var unused = timer.schedule(() -> due.set(false), interval.toNanos(), NANOSECONDS);
+    var unused = timer.schedule(() -> askedRecently.set(false), interval.toNanos(), NANOSECONDS);
   }
 
-  /** Runs a short action if the executor leaves before {@code until} ends. */
+  /**
+   * Runs {@code action}, which must be short, if the executor leaves before {@code until}
+   * completes.
+   */
   public void watch(String executorId, CompletableFuture<?> until, Runnable action) {
-    Runnable look =
+    Runnable check =
         () -> {
           if (!until.isDone() && hasLeft(executorId)) {
             action.run();
           }
         };
-    Future<?> looks =
-        timer.scheduleWithFixedDelay(look, interval.toNanos(), interval.toNanos() / 4, NANOSECONDS);
-    Futures.always(until, () -> looks.cancel(false));
+    Future<?> checks =
+        timer.scheduleWithFixedDelay(
+            check, interval.toNanos(), interval.toNanos() / 4, NANOSECONDS);
+    Futures.always(until, () -> checks.cancel(false));
   }
 
   @Override

@@ -14,8 +14,8 @@ import java.util.Queue;
 import java.util.TreeMap;
 
 /**
- * The driver's map from executor ids to workers. No buffer address or key passes through it.
- * Thread-safe.
+ * The driver's map from executor ids to the addresses of their transport workers. No buffer address
+ * or memory key passes through it. Thread-safe.
  *
  * <p>Messages are byte arrays, because an executor's RPC layer cannot load classes from {@code
  * spark.jars}.
@@ -33,7 +33,10 @@ public final class DriverDirectory {
   static final byte JOIN = 1;
   static final byte CHANGES = 2;
 
-  /** Departures to remember. Missing one only costs a peer a failed connection. */
+  /**
+   * How many departed executors to remember. A peer that misses a departure only makes a connection
+   * attempt that fails.
+   */
   public static final int MAX_DEPARTURES = 10_000;
 
   private final byte[] secret = new byte[32];

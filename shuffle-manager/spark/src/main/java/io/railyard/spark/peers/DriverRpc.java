@@ -12,7 +12,10 @@ public final class DriverRpc {
 
   private DriverRpc() {}
 
-  /** The result sends a request, whose first byte is its kind, and waits for the answer. */
+  /**
+   * Returns a function that sends a request and waits for the answer. A request's first byte is its
+   * kind.
+   */
   public static UnaryOperator<byte[]> connect(SparkEnv env) {
     RpcEndpointRef driver = RpcUtils.makeDriverRef(ENDPOINT, env.conf(), env.rpcEnv());
     return request -> driver.<byte[]>askSync(request, ClassTag$.MODULE$.apply(byte[].class));

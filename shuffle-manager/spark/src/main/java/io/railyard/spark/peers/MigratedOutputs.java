@@ -18,8 +18,8 @@ import org.apache.spark.storage.BlockManagerId$;
 import scala.Option;
 
 /**
- * Where some map outputs are now. An executor keeps a shuffle's statuses for a whole stage, and
- * Spark does not tell it of migrations meanwhile.
+ * Asks the driver where map outputs are now. An executor caches a shuffle's map statuses for a
+ * whole stage, and Spark does not tell it about outputs that migrate meanwhile.
  *
  * <pre>
  * MOVED shuffle:4 (index:4 map:8 executor:utf)...
@@ -27,15 +27,21 @@ import scala.Option;
  * </pre>
  */
 public final class MigratedOutputs {
-  /** Follows the other kinds of request to the driver's endpoint. */
+  /**
+   * The first byte of a request. It must differ from the other request kinds of the driver's
+   * endpoint.
+   */
   public static final byte MOVED = 6;
 
-  /** One attempt's output, and the executor that a reader believes to have it. */
+  /** The output of one map task attempt, and the executor on which a reader expects to find it. */
   public record Output(int mapIndex, long mapId, String executorId) {}
 
   private MigratedOutputs() {}
 
-  /** The new locations by map id. Another attempt of a map is no move: its bytes may differ. */
+  /**
+   * Returns the new locations by map id. The output of another attempt of the same map task does
+   * not count as a move, because its bytes may differ.
+   */
   public static Map<Long, BlockManagerId> ask(
       UnaryOperator<byte[]> driver, int shuffleId, Collection<Output> outputs) {
     ByteArrayOutputStream request = new ByteArrayOutputStream();
@@ -65,7 +71,7 @@ public final class MigratedOutputs {
     return moved;
   }
 
-  /** On the driver. */
+  /** Answers a request, on the driver. */
   public static byte[] answer(MapOutputTrackerMaster tracker, byte[] request) throws IOException {
     DataInputStream in = new DataInputStream(new ByteArrayInputStream(request, 1, request.length));
     Option<ShuffleStatus> shuffle = tracker.shuffleStatuses().get(in.readInt());
