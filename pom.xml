@@ -31,6 +31,7 @@
   </scm>
 
   <modules>
+    <module>test-tools</module>
     <module>transport</module>
     <module>gpu-memory</module>
     <module>shuffle-manager/core</module>
@@ -60,6 +61,7 @@
     <jffi.version>1.4.7</jffi.version>
     <slf4j.version>2.0.17</slf4j.version>
     <picocli.version>4.7.7</picocli.version>
+    <assertj.version>3.27.7</assertj.version>
     <!-- Placeholders, which whoever publishes replaces: see CONTRIBUTING.md. -->
     <railyard.url>https://railyard.io</railyard.url>
     <railyard.scm>${railyard.url}/railyard.git</railyard.scm>
@@ -107,7 +109,7 @@
     <dependency>
       <groupId>org.assertj</groupId>
       <artifactId>assertj-core</artifactId>
-      <version>3.27.7</version>
+      <version>${assertj.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>

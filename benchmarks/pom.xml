@@ -15,6 +15,11 @@
   <dependencies>
     <dependency>
       <groupId>io.railyard</groupId>
+      <artifactId>railyard-test-tools</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.railyard</groupId>
       <artifactId>railyard-integration-tests</artifactId>
       <version>${project.version}</version>
     </dependency>
@@ -101,7 +106,7 @@
   </build>
 
   <profiles>
-    <!-- The quick build makes no test jar. -->
+    <!-- The quick build runs no tests. -->
     <profile>
       <id>checks</id>
       <activation>
@@ -110,13 +115,6 @@
         </property>
       </activation>
       <dependencies>
-        <dependency>
-          <groupId>io.railyard</groupId>
-          <artifactId>railyard-transport</artifactId>
-          <version>${project.version}</version>
-          <type>test-jar</type>
-          <scope>test</scope>
-        </dependency>
         <!-- For the names of its commands. -->
         <dependency>
           <groupId>io.railyard</groupId>

@@ -14,6 +14,11 @@
 
   <dependencies>
     <dependency>
+      <groupId>io.railyard</groupId>
+      <artifactId>railyard-test-tools</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-sql_2.13</artifactId>
       <version>${spark.version}</version>
@@ -190,31 +195,6 @@
           </plugin>
         </plugins>
       </build>
-    </profile>
-    <!-- The quick build makes no test jar. -->
-    <profile>
-      <id>checks</id>
-      <activation>
-        <property>
-          <name>!quick</name>
-        </property>
-      </activation>
-      <dependencies>
-        <dependency>
-          <groupId>io.railyard</groupId>
-          <artifactId>railyard-transport</artifactId>
-          <version>${project.version}</version>
-          <type>test-jar</type>
-          <scope>test</scope>
-          <!-- Or our Netty would replace Spark's in the clusters. -->
-          <exclusions>
-            <exclusion>
-              <groupId>*</groupId>
-              <artifactId>*</artifactId>
-            </exclusion>
-          </exclusions>
-        </dependency>
-      </dependencies>
     </profile>
   </profiles>
 </project>

@@ -19,6 +19,12 @@
 
   <dependencies>
     <dependency>
+      <groupId>io.railyard</groupId>
+      <artifactId>railyard-test-tools</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.openucx</groupId>
       <artifactId>jucx</artifactId>
       <version>1.18.1</version>
@@ -51,7 +57,7 @@
   <build>
     <plugins>
       <plugin>
-        <!-- The proxy, the fuzzer and the lane contract, for the tests of other modules. -->
+        <!-- The fuzzer, the lane contract and their fixtures, for the tests of other modules. -->
         <artifactId>maven-jar-plugin</artifactId>
         <executions>
           <execution>

@@ -140,16 +140,9 @@
         </dependency>
         <dependency>
           <groupId>io.railyard</groupId>
-          <artifactId>railyard-transport</artifactId>
+          <artifactId>railyard-test-tools</artifactId>
           <version>${project.version}</version>
-          <type>test-jar</type>
           <scope>test</scope>
-          <exclusions>
-            <exclusion>
-              <groupId>*</groupId>
-              <artifactId>*</artifactId>
-            </exclusion>
-          </exclusions>
         </dependency>
       </dependencies>
     </profile>

@@ -3,6 +3,7 @@ package io.railyard.bench;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.railyard.rig.ClusterSpec;
+import io.railyard.testing.ChildJvm;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -78,10 +79,14 @@ final class AdviceBench implements Callable<Integer> {
 
   /** In the order in which they ran. */
   private static List<JsonNode> advise(Path logs) throws IOException, InterruptedException {
-    String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
     Process command =
         new ProcessBuilder(
-                java, "-jar", ClusterSpec.jar().toString(), "advise", "--json", logs.toString())
+                ChildJvm.JAVA,
+                "-jar",
+                ClusterSpec.jar().toString(),
+                "advise",
+                "--json",
+                logs.toString())
             .redirectError(ProcessBuilder.Redirect.INHERIT)
             .start();
     JsonNode advice = new ObjectMapper().readTree(command.getInputStream());

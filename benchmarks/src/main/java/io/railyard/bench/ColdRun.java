@@ -3,6 +3,7 @@ package io.railyard.bench;
 import static java.util.Objects.requireNonNull;
 
 import io.railyard.rig.MiniCluster;
+import io.railyard.testing.Programs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -56,7 +57,6 @@ final class ColdRun {
 
   private static String run(List<String> command, List<String> operands)
       throws IOException, InterruptedException {
-    return Child.output(
-        new ProcessBuilder(Stream.concat(command.stream(), operands.stream()).toList()));
+    return Programs.run(Stream.concat(command.stream(), operands.stream()).toList());
   }
 }

@@ -2,6 +2,8 @@ package io.railyard.bench;
 
 import static java.util.Objects.requireNonNull;
 
+import io.railyard.testing.ChildJvm;
+import io.railyard.testing.Proxy;
 import io.railyard.transport.param.ValueType;
 import java.io.IOException;
 import java.time.Duration;
@@ -109,7 +111,7 @@ final class FetchBench implements Callable<Integer> {
             new Reducers(
                 ValueType.integer(1, 32).parse("--tasks", tasks),
                 ValueType.duration().parse("--round-time", roundTime));
-        Child owner = FetchOwner.start(shuffles);
+        ChildJvm owner = FetchOwner.start(shuffles);
         Resources open = new Resources()) {
       SparkEnv spark = open.add(FetchOwner.startSpark()).env();
       List<BlockTransferService> netty = new ArrayList<>();

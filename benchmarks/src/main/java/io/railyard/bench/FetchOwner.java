@@ -5,6 +5,7 @@ import io.railyard.shuffle.serve.BlockServer;
 import io.railyard.shuffle.store.MapOutputs;
 import io.railyard.shuffle.store.OutputFiles;
 import io.railyard.shuffle.store.OutputListener;
+import io.railyard.testing.ChildJvm;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -26,12 +27,13 @@ final class FetchOwner {
   private FetchOwner() {}
 
   /** Its line is for {@link Owner#parse}, and has as many owners as any of the shuffles. */
-  static Child start(List<Spread> shuffles) throws IOException {
+  static ChildJvm start(List<Spread> shuffles) throws IOException {
     System.err.println("Writing the files");
-    return new Child(
-        List.of(),
-        FetchOwner.class,
-        shuffles.stream().map(each -> each.files().blockSize() + "," + each.owners()).toList());
+    String[] arguments =
+        shuffles.stream()
+            .map(each -> each.files().blockSize() + "," + each.owners())
+            .toArray(String[]::new);
+    return new ChildJvm(ChildJvm.withSameOptions(FetchOwner.class, arguments));
   }
 
   /** A Spark with nothing to do but run its block manager. */
@@ -82,7 +84,7 @@ final class FetchOwner {
         int port = open.add(startNetty(spark.env())).port();
         line.add(new Owner(port, Station.address(station.listen())).text());
       }
-      Child.serve(line.toString());
+      ChildJvm.serve(line.toString());
     }
   }
 

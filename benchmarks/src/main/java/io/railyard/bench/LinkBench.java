@@ -2,6 +2,7 @@ package io.railyard.bench;
 
 import static java.util.Objects.requireNonNull;
 
+import io.railyard.testing.ChildJvm;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -21,7 +22,7 @@ final class LinkBench implements Callable<Integer> {
     rounds.check();
     List<String> enter = List.of("nsenter", "--net", "--target", given("FAR_PID"));
     double[] rates;
-    try (Child owner = ReadOwner.start(enter, "lanes=tcp", "bind=" + given("FAR_ADDRESS"))) {
+    try (ChildJvm owner = ReadOwner.start(enter, "lanes=tcp", "bind=" + given("FAR_ADDRESS"))) {
       rates =
           rounds.rates(
               "Connections",
@@ -37,7 +38,7 @@ final class LinkBench implements Callable<Integer> {
     return 0;
   }
 
-  private static double rate(Child owner, int connections) throws IOException {
+  private static double rate(ChildJvm owner, int connections) throws IOException {
     try (Station reader = new Station("lanes=tcp", "connections=" + connections)) {
       Reads reads = new Reads(reader, owner, 1, 1 << 20, 4);
       var unusedWarmUp = reads.rate(reads.inFlight());

@@ -7,6 +7,7 @@ import io.railyard.rig.yarn.MapAttempt;
 import io.railyard.rig.yarn.Reduce;
 import io.railyard.rig.yarn.ShuffleJob;
 import io.railyard.rig.yarn.ShuffleNode;
+import io.railyard.testing.ChildJvm;
 import io.railyard.transport.param.ValueType;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -48,8 +49,8 @@ final class MapReduceBench implements Callable<Integer> {
             .toList();
     Table table = new Table("Segment", "Maps", "ShuffleHandler", "Railyard", "Ratio");
     Path folder = ClusterSpec.newFolder("mapreduce");
-    try (Child node =
-        new Child(List.of(), Node.class, List.of(folder.toString(), "" + kibs.size()))) {
+    try (ChildJvm node =
+        new ChildJvm(ChildJvm.withSameOptions(Node.class, folder.toString(), "" + kibs.size()))) {
 
       List<List<Rounds.Run<Double>>> races = new ArrayList<>();
       for (int number = 0; number < kibs.size(); number++) {
@@ -132,7 +133,7 @@ final class MapReduceBench implements Callable<Integer> {
         for (int number = 0; number < Integer.parseInt(arguments[1]); number++) {
           node.start(ShuffleJob.of(number));
         }
-        Child.serve("" + node.port());
+        ChildJvm.serve("" + node.port());
       }
     }
   }

@@ -1,5 +1,7 @@
 package io.railyard.bench;
 
+import io.railyard.testing.ChildJvm;
+import io.railyard.testing.Proxy;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
@@ -55,7 +57,7 @@ final class Neighbour {
               open.add(new RailyardFetcher("tcp", owner)));
       Neighbour neighbour = new Neighbour(link);
       open.<AutoCloseable>add(neighbour.threads::shutdownNow);
-      Child.obey(command -> neighbour.answer(fetchers, command));
+      ChildJvm.obey(command -> neighbour.answer(fetchers, command));
     }
   }
 

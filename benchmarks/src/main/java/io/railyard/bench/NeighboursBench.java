@@ -1,5 +1,7 @@
 package io.railyard.bench;
 
+import io.railyard.testing.ChildJvm;
+import io.railyard.testing.Signals;
 import io.railyard.transport.param.ValueType;
 import java.io.IOException;
 import java.time.Duration;
@@ -26,20 +28,21 @@ final class NeighboursBench implements Callable<Integer> {
 
   @CommandLine.Mixin Rounds rounds = new Rounds(3, 1);
 
-  private final List<Child> neighbours = new CopyOnWriteArrayList<>();
+  private final List<ChildJvm> neighbours = new CopyOnWriteArrayList<>();
 
   @Override
   public Integer call() throws IOException, InterruptedException {
     rounds.check();
     Duration round = ValueType.duration().parse("--round-time", roundTime);
     // A paused process would not see its input end.
-    Runtime.getRuntime().addShutdownHook(new Thread(() -> neighbours.forEach(Child::kill)));
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> neighbours.forEach(ChildJvm::kill)));
     double[] rates;
-    try (Child owner = FetchOwner.start(List.of(Neighbour.SHUFFLE));
+    try (ChildJvm owner = FetchOwner.start(List.of(Neighbour.SHUFFLE));
         Resources open = new Resources()) {
       System.err.println("Starting the neighbours");
       for (int i = 0; i < NEIGHBOURS; i++) {
-        neighbours.add(open.add(new Child(List.of(), Neighbour.class, List.of(owner.line()))));
+        neighbours.add(
+            open.add(new ChildJvm(ChildJvm.withSameOptions(Neighbour.class, owner.line()))));
       }
       BlockTransferService netty =
           open.add(FetchOwner.startSpark()).env().blockManager().blockTransferService();
@@ -116,7 +119,7 @@ final class NeighboursBench implements Callable<Integer> {
   /** Or the neighbours' compilers would slow the next run down. */
   private void settle() throws InterruptedException {
     Sample.awaitQuiet(
-        () -> neighbours.stream().map(Child::cpuTime).reduce(Duration.ZERO, Duration::plus));
+        () -> neighbours.stream().map(ChildJvm::cpuTime).reduce(Duration.ZERO, Duration::plus));
   }
 
   private void require(String command) throws IOException {
@@ -127,11 +130,11 @@ final class NeighboursBench implements Callable<Integer> {
   }
 
   private List<String> failures(String command) throws IOException {
-    for (Child neighbour : neighbours) {
+    for (ChildJvm neighbour : neighbours) {
       neighbour.tell(command);
     }
     List<String> answers = new ArrayList<>();
-    for (Child neighbour : neighbours) {
+    for (ChildJvm neighbour : neighbours) {
       answers.add(neighbour.answer());
     }
     answers.removeIf(Neighbour.DONE::equals);
@@ -139,8 +142,6 @@ final class NeighboursBench implements Callable<Integer> {
   }
 
   private void signal(String name) throws IOException, InterruptedException {
-    List<String> command = new ArrayList<>(List.of("sh", "-c", "kill -s \"$0\" \"$@\"", name));
-    neighbours.forEach(neighbour -> command.add("" + neighbour.pid()));
-    Child.output(new ProcessBuilder(command));
+    Signals.send(name, neighbours.stream().mapToLong(ChildJvm::pid).toArray());
   }
 }

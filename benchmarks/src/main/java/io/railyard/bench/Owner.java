@@ -1,5 +1,6 @@
 package io.railyard.bench;
 
+import io.railyard.testing.Proxy;
 import io.railyard.transport.WorkerAddress;
 import java.io.IOException;
 import java.util.Arrays;

@@ -2,6 +2,7 @@ package io.railyard.bench;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.railyard.testing.ChildJvm;
 import io.railyard.transport.Payload;
 import io.railyard.transport.memory.Budget;
 import io.railyard.transport.memory.Slice;
@@ -19,8 +20,10 @@ final class ReadOwner {
   private ReadOwner() {}
 
   /** {@code settings} are those of a {@link Station}. */
-  static Child start(List<String> wrapper, String... settings) throws IOException {
-    return new Child(wrapper, ReadOwner.class, List.of(settings));
+  static ChildJvm start(List<String> wrapper, String... settings) throws IOException {
+    ProcessBuilder command = ChildJvm.withSameOptions(ReadOwner.class, settings);
+    command.command().addAll(0, wrapper);
+    return new ChildJvm(command);
   }
 
   /**
@@ -52,7 +55,7 @@ final class ReadOwner {
                 Arrays.setAll(ranges, i -> stored.share(2L * i * length, length));
                 return completedFuture(Payload.of(new byte[0], ranges));
               });
-      Child.serve(station.listen());
+      ChildJvm.serve(station.listen());
     }
   }
 }

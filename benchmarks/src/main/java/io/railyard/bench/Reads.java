@@ -1,5 +1,6 @@
 package io.railyard.bench;
 
+import io.railyard.testing.ChildJvm;
 import io.railyard.transport.Endpoint;
 import io.railyard.transport.Payload;
 import io.railyard.transport.Scope;
@@ -20,7 +21,7 @@ import java.util.stream.Stream;
  * @param ranges how many separate ranges one read gathers
  * @param length of each range
  */
-record Reads(Station reader, Child owner, int ranges, int length, int inFlight) {
+record Reads(Station reader, ChildJvm owner, int ranges, int length, int inFlight) {
   /** Does that many reads, checks their bytes, and returns the bytes a second. */
   double rate(int count) {
     Scope scope = reader.scope();

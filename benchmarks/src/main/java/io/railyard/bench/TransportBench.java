@@ -1,5 +1,6 @@
 package io.railyard.bench;
 
+import io.railyard.testing.ChildJvm;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -33,7 +34,7 @@ final class TransportBench implements Callable<Integer> {
     Table table = new Table("Lane", "Reads", "Memory copy", "UCX get", "Railyard", "Ratio");
     for (Route route : List.of(new Route("shm", "sm", 16_000), new Route("tcp", "tcp", 3_000))) {
       String lanes = "lanes=" + route.lane();
-      try (Child owner = ReadOwner.start(List.of(), lanes);
+      try (ChildJvm owner = ReadOwner.start(List.of(), lanes);
           Station reader = new Station(lanes)) {
         for (int length : new int[] {MIB, PAGE}) {
           String title = length == MIB ? "1 MiB" : "4 KiB, in batches of " + MIB / PAGE;
@@ -107,7 +108,7 @@ final class TransportBench implements Callable<Integer> {
           return builder;
         };
     // The last column is the messages a second, over the whole run.
-    String line = Child.perftest(command, command);
+    String line = Perftest.run(command, command);
     return Double.parseDouble(line.substring(line.lastIndexOf(',') + 1)) * length;
   }
 }

@@ -1,5 +1,6 @@
 package io.railyard.bench;
 
+import io.railyard.testing.ChildJvm;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -46,7 +47,7 @@ final class VerbsBench implements Callable<Integer> {
       throw new IllegalArgumentException("--reads must be at least " + 5 * CONNECTIONS);
     }
     double[] rates;
-    try (Child server = ReadOwner.start(List.of(), settings(owner));
+    try (ChildJvm server = ReadOwner.start(List.of(), settings(owner));
         Station station = new Station(settings(reader))) {
       Reads ours = new Reads(station, server, 1, SIZE, IN_FLIGHT);
       rates =
@@ -68,8 +69,7 @@ final class VerbsBench implements Callable<Integer> {
   }
 
   private double perftest() throws IOException, InterruptedException {
-    String mebibytes =
-        Child.perftest(port -> ibReadBw(owner, port), port -> ibReadBw(reader, port));
+    String mebibytes = Perftest.run(port -> ibReadBw(owner, port), port -> ibReadBw(reader, port));
     return Double.parseDouble(mebibytes) * (1 << 20);
   }
 

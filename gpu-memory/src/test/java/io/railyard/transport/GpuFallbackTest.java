@@ -3,6 +3,7 @@ package io.railyard.transport;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.railyard.testing.ChildJvm;
 import io.railyard.transport.memory.GpuArena;
 import io.railyard.transport.memory.Slice;
 import java.io.IOException;
@@ -67,7 +68,7 @@ final class GpuFallbackTest extends NodeFixture {
   void aMigInstanceStagesWhatItCannotMapAndSaysWhyOnce(@TempDir Path folder) throws IOException {
     Path log = folder.resolve("log");
     ProcessBuilder command =
-        NodeProcess.java(Node.class, Gpus.on(GpuNamesTest.MIG)).redirectError(log.toFile());
+        ChildJvm.small(Node.class, Gpus.on(GpuNamesTest.MIG)).redirectError(log.toFile());
     command.environment().put("STAND_IN_MIG", "1");
     WorkerAddress instance = closing(new NodeProcess(command)).address;
     Node other = node(Gpus.with());
@@ -108,7 +109,7 @@ final class GpuFallbackTest extends NodeFixture {
 
   @Test
   void aHostWithNoDriverSaysSoAndTheOtherLanesWork() throws IOException {
-    ProcessBuilder command = NodeProcess.java(Node.class, "gpu.device=0", "cma.ptracer=true");
+    ProcessBuilder command = ChildJvm.small(Node.class, "gpu.device=0", "cma.ptracer=true");
     command.environment().keySet().removeAll(List.of("LD_LIBRARY_PATH", "ROCM_PATH"));
     WorkerAddress plain = closing(new NodeProcess(command)).address;
     Node asker = node(Gpus.with());

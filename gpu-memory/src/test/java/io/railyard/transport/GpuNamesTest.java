@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.railyard.testing.ChildJvm;
 import io.railyard.transport.conf.GpuParameters;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -57,7 +58,7 @@ final class GpuNamesTest {
 
   private static List<String> openUnder(Map<String, String> variables, String... devices)
       throws IOException, InterruptedException {
-    ProcessBuilder command = NodeProcess.java(Opener.class, devices);
+    ProcessBuilder command = ChildJvm.small(Opener.class, devices);
     command.environment().put("STAND_IN_MIG", "1");
     command.environment().remove("ROCM_PATH");
     command.environment().putAll(variables);

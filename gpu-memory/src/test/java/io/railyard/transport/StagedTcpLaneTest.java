@@ -2,6 +2,7 @@ package io.railyard.transport;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.railyard.testing.Proxy;
 import io.railyard.transport.memory.Slice;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -32,7 +33,7 @@ class StagedTcpLaneTest extends RemoteLaneContract {
 
   @Test
   void aFlippedByteVoidsTheRead() throws IOException {
-    Proxy proxy = closing(new Proxy(owner));
+    WorkerProxy proxy = closing(new WorkerProxy(owner));
     Message message = lease(reader, proxy.address(), MIB);
     proxy.flipAfter(Proxy.ANY, MIB / 2);
     try (Slice target = reader.scope.gpu().allocateTarget(MIB)) {

@@ -2,6 +2,7 @@ package io.railyard.rig;
 
 import static java.util.Objects.requireNonNull;
 
+import io.railyard.testing.Signals;
 import java.io.IOException;
 import java.net.URISyntaxException;
 import java.nio.file.Files;
@@ -40,7 +41,7 @@ public final class ClusterSpec {
 
   private ClusterSpec(String name) {
     this.name = name;
-    classesOf(Driver.class);
+    classesOf(Driver.class, Signals.class);
     set("spark.ui.enabled", "false");
   }
 

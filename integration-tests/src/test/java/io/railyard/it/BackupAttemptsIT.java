@@ -10,7 +10,7 @@ import io.railyard.rig.FaultyStore.Fault;
 import io.railyard.rig.Job;
 import io.railyard.rig.MiniCluster;
 import io.railyard.rig.Outcome;
-import io.railyard.rig.Signals;
+import io.railyard.testing.Signals;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -228,12 +228,12 @@ final class BackupAttemptsIT {
     others.remove(reader);
     long owner = others.firstEntry().getValue();
     store.begin(Fault.HANGS);
-    Signals.pause(owner);
+    Signals.freeze(owner);
     try {
       gate.open();
       Clusters.patiently().until(() -> store.wasMet(Fault.HANGS));
     } finally {
-      Signals.resume(owner);
+      Signals.thaw(owner);
     }
     Clusters.assertCarriedBy("tcp", job.get(40, SECONDS));
   }

@@ -9,7 +9,6 @@ import io.railyard.rig.Job;
 import io.railyard.rig.MiniCluster;
 import io.railyard.rig.Outcome;
 import io.railyard.rig.SparkHome;
-import io.railyard.transport.Proxy;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -38,8 +37,7 @@ final class Clusters {
   static ClusterSpec on(SparkHome spark, String name) {
     return ClusterSpec.railyard(name)
         .on(spark)
-        .classesOf(
-            Clusters.class, Assertions.class, Test.class, Proxy.class, ConditionFactory.class)
+        .classesOf(Clusters.class, Assertions.class, Test.class, ConditionFactory.class)
         .jvm(QUICK_START.toArray(String[]::new))
         .set("spark.plugins", Gauges.class.getName())
         .set("spark.sql.shuffle.partitions", "8")

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.railyard.rig.ClusterSpec;
+import io.railyard.testing.ChildJvm;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -16,12 +17,7 @@ import java.util.Map;
 /** One run of {@code java -jar}, with no Spark in sight and nothing else on its class path. */
 record Command(int exit, String out, String err) {
   static ProcessBuilder prepare(Path jar, String... arguments) {
-    List<String> line =
-        new ArrayList<>(
-            List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-jar",
-                jar.toString()));
+    List<String> line = new ArrayList<>(List.of(ChildJvm.JAVA, "-jar", jar.toString()));
     line.addAll(List.of(arguments));
     ProcessBuilder builder = new ProcessBuilder(line);
     builder.environment().keySet().removeIf(name -> name.matches("(SPARK|RAILYARD)_.*|PATH"));

@@ -6,6 +6,7 @@ import io.railyard.examples.TrainModel;
 import io.railyard.examples.TransportTour;
 import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.MiniCluster;
+import io.railyard.testing.ChildJvm;
 import java.io.File;
 import java.io.IOException;
 import java.net.URISyntaxException;
@@ -34,12 +35,7 @@ final class ExamplesIT {
             location(Logger.class));
     Command tour =
         Command.run(
-            new ProcessBuilder(
-                System.getProperty("java.home") + "/bin/java",
-                "-cp",
-                classes,
-                TransportTour.class.getName(),
-                lane));
+            new ProcessBuilder(ChildJvm.JAVA, "-cp", classes, TransportTour.class.getName(), lane));
     assertThat(tour.out().lines())
         .as("%s", tour)
         .containsExactly(

@@ -2,7 +2,6 @@ package io.railyard.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.railyard.Chromium;
 import io.railyard.Tier;
 import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.MiniCluster;
@@ -11,6 +10,7 @@ import io.railyard.rig.SparkHome;
 import io.railyard.spark.metrics.DriverReports;
 import io.railyard.spark.metrics.ExecutorReport;
 import io.railyard.spark.peers.DriverRpc;
+import io.railyard.testing.Chromium;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.railyard.rig.ClusterSpec;
+import io.railyard.testing.Signals;
 import io.railyard.transport.memory.Gpu;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -233,11 +234,7 @@ final class ReportIT {
             NO_GPU);
     var unused = awaitLine(client, "verbs");
     assertThat(file).content().contains("Result: unfinished");
-    assertThat(
-            new ProcessBuilder("sh", "-c", "kill -" + signal + " " + server.pid())
-                .start()
-                .waitFor())
-        .isZero();
+    Signals.send(signal, server.pid());
 
     assertThat(client.waitFor()).isEqualTo(1);
     assertThat(file)

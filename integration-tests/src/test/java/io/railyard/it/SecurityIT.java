@@ -8,7 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.Fields;
 import io.railyard.rig.MiniCluster;
-import io.railyard.transport.Proxy;
+import io.railyard.testing.Proxy;
 import io.railyard.transport.TransportParameters;
 import io.railyard.transport.Worker;
 import io.railyard.transport.WorkerAddress;

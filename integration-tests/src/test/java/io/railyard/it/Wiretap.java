@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.MiniCluster;
 import io.railyard.rig.Outcome;
-import io.railyard.transport.Proxy;
+import io.railyard.testing.Proxy;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;

@@ -10,6 +10,7 @@ final class Product {
       new ClassFileImporter()
           .withImportOption(new ImportOption.DoNotIncludeTests())
           .withImportOption(location -> !location.contains("-tests.jar"))
+          .withImportOption(location -> !location.contains("test-tools/"))
           .importPackages("io.railyard");
 
   private Product() {}

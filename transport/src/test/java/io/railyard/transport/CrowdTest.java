@@ -33,7 +33,7 @@ final class CrowdTest extends NodeFixture {
   @Test
   void oneWorkerServesAThousandPeersWithinItsCaps() throws IOException {
     NodeProcess server = closing(new NodeProcess("lanes=tcp", "memory=16m", "lease.timeout=60s"));
-    long pid = server.process.pid();
+    long pid = server.pid();
     Node first = node("lanes=tcp");
     first.fetch(server.address, Node.Source.SERVING, LENGTH);
     long threads = count(pid, "task");

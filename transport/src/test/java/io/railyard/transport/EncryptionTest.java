@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.railyard.testing.Proxy;
 import io.railyard.transport.memory.Atomic;
 import io.railyard.transport.memory.Budget;
 import io.railyard.transport.memory.Slice;
@@ -37,7 +38,7 @@ final class EncryptionTest extends NodeFixture {
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void aRecordingShowsHeadersAndPayloadsOnlyWithoutIt(boolean encrypt) throws IOException {
-    Proxy proxy = closing(new Proxy(node("encrypt=" + encrypt).address));
+    WorkerProxy proxy = closing(new WorkerProxy(node("encrypt=" + encrypt).address));
     proxy.record(true);
     Node asker = node("encrypt=" + encrypt, "lanes=tcp");
     List<byte[]> secrets =
@@ -103,7 +104,7 @@ final class EncryptionTest extends NodeFixture {
 
   @Test
   void aChangedPayloadIsVoidAndNeverReachesItsTarget() throws IOException {
-    Proxy proxy = closing(new Proxy(encrypting().address));
+    WorkerProxy proxy = closing(new WorkerProxy(encrypting().address));
     Node asker = encrypting("lanes=tcp");
     proxy.flipAfter(Proxy.ANY, MIB / 2);
     ByteBuffer target = ByteBuffer.allocate(MIB);
@@ -124,7 +125,7 @@ final class EncryptionTest extends NodeFixture {
   @ValueSource(booleans = {false, true})
   void aFlippedByteAnywhereInAControlFrameBreaksTheConnectionAtOnce(boolean encrypt)
       throws IOException {
-    Proxy proxy = closing(new Proxy(node("encrypt=" + encrypt).address));
+    WorkerProxy proxy = closing(new WorkerProxy(node("encrypt=" + encrypt).address));
     Endpoint endpoint = node("encrypt=" + encrypt).endpoint(proxy.address());
     endpoint.route().join();
     long before = proxy.forwarded();

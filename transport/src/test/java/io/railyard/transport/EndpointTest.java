@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import io.railyard.testing.ChildJvm;
 import io.railyard.transport.Node.Source;
 import io.railyard.transport.TransportException.Reason;
 import io.railyard.transport.memory.Arena;
@@ -105,7 +106,7 @@ final class EndpointTest extends NodeFixture {
   @Test
   void aCutControlConnectionFailsItsRequestsAndIsReopened() throws IOException {
     Node asker = node();
-    Proxy proxy = closing(new Proxy(node().address));
+    WorkerProxy proxy = closing(new WorkerProxy(node().address));
     Endpoint endpoint = asker.endpoint(proxy.address());
     endpoint.route().join();
     CompletableFuture<Message> pending = endpoint.request(Node.NEVER, Node.nothing());
@@ -120,7 +121,7 @@ final class EndpointTest extends NodeFixture {
   @Test
   void aSilentConnectionTimesOutNamingThePeerAndIsReplaced() throws IOException {
     Node asker = node("timeout=1s");
-    Proxy proxy = closing(new Proxy(node().address));
+    WorkerProxy proxy = closing(new WorkerProxy(node().address));
     asker.endpoint(proxy.address()).route().join();
     proxy.stallAfter(0, 0);
 
@@ -233,7 +234,7 @@ final class EndpointTest extends NodeFixture {
 
   @Test
   void withoutNativeCallsTcpStillCarriesEverything() throws Exception {
-    ProcessBuilder builder = NodeProcess.java(Node.class);
+    ProcessBuilder builder = ChildJvm.small(Node.class);
     builder.command().add(1, "-Dos.arch=unheard-of");
     NodeProcess plain = closing(new NodeProcess(builder));
     Node asker = node();

@@ -8,13 +8,13 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.railyard.testing.ChildJvm;
 import io.railyard.transport.memory.Atomic;
 import io.railyard.transport.memory.Budget;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.param.Settings;
 import io.railyard.transport.session.Caller;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -104,8 +104,7 @@ final class Node implements AutoCloseable {
   /** Serves in a process of its own until its input closes. */
   public static void main(String[] settings) throws IOException {
     try (Node node = new Node(settings)) {
-      System.out.println(HexFormat.of().formatHex(node.address.encode()));
-      System.in.transferTo(OutputStream.nullOutputStream());
+      ChildJvm.serve(HexFormat.of().formatHex(node.address.encode()));
     }
   }
 

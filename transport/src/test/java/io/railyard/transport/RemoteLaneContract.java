@@ -4,6 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.railyard.testing.Signals;
 import io.railyard.transport.TransportException.Reason;
 import io.railyard.transport.memory.Atomic;
 import io.railyard.transport.memory.FileAccess;
@@ -79,7 +80,7 @@ abstract class RemoteLaneContract extends LaneContract {
     RemoteWindow window = asker.endpoint(stopped.address).window("w");
     window.atomicLong(0, Atomic.swap(41)).join();
     Message message = lease(asker, stopped.address, 3 * MIB);
-    Signals.freeze(stopped.process.pid());
+    Signals.freeze(stopped.pid());
 
     ByteBuffer target = ByteBuffer.allocate(3 * MIB);
     CompletableFuture<String> read = message.readInto(target);
@@ -94,7 +95,7 @@ abstract class RemoteLaneContract extends LaneContract {
     } else {
       assertThat(Node.failure(read).reason()).isEqualTo(Reason.TIMEOUT);
     }
-    assertThat(Signals.isFrozen(stopped.process.pid())).isTrue();
+    assertThat(Signals.isFrozen(stopped.pid())).isTrue();
   }
 
   @Test

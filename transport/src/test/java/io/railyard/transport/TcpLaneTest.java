@@ -50,7 +50,7 @@ final class TcpLaneTest extends RemoteLaneContract {
 
   @Test
   void aCutConnectionMovesItsStripeToAnother() throws IOException {
-    Proxy proxy = closing(new Proxy(owner));
+    WorkerProxy proxy = closing(new WorkerProxy(owner));
     reader.fetch(proxy.address(), Node.Source.SERVING, MIB);
     proxy.cutAfter(1, 100_000);
 
@@ -66,7 +66,7 @@ final class TcpLaneTest extends RemoteLaneContract {
   void controlMessagesPassBulkDataAndAStuckSendIsGivenUp() throws IOException {
     Node server = closing(new Node(settings("lease.timeout=1s", "memory=256m")));
     Node asker = closing(new Node(settings("memory=512m")));
-    Proxy proxy = closing(new Proxy(server.address));
+    WorkerProxy proxy = closing(new WorkerProxy(server.address));
     asker.fetch(proxy.address(), Node.Source.SERVING, MIB);
     proxy.stallAfter(1, 0);
     proxy.stallAfter(2, 0);

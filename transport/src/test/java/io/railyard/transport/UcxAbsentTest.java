@@ -3,6 +3,7 @@ package io.railyard.transport;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.railyard.testing.ChildJvm;
 import java.io.IOException;
 import org.junit.jupiter.api.Test;
 
@@ -10,7 +11,7 @@ final class UcxAbsentTest {
   @Test
   void aUcxThatDoesNotLoadLeavesTheEnvironmentAsItWas() throws IOException {
     ProcessBuilder command =
-        NodeProcess.java(Probe.class, "lanes=ucx,tcp", "ucx.library=/no/libucp.so")
+        ChildJvm.small(Probe.class, "lanes=ucx,tcp", "ucx.library=/no/libucp.so")
             .redirectErrorStream(true);
     command.environment().keySet().removeIf(name -> name.startsWith("UCX_"));
     command.environment().put("UCX_MEM_EVENTS", "yes");

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.railyard.testing.ChildJvm;
 import io.railyard.transport.conf.Parameters;
 import io.railyard.transport.os.NativeLibrary;
 import io.railyard.transport.os.NativeMemory;
@@ -60,7 +61,7 @@ final class UcxLaneTest extends RemoteLaneContract {
   /** The environment asks UCX for all that would hurt. */
   @Test
   void ucxLeavesTheJvmsSignalsAndAllocatorAlone() throws IOException {
-    ProcessBuilder command = NodeProcess.java(Probe.class, settings()).redirectErrorStream(true);
+    ProcessBuilder command = ChildJvm.small(Probe.class, settings()).redirectErrorStream(true);
     command.command().add(1, "-Xcheck:jni");
     command
         .environment()

@@ -3,6 +3,7 @@ package io.railyard.transport;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.railyard.testing.ChildJvm;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -46,7 +47,7 @@ final class UcxVerbsTest {
   @ParameterizedTest
   @CsvSource({"'rc_verbs,ud_verbs', rc_verbs", "ud_verbs, ud_verbs"})
   void readsOverTheTransportThatIsNamed(String transports, String used) throws IOException {
-    ProcessBuilder reader = limited(NodeProcess.java(Pair.class), transports);
+    ProcessBuilder reader = limited(ChildJvm.small(Pair.class), transports);
     reader.environment().put("UCX_LOG_LEVEL", "info");
     assertThat(new String(reader.start().getInputStream().readAllBytes(), UTF_8))
         .contains("read over [ucx, ucx]")

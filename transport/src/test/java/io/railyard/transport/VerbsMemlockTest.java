@@ -3,6 +3,7 @@ package io.railyard.transport;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.railyard.testing.ChildJvm;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,7 +24,7 @@ final class VerbsMemlockTest extends NodeFixture {
   /** As root, it runs as nobody, who may still read the class path. */
   private WorkerAddress limitedTo(long bytes, String... settings) throws IOException {
     ProcessBuilder java =
-        NodeProcess.java(Node.class, settings).redirectError(folder.resolve("log").toFile());
+        ChildJvm.small(Node.class, settings).redirectError(folder.resolve("log").toFile());
     if (System.getProperty("user.name").equals("root")) {
       java.command()
           .addAll(

@@ -4,7 +4,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.railyard.rig.FaultyStore;
 import io.railyard.rig.Job;
-import io.railyard.rig.Signals;
+import io.railyard.testing.Signals;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -140,10 +140,15 @@ record FaultCase(Pipeline pipeline, List<Event> events, FaultyStore store)
       }
       case EXECUTOR_PAUSES -> {
         for (ProcessHandle executor : executors) {
-          Signals.pause(executor.pid());
-          var unused = jobEnded.await(event.seconds(), SECONDS);
-          if (executor.isAlive()) {
-            Signals.resume(executor.pid());
+          try {
+            Signals.freeze(executor.pid());
+            var unused = jobEnded.await(event.seconds(), SECONDS);
+            Signals.thaw(executor.pid());
+          } catch (IOException e) {
+            // Another fault may have killed this executor meanwhile.
+            if (executor.isAlive()) {
+              throw e;
+            }
           }
         }
       }

@@ -6,7 +6,7 @@ import io.railyard.rig.yarn.MapAttempt;
 import io.railyard.rig.yarn.Reduce;
 import io.railyard.rig.yarn.ShuffleJob;
 import io.railyard.rig.yarn.ShuffleNode;
-import io.railyard.transport.Proxy;
+import io.railyard.testing.Proxy;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

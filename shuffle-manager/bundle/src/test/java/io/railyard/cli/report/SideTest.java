@@ -9,7 +9,7 @@ import io.railyard.cli.perf.PerfPlan;
 import io.railyard.cli.perf.PerfServer;
 import io.railyard.cli.perf.Ticket;
 import io.railyard.spark.conf.SparkValues;
-import io.railyard.transport.Proxy;
+import io.railyard.transport.WorkerProxy;
 import io.railyard.transport.param.Settings;
 import java.io.IOException;
 import java.util.List;
@@ -31,7 +31,7 @@ final class SideTest {
                   "lanes", "tcp", "bind", "127.0.0.1", "gpu.device", "none", "connections", "1")));
   private final Redactor redactor = new Redactor(List.of(), List.of());
   private final PerfServer server = new PerfServer(settings, "127.0.0.1");
-  private final Proxy proxy = new Proxy(server.ticket().address());
+  private final WorkerProxy proxy = new WorkerProxy(server.ticket().address());
   private final Ticket ticket = new Ticket(proxy.address(), server.ticket().secret());
 
   SideTest() throws IOException {}

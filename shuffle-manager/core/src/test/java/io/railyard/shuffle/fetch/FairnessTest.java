@@ -9,11 +9,12 @@ import io.railyard.Tier;
 import io.railyard.shuffle.protocol.Credit;
 import io.railyard.shuffle.protocol.CreditReply;
 import io.railyard.shuffle.protocol.FetchRequest;
+import io.railyard.testing.Proxy;
 import io.railyard.transport.Endpoint;
 import io.railyard.transport.Message;
 import io.railyard.transport.Payload;
-import io.railyard.transport.Proxy;
 import io.railyard.transport.WorkerAddress;
+import io.railyard.transport.WorkerProxy;
 import io.railyard.transport.conf.Parameters;
 import io.railyard.transport.memory.Budget;
 import io.railyard.transport.memory.FileAccess;
@@ -112,7 +113,7 @@ final class FairnessTest extends FetchFixture {
   void aReaderThatStopsInsideAStreamDelaysNoOther() throws IOException {
     Site owner = site("lease.timeout=1h", "threads.io=1", "threads.network=1");
     owner.write(1, 40 << 20);
-    try (Proxy proxy = new Proxy(owner.address)) {
+    try (WorkerProxy proxy = new WorkerProxy(owner.address)) {
       proxy.stallAfter(Proxy.ANY, 1 << 20);
       BlockStream stuck = open(site("lanes=tcp"), 1, listing("owner", proxy.address(), 40 << 20));
       try (stuck) {

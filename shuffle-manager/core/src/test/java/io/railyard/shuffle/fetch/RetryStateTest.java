@@ -12,12 +12,13 @@ import io.railyard.shuffle.protocol.FetchReply;
 import io.railyard.shuffle.protocol.FetchRequest;
 import io.railyard.shuffle.protocol.GpuBlocks;
 import io.railyard.shuffle.protocol.LocalOwner;
-import io.railyard.transport.DroppedPort;
+import io.railyard.testing.ChildJvm;
+import io.railyard.testing.DroppedPort;
 import io.railyard.transport.Message;
 import io.railyard.transport.Payload;
-import io.railyard.transport.Proxy;
 import io.railyard.transport.TransportException;
 import io.railyard.transport.WorkerAddress;
+import io.railyard.transport.WorkerProxy;
 import io.railyard.transport.memory.FileAccess;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -83,10 +84,10 @@ final class RetryStateTest extends FetchFixture {
     await().until(() -> fetcher.absence(open.address) == null);
   }
 
-  private Proxy silentInsideTheFirstBlock() throws IOException {
+  private WorkerProxy silentInsideTheFirstBlock() throws IOException {
     Site owner = site();
     owner.write(1, LENGTH);
-    Proxy proxy = closing(new Proxy(owner.address));
+    WorkerProxy proxy = closing(new WorkerProxy(owner.address));
     // Replies can overtake each other, so an earlier stall could come before the first piece.
     proxy.stallAfter(0, LENGTH / 2);
     tally.enginesCopy = Site.block(1, 0, LENGTH);
@@ -95,7 +96,7 @@ final class RetryStateTest extends FetchFixture {
 
   @Test
   void aPortThatGoesSilentInsideABlockIsLeftToTheEngineUntilItAnswers() throws IOException {
-    Proxy proxy = silentInsideTheFirstBlock();
+    WorkerProxy proxy = silentInsideTheFirstBlock();
     BlockFetcher fetcher = probing();
     List<OwnerBlocks> owners = List.of(listing("owner", proxy.address(), LENGTH));
     assertThat(blocks(fetcher.open(Site.SHUFFLE, 0, 1, owners, tally)))
@@ -213,19 +214,13 @@ final class RetryStateTest extends FetchFixture {
     Site owner = site();
     owner.write(1, 10);
     Path log = folder.resolve("starved.log");
-    Process reader =
-        new ProcessBuilder(
-                "prlimit",
-                "--nofile=512",
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-cp",
-                System.getProperty("java.class.path"),
-                StarvedReader.class.getName(),
-                folder.toString(),
-                HexFormat.of().formatHex(owner.address.encode()))
-            .redirectErrorStream(true)
-            .redirectOutput(log.toFile())
-            .start();
+    ProcessBuilder command =
+        ChildJvm.small(
+            StarvedReader.class,
+            folder.toString(),
+            HexFormat.of().formatHex(owner.address.encode()));
+    command.command().addAll(0, List.of("prlimit", "--nofile=512"));
+    Process reader = command.redirectErrorStream(true).redirectOutput(log.toFile()).start();
     opened.add(reader::destroyForcibly);
     assertThat(reader.waitFor()).as("%s", Files.readString(log)).isZero();
     assertThat(Files.readAllLines(log))

@@ -2,12 +2,12 @@ package io.railyard.spark.ui;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.railyard.Chromium;
 import io.railyard.Tier;
 import io.railyard.spark.LocalSpark;
 import io.railyard.spark.metrics.DriverReports;
 import io.railyard.spark.metrics.ExecutorReport;
 import io.railyard.spark.peers.DriverRpc;
+import io.railyard.testing.Chromium;
 import java.awt.Color;
 import java.awt.image.BufferedImage;
 import java.io.IOException;

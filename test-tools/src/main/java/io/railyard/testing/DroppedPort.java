@@ -1,4 +1,4 @@
-package io.railyard.transport;
+package io.railyard.testing;
 
 import java.io.IOException;
 import java.net.InetAddress;

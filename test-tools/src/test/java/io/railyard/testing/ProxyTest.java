@@ -1,4 +1,4 @@
-package io.railyard.bench;
+package io.railyard.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

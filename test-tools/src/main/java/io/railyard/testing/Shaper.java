@@ -1,11 +1,11 @@
-package io.railyard.bench;
+package io.railyard.testing;
 
 import java.time.Duration;
 import java.util.function.DoubleSupplier;
 
-/** One direction of a {@link Proxy}'s link: it says when bytes arrive. Times are nanoTime's. */
-final class Wire {
-  /** Enough to keep it busy while the proxy waits for a core. The rest waits at the sender. */
+/** Computes when bytes arrive over one direction of a {@link Proxy}'s link, in nanoTime. */
+final class Shaper {
+  /** Keeps the link busy while the proxy waits for a core. Further bytes wait at the sender. */
   private static final long QUEUE_NANOS = Duration.ofMillis(4).toNanos();
 
   private static final int MIN_TURN = 8 << 10;
@@ -14,7 +14,7 @@ final class Wire {
   private final DoubleSupplier rate;
   private long freeAt = System.nanoTime();
 
-  Wire(Duration delay, DoubleSupplier bytesPerSecond) {
+  Shaper(Duration delay, DoubleSupplier bytesPerSecond) {
     this.delay = delay.toNanos();
     this.rate = bytesPerSecond;
   }
@@ -24,12 +24,12 @@ final class Wire {
     return (int) Math.max(MIN_TURN, rate.getAsDouble() / 1000);
   }
 
-  /** Zero or less if it takes bytes now. */
+  /** Zero or less if the link takes bytes now. */
   long nanosUntilRoom(long now) {
     return Double.isFinite(rate.getAsDouble()) ? freeAt - QUEUE_NANOS - now : 0;
   }
 
-  /** Returns when the last of them arrives. */
+  /** Returns when the last of these bytes arrives. */
   long send(int bytes, long now) {
     freeAt = Math.max(freeAt, now) + (long) (bytes * 1e9 / rate.getAsDouble());
     return freeAt + delay;

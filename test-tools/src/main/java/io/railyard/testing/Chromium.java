@@ -1,4 +1,4 @@
-package io.railyard;
+package io.railyard.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
