@@ -23,10 +23,13 @@ public final class Released {
   static void check(Path list, Collection<String> names) throws IOException {
     List<String> listed = Files.readAllLines(list);
     assertThat(without(listed, names))
-        .as("Users rely on these names of %s. Bring them back", list.getFileName())
+        .as(
+            "Users rely on these names of %s. Bring them back, or remove them from the list and"
+                + " give the upgrade step in CHANGELOG.md",
+            list.getFileName())
         .isEmpty();
     assertThat(without(names, listed))
-        .as("Hide these new names, or add them to %s and keep them for good", list.getFileName())
+        .as("Hide these new names, or add them to %s", list.getFileName())
         .isEmpty();
   }
 
