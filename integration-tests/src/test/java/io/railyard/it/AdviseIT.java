@@ -9,7 +9,6 @@ import io.railyard.Tier;
 import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.MiniCluster;
 import io.railyard.rig.Outcome;
-import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -24,28 +23,9 @@ import org.junit.jupiter.api.Test;
 
 /** The jar alone, on logs that Spark wrote. */
 final class AdviseIT {
-  static ClusterSpec logging(ClusterSpec spec, Path folder) {
-    return spec.set("spark.eventLog.enabled", "true")
-        .set("spark.eventLog.dir", folder.toUri().toString());
-  }
-
   private static ClusterSpec stock(String name, Path logs) {
-    return logging(
+    return EventLogs.logging(
         Clusters.railyard(name).unset("spark.jars").unset("spark.shuffle.manager"), logs);
-  }
-
-  private static JsonNode advise(Path logs) throws IOException, InterruptedException {
-    return Command.run("advise", "--json", logs.toString()).json(0).get("applications");
-  }
-
-  /** For an application that has shuffled with Railyard, and has not ended. */
-  static void assertReadsWhileRunning(Path logs, String version)
-      throws IOException, InterruptedException {
-    JsonNode advice = advise(logs).get(0);
-    assertThat(advice.get("sparkVersion").asText()).startsWith(version);
-    assertThat(advice.get("caveats").toString()).contains("in progress");
-    assertThat(advice.at("/shuffles/0/figures/blocks").asLong()).isPositive();
-    assertThat(advice.at("/verdict/text").asText()).startsWith("It ran with Railyard");
   }
 
   private static void assertAgrees(JsonNode advice, Outcome<?> outcome) {
@@ -85,7 +65,7 @@ final class AdviseIT {
         outcomes.put(codec, cluster.run(Jobs.join(20_000)));
       }
     }
-    JsonNode ranked = advise(logs);
+    JsonNode ranked = EventLogs.advise(logs);
     Map<String, JsonNode> byName = Command.named(ranked);
     assertThat(byName.keySet()).isEqualTo(outcomes.keySet());
     byName.forEach(
@@ -126,7 +106,7 @@ final class AdviseIT {
       Losses.killAll(cluster);
       cluster.run(spark -> Jobs.check(Jobs.lastKept(), 60, 100));
     }
-    JsonNode advice = advise(logs).get(0);
+    JsonNode advice = EventLogs.advise(logs).get(0);
     assertThat(advice.at("/totals/rerunMaps").asInt()).isEqualTo(6);
     assertThat(advice.at("/shuffles/0/figures/rerunMillis").asLong()).isPositive();
     assertThat(advice.at("/verdict/settings").toString()).contains("railyard.backup");
@@ -145,7 +125,7 @@ final class AdviseIT {
             .start()) {
       cluster.run(Jobs.join(20_000));
     }
-    JsonNode once = advise(logs).get(0);
+    JsonNode once = EventLogs.advise(logs).get(0);
     List<String> events = Files.readAllLines(Path.of(once.get("log").asText()));
     String[] query =
         String.join(

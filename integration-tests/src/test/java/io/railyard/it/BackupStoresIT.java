@@ -149,10 +149,10 @@ final class BackupStoresIT {
   }
 
   @ParameterizedTest
-  @MethodSource("io.railyard.it.ReleasesIT#releases")
+  @MethodSource("io.railyard.it.SparkReleases#releases")
   void onSpark(String release) throws IOException {
     Path store = ClusterSpec.newFolder("store");
-    ClusterSpec spec = Losses.withBackup(ReleasesIT.on(release), "file://" + store);
+    ClusterSpec spec = Losses.withBackup(SparkReleases.on(release), "file://" + store);
     try (MiniCluster cluster = spec.start()) {
       Losses.duringTheMapStage(cluster);
       Losses.allBetweenStages(cluster);

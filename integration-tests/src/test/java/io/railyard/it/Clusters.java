@@ -25,6 +25,7 @@ import org.junit.jupiter.api.Test;
 /** Starts the tests' clusters, and checks that one holds nothing. */
 final class Clusters {
   static final String KRYO = "org.apache.spark.serializer.KryoSerializer";
+  static final String SPARKS_SECRET = "correct-horse-battery-staple";
   static final List<String> QUICK_START =
       List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData");
 
@@ -140,5 +141,20 @@ final class Clusters {
     assertThat(lanes.get("self") + lanes.get(lane))
         .isEqualTo(outcome.shuffle("read.localBytesRead") + remote);
     assertThat(remote).isEqualTo(countsAsLocal ? 0 : lanes.get(lane));
+  }
+
+  static ClusterSpec withUi(ClusterSpec spec) {
+    return spec.set("spark.ui.enabled", "true").set("spark.ui.port", "0");
+  }
+
+  static String page(MiniCluster cluster, String path) throws IOException {
+    int port = cluster.run(spark -> spark.sparkContext().ui().get().boundPort()).value();
+    return HistoryServer.get("http://127.0.0.1:" + port + path);
+  }
+
+  static ClusterSpec encrypted(ClusterSpec spec) {
+    return spec.set("spark.authenticate", "true")
+        .set("spark.authenticate.secret", SPARKS_SECRET)
+        .set("spark.network.crypto.enabled", "true");
   }
 }

@@ -72,11 +72,11 @@ final class EncodingFaultIT {
   /** Spark would abort the stage if each shuffle cost it an attempt. */
   @Test
   void aStageThatReadsSixShufflesOverALane() throws IOException {
-    try (MiniCluster cluster = OperationsIT.withUi(lying().tune("lanes", "tcp")).start()) {
+    try (MiniCluster cluster = Clusters.withUi(lying().tune("lanes", "tcp")).start()) {
       Outcome<Long> outcome = cluster.run(unionOf(6));
       assertRecovered(cluster, 6, outcome);
       assertThat(outcome.bytesByLane()).containsOnlyKeys("self", "tcp");
-      assertThat(OperationsIT.page(cluster, "/railyard/"))
+      assertThat(Clusters.page(cluster, "/railyard/"))
           .contains("SQL rows are no longer written as columns", FAULT);
     }
   }

@@ -31,7 +31,7 @@ final class HistoryIT {
   private static final String MARKUP = "<script>document.title='ran'</script>";
 
   private static ClusterSpec plainLog(ClusterSpec spec, Path logs) {
-    return AdviseIT.logging(spec, logs)
+    return EventLogs.logging(spec, logs)
         .size(0, 2)
         .unset("spark.jars")
         .classPath(ClusterSpec.jar())
@@ -134,12 +134,12 @@ final class HistoryIT {
   void theOldestAndNewestSparkShowIt(String release) throws Exception {
     Path logs = ClusterSpec.newFolder("event-logs");
     String id;
-    try (MiniCluster cluster = plainLog(ReleasesIT.on(release), logs).start()) {
+    try (MiniCluster cluster = plainLog(SparkReleases.on(release), logs).start()) {
       id = cluster.applicationId();
       cluster.run(Jobs.join(20_000));
     }
     try (HistoryServer server =
-        new HistoryServer(SparkHome.of(ReleasesIT.jars(release)), logs, true)) {
+        new HistoryServer(SparkHome.of(SparkReleases.jars(release)), logs, true)) {
       assertThat(HistoryServer.get(server.pagesOf(id) + "/railyard/"))
           .contains("id=\"railyard-encoding\"");
       assertThat(server.log()).doesNotContain("ERROR", "Exception");

@@ -2,7 +2,6 @@ package io.railyard.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.Job;
 import io.railyard.rig.MiniCluster;
 import io.railyard.rig.Outcome;
@@ -20,20 +19,11 @@ import org.junit.jupiter.api.Test;
 final class OperationsIT {
   private static final String BEAN = "io.railyard:type=Settings";
 
-  static ClusterSpec withUi(ClusterSpec spec) {
-    return spec.set("spark.ui.enabled", "true").set("spark.ui.port", "0");
-  }
-
-  static String page(MiniCluster cluster, String path) throws IOException {
-    int port = cluster.run(spark -> spark.sparkContext().ui().get().boundPort()).value();
-    return HistoryServer.get("http://127.0.0.1:" + port + path);
-  }
-
   /** A gauge of the driver's, as Prometheus scrapes it. */
   static long scraped(MiniCluster cluster, String name) throws IOException {
     Matcher gauge =
         Pattern.compile("_driver_railyard_" + name + "_Value\\S* (\\d+)")
-            .matcher(page(cluster, "/metrics/prometheus/"));
+            .matcher(Clusters.page(cluster, "/metrics/prometheus/"));
     assertThat(gauge.find()).as(name).isTrue();
     return Long.parseLong(gauge.group(1));
   }
@@ -80,7 +70,7 @@ final class OperationsIT {
   @Test
   void metricsTheTabLiveTuningAndTheSummary() throws IOException {
     MiniCluster cluster =
-        withUi(Clusters.railyard("operations"))
+        Clusters.withUi(Clusters.railyard("operations"))
             .set("spark.serializer", Clusters.KRYO)
             .set("spark.metrics.conf.*.sink.jmx.class", "org.apache.spark.metrics.sink.JmxSink")
             .set(
@@ -102,13 +92,13 @@ final class OperationsIT {
                   .mapToLong(Long::parseLong)
                   .sum())
           .isEqualTo(bytes);
-      assertThat(page(cluster, "/metrics/prometheus/"))
+      assertThat(Clusters.page(cluster, "/metrics/prometheus/"))
           .contains("_driver_railyard_bytes_shm_total_Count{type=\"counters\"} " + bytes + "\n");
       assertThat(scraped(cluster, "memory_cap")).isEqualTo(2 * (96L << 20));
       assertThat(scraped(cluster, "memory_pinned")).isBetween(1L, 2 * (96L << 20));
       assertThat(scraped(cluster, "fetch_micros_p50")).isPositive();
       assertThat(onExecutors(cluster, BEAN, "prefetch")).containsOnly("4m");
-      assertThat(page(cluster, "/railyard/"))
+      assertThat(Clusters.page(cluster, "/railyard/"))
           .contains(
               "RDMA was not used: not allowed by spark.shuffle.railyard.lanes", "(2 executors)")
           .containsPattern("<title>[01] read [\\d.]+ MiB from [01]</title>");
@@ -141,11 +131,11 @@ final class OperationsIT {
   @Test
   void executorsWhoseEnvironmentTurnsRailyardOffUseSparksShuffleAndSaySo() throws IOException {
     try (MiniCluster cluster =
-        withUi(Clusters.railyard("executors-off"))
+        Clusters.withUi(Clusters.railyard("executors-off"))
             .set("spark.executorEnv.RAILYARD_ENABLED", "no")
             .start()) {
       assertThat(cluster.run(Jobs.join(20_000)).bytesByLane()).isEmpty();
-      assertThat(page(cluster, "/railyard/")).contains("Railyard is not enabled there");
+      assertThat(Clusters.page(cluster, "/railyard/")).contains("Railyard is not enabled there");
     }
   }
 }

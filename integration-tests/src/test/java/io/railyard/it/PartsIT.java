@@ -21,11 +21,11 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** A part that is off costs only speed, so no job's answer would show it. */
 final class PartsIT {
   @ParameterizedTest
-  @MethodSource("io.railyard.it.ReleasesIT#releases")
+  @MethodSource("io.railyard.it.SparkReleases#releases")
   void everyPartIsOnButForTheOtherStoresOnSpark3AndTheSortOnScala212(String release)
       throws IOException, ReflectiveOperationException {
     List<URL> path = new ArrayList<>(List.of(ClusterSpec.jar().toUri().toURL()));
-    try (Stream<Path> jars = Files.list(ReleasesIT.jars(release))) {
+    try (Stream<Path> jars = Files.list(SparkReleases.jars(release))) {
       for (Path jar : jars.toList()) {
         path.add(jar.toUri().toURL());
       }

@@ -23,39 +23,12 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** The same jar on other Sparks: one for each folder of {@code integration-tests/releases}. */
 final class ReleasesIT {
-  /** No constant, because drivers load this class too, and lack the property. */
-  private static Path folder() {
-    return Path.of(System.getProperty("railyard.releases"));
-  }
-
-  static List<String> releases() throws IOException {
-    try (Stream<Path> folders = Files.list(folder())) {
-      return folders
-          .filter(each -> Files.exists(each.resolve("pom.xml")))
-          .map(each -> each.getFileName().toString())
-          .sorted()
-          .toList();
-    }
-  }
-
-  static Path jars(String release) {
-    Path jars = folder().resolve(release).resolve("target/jars");
-    assertThat(jars).as("the jars that -Pci fetches").isDirectory();
-    return jars;
-  }
-
-  /** Spark 3.5 makes the manager before it loads {@code spark.jars}. */
-  static ClusterSpec on(String release) {
-    ClusterSpec spec = Clusters.on(SparkHome.of(jars(release)), "spark-" + release);
-    return release.startsWith("3.5") ? spec.unset("spark.jars").classPath(ClusterSpec.jar()) : spec;
-  }
-
   /** One executor finds the one port taken, so Spark's fetcher carries its blocks. */
   private static String exercise(ClusterSpec spec, String version)
       throws IOException, InterruptedException {
     Path logs = ClusterSpec.newFolder("event-logs");
     try (MiniCluster cluster =
-        OperationsIT.withUi(AdviseIT.logging(spec.withSort(), logs))
+        Clusters.withUi(EventLogs.logging(spec.withSort(), logs))
             .set("spark.serializer", Clusters.KRYO)
             .tune("port", "17451")
             .tune("lanes", "shm")
@@ -72,15 +45,14 @@ final class ReleasesIT {
       Clusters.patiently()
           .untilAsserted(
               () ->
-                  assertThat(OperationsIT.page(cluster, "/railyard/"))
+                  assertThat(Clusters.page(cluster, "/railyard/"))
                       .contains(
                           "/jobs/",
                           "id=\"railyard-heat\"",
                           "id=\"railyard-encoding\"",
                           "An executor does not listen",
                           "it has left, or never joined Railyard"));
-      assertThat(OperationsIT.page(cluster, "/metrics/json/"))
-          .contains(".driver.railyard.bytes.shm");
+      assertThat(Clusters.page(cluster, "/metrics/json/")).contains(".driver.railyard.bytes.shm");
       Clusters.assertNothingLeaks(cluster);
       boolean sorts =
           !cluster
@@ -89,7 +61,7 @@ final class ReleasesIT {
               .startsWith("2.12");
       assertThat(cluster.run(Jobs.sortPlan()).value().contains("RailyardSort")).isEqualTo(sorts);
       assertThat(cluster.logs()).contains("port=17451");
-      AdviseIT.assertReadsWhileRunning(logs, version);
+      EventLogs.assertReadsWhileRunning(logs, version);
       assertThat(cluster.logs().lines().filter(line -> line.contains("differs from those that")))
           .hasSize(sorts ? 0 : 1)
           .allMatch(line -> line.contains("Railyard's sort is off"));
@@ -98,9 +70,9 @@ final class ReleasesIT {
   }
 
   @ParameterizedTest
-  @MethodSource("releases")
+  @MethodSource("io.railyard.it.SparkReleases#releases")
   void runsOn(String release) throws IOException, InterruptedException {
-    exercise(on(release).tune("store", "memory"), release.substring(0, 3));
+    exercise(SparkReleases.on(release).tune("store", "memory"), release.substring(0, 3));
   }
 
   @Test
@@ -108,7 +80,10 @@ final class ReleasesIT {
     String jdk = System.getenv("RAILYARD_TEST_JDK25");
     assumeTrue(jdk != null, "RAILYARD_TEST_JDK25 does not name a JDK");
     assertThat(
-            exercise(Clusters.on(new SparkHome(jars("4.3"), Path.of(jdk), false), "jdk-25"), "4.3"))
+            exercise(
+                Clusters.on(
+                    new SparkHome(SparkReleases.jars("4.3"), Path.of(jdk), false), "jdk-25"),
+                "4.3"))
         .isEqualTo("25");
   }
 
@@ -116,14 +91,15 @@ final class ReleasesIT {
   void aHistoryServerOnJava8OpensApplicationsWithTheJarOnItsClassPath() throws IOException {
     String jdk = System.getenv("RAILYARD_TEST_JDK8");
     assumeTrue(jdk != null, "RAILYARD_TEST_JDK8 does not name a JDK");
-    String release = releases().get(0);
+    String release = SparkReleases.releases().get(0);
     Path logs = ClusterSpec.newFolder("event-logs");
     String application;
-    try (MiniCluster cluster = AdviseIT.logging(on(release), logs).size(0, 2).start()) {
+    try (MiniCluster cluster =
+        EventLogs.logging(SparkReleases.on(release), logs).size(0, 2).start()) {
       application = cluster.applicationId();
       cluster.run(Jobs.blobs(10, 10, 2, 2));
     }
-    SparkHome old = new SparkHome(jars(release), Path.of(jdk), false);
+    SparkHome old = new SparkHome(SparkReleases.jars(release), Path.of(jdk), false);
     try (HistoryServer server = new HistoryServer(old, logs, true)) {
       assertThat(HistoryServer.get(server.pagesOf(application) + "/jobs/"))
           .contains("Completed Jobs")

@@ -19,9 +19,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
-import java.util.stream.StreamSupport;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -35,19 +32,6 @@ final class ReportIT {
 
   @TempDir Path folder;
   private final List<Process> started = new ArrayList<>();
-
-  static List<JsonNode> rows(JsonNode report, String result) {
-    return StreamSupport.stream(report.get("rows").spliterator(), false)
-        .filter(row -> row.get("result").asText().equals(result))
-        .toList();
-  }
-
-  static String words(JsonNode row, String... pointers) {
-    return Stream.of(pointers)
-        .map(pointer -> row.at(pointer).asText())
-        .filter(word -> !word.isEmpty())
-        .collect(Collectors.joining(" "));
-  }
 
   private Process start(Path jar, String... arguments) throws IOException {
     Process process = Command.prepare(jar, arguments).redirectErrorStream(true).start();
@@ -96,22 +80,22 @@ final class ReportIT {
             .json(0);
 
     assertThat(new ObjectMapper().readTree(file.toFile())).isEqualTo(report);
-    assertThat(words(report, "/format", "/result", "/oneHost")).isEqualTo("1 passed true");
+    assertThat(Reports.words(report, "/format", "/result", "/oneHost")).isEqualTo("1 passed true");
     for (String host : List.of("A", "B")) {
       JsonNode facts = report.get("hosts").get(host);
       assertThat(facts.get("gpu").asText()).startsWith("GPU 0");
-      assertThat(words(facts, "/kernel")).endsWith(System.getProperty("os.version"));
-      assertThat(words(facts, "/settings/gpu.reserve", "/settings/memory")).isEqualTo("0");
+      assertThat(Reports.words(facts, "/kernel")).endsWith(System.getProperty("os.version"));
+      assertThat(Reports.words(facts, "/settings/gpu.reserve", "/settings/memory")).isEqualTo("0");
       assertThat(Command.named(facts.at("/doctor/checks")).get("shm").get("usable").asBoolean())
           .isTrue();
-      assertThat(rows(report, "passed"))
-          .filteredOn(row -> words(row, "/reader").equals(host))
+      assertThat(Reports.rows(report, "passed"))
+          .filteredOn(row -> Reports.words(row, "/reader").equals(host))
           .allMatch(row -> row.at("/measured/verifiedBytes").asLong() > 8 << 20)
           .allMatch(row -> row.at("/measured/megabytesPerSecond").asDouble() > 0)
           .allMatch(row -> row.at("/measured/medianMicros").asDouble() > 0)
           .map(
               row ->
-                  words(
+                  Reports.words(
                       row,
                       "/lane",
                       "/source",
@@ -129,8 +113,8 @@ final class ReportIT {
               "cuda-ipc gpu direct host",
               "cuda-ipc managed staged managed staged");
     }
-    assertThat(rows(report, "not run"))
-        .map(row -> words(row, "/reader", "/lane", "/why"))
+    assertThat(Reports.rows(report, "not run"))
+        .map(row -> Reports.words(row, "/reader", "/lane", "/why"))
         .contains("B tcp host B's lanes setting omits it");
   }
 

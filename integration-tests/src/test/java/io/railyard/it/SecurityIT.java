@@ -28,13 +28,6 @@ import org.apache.spark.SparkEnv;
 import org.junit.jupiter.api.Test;
 
 final class SecurityIT {
-  private static final String SPARKS_SECRET = "correct-horse-battery-staple";
-
-  static ClusterSpec encrypted(ClusterSpec spec) {
-    return spec.set("spark.authenticate", "true")
-        .set("spark.authenticate.secret", SPARKS_SECRET)
-        .set("spark.network.crypto.enabled", "true");
-  }
 
   /** The secret that an executor authenticates with. */
   private static byte[] secret(MiniCluster cluster) {
@@ -60,16 +53,16 @@ final class SecurityIT {
   void withSparksEncryptionARecordingShowsNoBlockAndAFlippedByteIsFetchedAgain()
       throws IOException {
     try (Wiretap tap = new Wiretap();
-        MiniCluster cluster = encrypted(tap.cluster("encrypted")).start()) {
+        MiniCluster cluster = Clusters.encrypted(tap.cluster("encrypted")).start()) {
       assertThat(tap.seesMarkers(cluster)).containsExactly(false, false);
-      assertThat(new String(secret(cluster), UTF_8)).contains(SPARKS_SECRET);
+      assertThat(new String(secret(cluster), UTF_8)).contains(Clusters.SPARKS_SECRET);
 
       tap.proxies.forEach(proxy -> proxy.flipAfter(Proxy.ANY, 500_000));
       Clusters.assertCarriedBy("tcp", cluster.run(Jobs.blobs(200, 100_000, 4, 4)));
       assertThat(tap.sum(Proxy::struck)).isPositive();
       assertThat(cluster.logs())
           .contains("its encrypted bytes were changed on the way")
-          .doesNotContain(SPARKS_SECRET);
+          .doesNotContain(Clusters.SPARKS_SECRET);
       Clusters.assertNothingLeaks(cluster);
     }
   }

@@ -136,7 +136,7 @@ final class SettingsIT {
   @Test
   void encryptFallsBackToSparksFetcherWhenThatEncryptsToo() throws IOException {
     try (MiniCluster cluster =
-        SecurityIT.encrypted(Clusters.railyard("encrypted-fallback"))
+        Clusters.encrypted(Clusters.railyard("encrypted-fallback"))
             .tune("encrypt", "true")
             .tune("lanes", "self")
             .start()) {

@@ -100,15 +100,15 @@ final class VerbsIT {
       }
     }
     List<String> found = new ArrayList<>();
-    for (JsonNode row : ReportIT.rows(report, "passed")) {
+    for (JsonNode row : Reports.rows(report, "passed")) {
       List<String> carriers = new ArrayList<>();
       row.at("/measured/bytesByRail").fieldNames().forEachRemaining(carriers::add);
       found.add(
           String.join(
               " ",
-              ReportIT.words(row, "/reader", "/lane", "/rail"),
+              Reports.words(row, "/reader", "/lane", "/rail"),
               carriers.toString(),
-              ReportIT.words(row, "/source", "/measured/sourceWay")));
+              Reports.words(row, "/source", "/measured/sourceWay")));
     }
     assertThat(found).isEqualTo(expected);
   }
@@ -116,7 +116,7 @@ final class VerbsIT {
   @Test
   void rdmaStaysOnUnderSparksEncryption() throws IOException {
     MiniCluster cluster =
-        SecurityIT.encrypted(Clusters.railyard("verbs-encrypted"))
+        Clusters.encrypted(Clusters.railyard("verbs-encrypted"))
             .tune("lanes", "verbs")
             .tune("fallback", "false")
             .start();
