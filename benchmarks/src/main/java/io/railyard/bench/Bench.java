@@ -1,5 +1,30 @@
 package io.railyard.bench;
 
+import io.railyard.bench.encoding.EncodingBench;
+import io.railyard.bench.fetch.FetchBench;
+import io.railyard.bench.fetch.MapReduceBench;
+import io.railyard.bench.fetch.NeighboursBench;
+import io.railyard.bench.harness.CometJar;
+import io.railyard.bench.harness.Comparison;
+import io.railyard.bench.harness.Rounds;
+import io.railyard.bench.harness.Sample;
+import io.railyard.bench.harness.Side;
+import io.railyard.bench.harness.Table;
+import io.railyard.bench.harness.Workload;
+import io.railyard.bench.hosts.HostsBench;
+import io.railyard.bench.hosts.LossBench;
+import io.railyard.bench.jobs.AdviceBench;
+import io.railyard.bench.jobs.CollectiveBench;
+import io.railyard.bench.jobs.DifferentialBench;
+import io.railyard.bench.jobs.HeapBench;
+import io.railyard.bench.jobs.ScaleBench;
+import io.railyard.bench.reports.Chart;
+import io.railyard.bench.reports.JobTables;
+import io.railyard.bench.sort.SortBench;
+import io.railyard.bench.transport.LinkBench;
+import io.railyard.bench.transport.TransportBench;
+import io.railyard.bench.transport.VerbsBench;
+import io.railyard.bench.workloads.Shape;
 import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.MiniCluster;
 import java.io.IOException;
@@ -36,7 +61,7 @@ import picocli.CommandLine;
       VerbsBench.class
     },
     description = "Times whole jobs beside stock Spark.")
-final class Bench implements Callable<Integer> {
+public final class Bench implements Callable<Integer> {
   @CommandLine.Option(
       names = "--jobs",
       split = ",",

@@ -1,5 +1,10 @@
 package io.railyard.bench;
 
+import io.railyard.bench.harness.Comparison;
+import io.railyard.bench.harness.Sample;
+import io.railyard.bench.harness.Side;
+import io.railyard.bench.workloads.Tpch;
+import io.railyard.bench.workloads.TpchData;
 import io.railyard.rig.Job;
 import io.railyard.rig.MiniCluster;
 import java.io.IOException;

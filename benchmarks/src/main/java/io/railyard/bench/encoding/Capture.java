@@ -1,0 +1,134 @@
+package io.railyard.bench.encoding;
+
+import io.railyard.bench.workloads.Suite;
+import io.railyard.rig.ClusterSpec;
+import io.railyard.rig.Fields;
+import io.railyard.rig.MiniCluster;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.LongBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.io.LZ4CompressionCodec;
+import org.apache.spark.shuffle.ShuffleHandle;
+import org.apache.spark.shuffle.sort.SortShuffleManager;
+
+/**
+ * Stock Spark's shuffle, which notes how many fields each shuffle's rows have, so that its files
+ * can be read without the query.
+ */
+public final class Capture extends SortShuffleManager {
+  private static final Map<String, Integer> FIELDS = new ConcurrentHashMap<>();
+  private static final String DATA = ".data";
+
+  /** A map task with more rows than this is read in parts. */
+  private static final int PART_BYTES = 256 << 20;
+
+  /** Takes a map task's blocks. */
+  interface Visitor {
+    void accept(MapOutput map) throws IOException;
+  }
+
+  /** One map task's blocks that are not empty, as rows with no compression. */
+  record MapOutput(int fields, List<byte[]> blocks) {}
+
+  public Capture(SparkConf conf) {
+    super(conf);
+  }
+
+  @Override
+  public <K, V, C> ShuffleHandle registerShuffle(int id, ShuffleDependency<K, V, C> dependency) {
+    try {
+      if (Fields.read(dependency.serializer(), "numFields") instanceof Integer fields) {
+        FIELDS.put("shuffle_" + id, fields);
+      }
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException("only SQL's shuffles can be captured", e);
+    }
+    return super.registerShuffle(id, dependency);
+  }
+
+  /** A folder with one for each query, which holds the map outputs of a run on stock Spark. */
+  static Path of(Suite suite) throws IOException {
+    Map<String, Suite.Query> queries = suite.queries();
+    return suite.kept(
+        "1-shuffles",
+        folder -> {
+          try (MiniCluster cluster =
+              ClusterSpec.stock("capture")
+                  .size(0, 2)
+                  .classesOf(Capture.class)
+                  .set("spark.shuffle.manager", Capture.class.getName())
+                  .set("spark.cleaner.referenceTracking", "false")
+                  .start()) {
+            for (Map.Entry<String, Suite.Query> query : queries.entrySet()) {
+              System.err.println(suite.title() + " query " + query.getKey());
+              cluster.run(query.getValue());
+              String target = Files.createDirectories(folder.resolve(query.getKey())).toString();
+              cluster.run(spark -> moveTo(Path.of(target)));
+            }
+          }
+        });
+  }
+
+  /** A moved file's name starts with its number of fields. */
+  private static boolean moveTo(Path folder) throws IOException {
+    for (var files = SparkEnv.get().blockManager().diskBlockManager().getAllFiles().iterator();
+        files.hasNext(); ) {
+      Path data = files.next().toPath();
+      String name = data.getFileName().toString();
+      if (name.endsWith(DATA)) {
+        Path moved = folder.resolve(FIELDS.get(name.replaceAll("_\\d+_0.data", "")) + "-" + name);
+        Path index = SparkEnv.get().blockManager().diskBlockManager().getFile(index(name)).toPath();
+        Files.move(data, moved, StandardCopyOption.REPLACE_EXISTING);
+        Files.move(index, Path.of(index(moved.toString())), StandardCopyOption.REPLACE_EXISTING);
+      }
+    }
+    return true;
+  }
+
+  private static String index(String data) {
+    return data.substring(0, data.length() - DATA.length()) + ".index";
+  }
+
+  /** The data files in a query's folder. */
+  static List<Path> maps(Path query) throws IOException {
+    try (Stream<Path> files = Files.list(query)) {
+      return files.filter(file -> file.toString().endsWith(DATA)).sorted().toList();
+    }
+  }
+
+  static void read(Path data, Visitor visitor) throws IOException {
+    int fields = Integer.parseInt(data.getFileName().toString().replaceAll("-.*", ""));
+    byte[] stored = Files.readAllBytes(data);
+    LongBuffer ends =
+        ByteBuffer.wrap(Files.readAllBytes(Path.of(index(data.toString())))).asLongBuffer();
+    LZ4CompressionCodec lz4 = new LZ4CompressionCodec(new SparkConf());
+    List<byte[]> blocks = new ArrayList<>();
+    for (int start = (int) ends.get(), end; ends.hasRemaining(); start = end) {
+      end = (int) ends.get();
+      if (end > start) {
+        try (InputStream in =
+            lz4.compressedInputStream(new ByteArrayInputStream(stored, start, end - start))) {
+          blocks.add(in.readAllBytes());
+        }
+      }
+      if (!ends.hasRemaining()
+          || blocks.stream().mapToLong(block -> block.length).sum() > PART_BYTES) {
+        visitor.accept(new MapOutput(fields, List.copyOf(blocks)));
+        blocks.clear();
+      }
+    }
+  }
+}

@@ -1,0 +1,54 @@
+package io.railyard.bench.fetch;
+
+import io.railyard.shuffle.store.OutputFiles;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.util.SplittableRandom;
+import java.util.stream.LongStream;
+
+/**
+ * One shuffle of the fetch benchmark, in Spark's own files. All its blocks are of one size.
+ *
+ * @param blockSize also the shuffle's id
+ */
+record FetchFiles(int blockSize) {
+
+  private static final int MOST_BYTES = 512 << 20;
+
+  /** Each reducer fetches one block of each map. */
+  int maps() {
+    return Math.min(400, MOST_BYTES / 2 / blockSize);
+  }
+
+  int reducers() {
+    return Math.min(100, MOST_BYTES / maps() / blockSize);
+  }
+
+  /** Random bytes, so that the sum of a few words tells a block from every other. */
+  byte[] block(int map, int reducer) {
+    byte[] bytes = new byte[blockSize];
+    new SplittableRandom(((long) map << 32) + reducer).nextBytes(bytes);
+    return bytes;
+  }
+
+  @SuppressWarnings("ByteBufferBackingArray") // It wraps a whole array.
+  void write(OutputFiles files, int map) throws IOException {
+    ByteBuffer index = ByteBuffer.allocate(Long.BYTES * (reducers() + 1)).putLong(0);
+    try (FileOutputStream data = new FileOutputStream(files.data(blockSize, map).toFile())) {
+      for (int reducer = 0; reducer < reducers(); reducer++) {
+        data.write(block(map, reducer));
+        index.putLong((reducer + 1L) * blockSize);
+      }
+      // Or the kernel would write it back during the timed rounds.
+      data.getFD().sync();
+    }
+    Files.write(files.index(blockSize, map), index.array());
+  }
+
+  /** Of any map's blocks. */
+  long[] lengths() {
+    return LongStream.generate(() -> blockSize).limit(reducers()).toArray();
+  }
+}

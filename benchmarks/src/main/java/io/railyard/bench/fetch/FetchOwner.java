@@ -1,0 +1,139 @@
+package io.railyard.bench.fetch;
+
+import io.railyard.bench.transport.Station;
+import io.railyard.shuffle.conf.ShuffleParameters;
+import io.railyard.shuffle.serve.BlockServer;
+import io.railyard.shuffle.store.MapOutputs;
+import io.railyard.shuffle.store.OutputFiles;
+import io.railyard.shuffle.store.OutputListener;
+import io.railyard.testing.ChildJvm;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.StringJoiner;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.network.netty.NettyBlockTransferService;
+import org.apache.spark.storage.DiskBlockManager;
+import org.apache.spark.storage.ShuffleDataBlockId;
+import org.apache.spark.storage.ShuffleIndexBlockId;
+
+/** Serves the same files by Spark's Netty server and by Railyard's, one of each for each owner. */
+final class FetchOwner {
+  private FetchOwner() {}
+
+  /** Its line is for {@link Owner#parse}, and has as many owners as any of the shuffles. */
+  static ChildJvm start(List<Spread> shuffles) throws IOException {
+    System.err.println("Writing the files");
+    String[] arguments =
+        shuffles.stream()
+            .map(each -> each.files().blockSize() + "," + each.owners())
+            .toArray(String[]::new);
+    return new ChildJvm(ChildJvm.withSameOptions(FetchOwner.class, arguments));
+  }
+
+  /** A Spark with nothing to do but run its block manager. */
+  static JavaSparkContext startSpark() {
+    return new JavaSparkContext(
+        new SparkConf()
+            .setMaster("local[1]")
+            .setAppName("bench-fetch")
+            .set("spark.ui.enabled", "false")
+            .set("spark.local.dir", System.getProperty("railyard.work"))
+            .set("spark.driver.host", "127.0.0.1")
+            .set("spark.driver.bindAddress", "127.0.0.1"));
+  }
+
+  private static OutputFiles filesOf(JavaSparkContext spark) {
+    DiskBlockManager disk = spark.env().blockManager().diskBlockManager();
+    return new OutputFiles() {
+      @Override
+      public Path data(int shuffleId, long mapId) {
+        return disk.getFile(new ShuffleDataBlockId(shuffleId, mapId, 0)).toPath();
+      }
+
+      @Override
+      public Path index(int shuffleId, long mapId) {
+        return disk.getFile(new ShuffleIndexBlockId(shuffleId, mapId, 0)).toPath();
+      }
+    };
+  }
+
+  /** Takes pairs of a block size and a number of owners. */
+  public static void main(String[] pairs) throws IOException {
+    List<Spread> shuffles =
+        Arrays.stream(pairs)
+            .map(pair -> Arrays.stream(pair.split(",", -1)).mapToInt(Integer::parseInt).toArray())
+            .map(pair -> new Spread(new FetchFiles(pair[0]), pair[1]))
+            .toList();
+    int count = shuffles.stream().mapToInt(Spread::owners).max().orElseThrow();
+    try (JavaSparkContext spark = startSpark();
+        Resources open = new Resources()) {
+      OutputFiles files = filesOf(spark);
+      for (Spread shuffle : shuffles) {
+        write(shuffle, files);
+      }
+      StringJoiner line = new StringJoiner(" ");
+      for (int owner = 0; owner < count; owner++) {
+        Station station = open.add(new Station("memory.store.percent=0"));
+        serve(station, files, shuffles, owner);
+        int port = open.add(startNetty(spark.env())).port();
+        line.add(new Owner(port, Station.address(station.listen())).text());
+      }
+      ChildJvm.serve(line.toString());
+    }
+  }
+
+  private static void write(Spread shuffle, OutputFiles files) throws IOException {
+    int id = shuffle.files().blockSize();
+    for (int map = 0; map < shuffle.maps(); map++) {
+      int original = shuffle.original(map);
+      if (Files.exists(files.index(id, map))) {
+        continue;
+      }
+      if (original == map) {
+        shuffle.files().write(files, map);
+      } else {
+        Files.createLink(files.data(id, map), files.data(id, original));
+        Files.createLink(files.index(id, map), files.index(id, original));
+      }
+    }
+  }
+
+  private static void serve(Station station, OutputFiles files, List<Spread> shuffles, int owner)
+      throws IOException {
+    MapOutputs outputs =
+        new MapOutputs(station.scope(), station.settings(), files, ShuffleParameters.Store.FILE);
+    Set<Path> adopted = new HashSet<>();
+    for (Spread shuffle : shuffles.stream().filter(each -> owner < each.owners()).toList()) {
+      int id = shuffle.files().blockSize();
+      for (int map : shuffle.mapsOf(owner)) {
+        if (adopted.add(files.data(id, map))) {
+          outputs.adopt(id, map, shuffle.files().lengths(), OutputListener.NONE);
+        }
+      }
+    }
+    BlockServer.start(station.scope(), station.settings(), outputs);
+  }
+
+  /** Spark's server and client, as an executor of one core starts them. */
+  static NettyBlockTransferService startNetty(SparkEnv env) {
+    NettyBlockTransferService service =
+        new NettyBlockTransferService(
+            env.conf(),
+            env.securityManager(),
+            env.serializerManager(),
+            "127.0.0.1",
+            "127.0.0.1",
+            0,
+            1,
+            null);
+    service.init(env.blockManager());
+    return service;
+  }
+}

@@ -1,0 +1,62 @@
+package io.railyard.bench.fetch;
+
+import io.railyard.bench.transport.Station;
+import io.railyard.shuffle.fetch.BlockFetcher;
+import io.railyard.shuffle.fetch.BlockStream;
+import io.railyard.shuffle.fetch.FetchObserver;
+import io.railyard.shuffle.fetch.OwnerBlocks;
+import io.railyard.shuffle.fetch.RetryPolicy;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Railyard's block fetcher, at its defaults but for the lanes. */
+final class RailyardFetcher implements Fetcher, FetchObserver, AutoCloseable {
+  private final Station station;
+  private final BlockFetcher fetcher;
+  private final String lane;
+  private final List<Owner> owners;
+
+  RailyardFetcher(String lane, List<Owner> owners) throws IOException {
+    this.lane = lane;
+    this.owners = owners;
+    station = new Station("lanes=" + lane, "memory.store.percent=0");
+    fetcher =
+        new BlockFetcher(
+            station.scope(),
+            station.settings(),
+            null,
+            new RetryPolicy(0, Duration.ZERO, /* handOver= */ false));
+  }
+
+  void checkLane() {
+    station.checkLane(lane);
+  }
+
+  @Override
+  public void fetch(Spread shuffle, int reducer, Sink sink) throws IOException {
+    int size = shuffle.files().blockSize();
+    List<OwnerBlocks> wanted = new ArrayList<>();
+    for (int owner = 0; owner < shuffle.owners(); owner++) {
+      int[] maps = shuffle.mapsOf(owner);
+      OwnerBlocks blocks =
+          new OwnerBlocks("owner " + owner, owners.get(owner).address(), maps.length);
+      for (int map : maps) {
+        blocks.add(map, reducer, size);
+      }
+      wanted.add(blocks);
+    }
+    try (BlockStream stream = fetcher.open(size, reducer, reducer + 1, wanted, this)) {
+      sink.drain(stream);
+    }
+  }
+
+  @Override
+  public void delivered(OwnerBlocks from, String lane, int bytes, int blocks) {}
+
+  @Override
+  public void close() {
+    station.close();
+  }
+}

@@ -1,0 +1,75 @@
+package io.railyard.bench.harness;
+
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The runs of one job on each side. Every answer must equal the first. */
+public final class Comparison {
+  private final Map<Side, List<Sample>> samples = new EnumMap<>(Side.class);
+  private final String job;
+  private @Nullable Object answer;
+
+  public Comparison(String job) {
+    this.job = job;
+  }
+
+  /** Checks a run without counting its time. */
+  public void check(Side side, Sample sample) {
+    side.checkLanes(sample.lanes());
+    if (answer == null) {
+      answer = sample.answer();
+    } else if (!answer.equals(sample.answer())) {
+      throw new IllegalStateException(
+          "the answers of " + job + " differ: " + answer + " and " + sample.answer());
+    }
+  }
+
+  public void add(Side side, Sample sample) {
+    check(side, sample);
+    samples.computeIfAbsent(side, unused -> new ArrayList<>()).add(sample);
+  }
+
+  public String job() {
+    return job;
+  }
+
+  /** The median of each cost, or null if that side did not run. */
+  public @Nullable Sample median(Side side) {
+    List<Sample> runs = samples.get(side);
+    return runs == null
+        ? null
+        : new Sample(
+            runs.get(0).answer(),
+            Rounds.median(runs, Sample::seconds),
+            Rounds.median(runs, Sample::cpuSeconds),
+            (long) Rounds.median(runs, Sample::peakBytes),
+            (long) Rounds.median(runs, Sample::shuffled),
+            runs.get(runs.size() - 1).lanes());
+  }
+
+  /** How many times as fast {@code ours} is; NaN unless both ran. */
+  public double ratio(Side theirs, Side ours) {
+    return seconds(theirs) / seconds(ours);
+  }
+
+  public double seconds(Side side) {
+    Sample median = median(side);
+    return median == null ? Double.NaN : median.seconds();
+  }
+
+  /** Several jobs as one, whose costs are the sums of their medians. */
+  public static Comparison total(String title, List<Comparison> parts) {
+    Comparison total = new Comparison(title);
+    for (Side side : Side.values()) {
+      parts.stream()
+          .flatMap(part -> Stream.ofNullable(part.median(side)))
+          .reduce(Sample::then)
+          .ifPresent(sum -> total.samples.put(side, List.of(sum)));
+    }
+    return total;
+  }
+}

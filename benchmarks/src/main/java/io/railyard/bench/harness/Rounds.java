@@ -1,0 +1,103 @@
+package io.railyard.bench.harness;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiFunction;
+import java.util.function.DoubleFunction;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.IntStream;
+import picocli.CommandLine;
+
+/** How often a benchmark's contestants run. They always take turns. */
+public final class Rounds {
+  /** One run of one contestant. */
+  public interface Run<T> {
+    T measure() throws IOException, InterruptedException;
+  }
+
+  @CommandLine.Option(
+      names = "--rounds",
+      description = "Timed runs of each side. Default: ${DEFAULT-VALUE}.")
+  public int timed;
+
+  @CommandLine.Option(
+      names = "--warmups",
+      description = "Untimed runs before those. Default: ${DEFAULT-VALUE}.")
+  public int warmups;
+
+  public Rounds(int timed, int warmups) {
+    this.timed = timed;
+    this.warmups = warmups;
+  }
+
+  public void check() {
+    if (timed < 1 || warmups < 0) {
+      throw new IllegalArgumentException("--rounds must be at least 1, and --warmups at least 0");
+    }
+  }
+
+  /** Each contestant's timed results. Progress goes to the error stream. */
+  public <K, T> Map<K, List<T>> alternate(
+      String title, Map<K, Run<T>> contestants, BiFunction<K, T, String> describe)
+      throws IOException, InterruptedException {
+    Map<K, List<T>> results = new LinkedHashMap<>();
+    for (int round = -warmups; round < timed; round++) {
+      List<String> shown = new ArrayList<>();
+      for (Map.Entry<K, Run<T>> contestant : contestants.entrySet()) {
+        T result = contestant.getValue().measure();
+        shown.add(describe.apply(contestant.getKey(), result));
+        if (round >= 0) {
+          results.computeIfAbsent(contestant.getKey(), unused -> new ArrayList<>()).add(result);
+        }
+      }
+      System.err.printf(
+          "%s, %s: %s%n",
+          title, round < 0 ? "warm-up" : "round " + (round + 1), String.join(", ", shown));
+    }
+    return results;
+  }
+
+  /**
+   * On few cores the compiler needs longer than one race's warm-ups, so this runs all races in
+   * turn.
+   */
+  public void warmUp(List<List<Run<Double>>> races) throws IOException, InterruptedException {
+    System.err.println("Warming up");
+    for (int pass = 0; pass < warmups; pass++) {
+      for (Run<Double> contestant : races.stream().flatMap(List::stream).toList()) {
+        var unused = contestant.measure();
+      }
+    }
+  }
+
+  /** The median, in bytes a second, of each contestant in order. */
+  public double[] rates(String title, List<String> names, List<Run<Double>> runs)
+      throws IOException, InterruptedException {
+    return medians(title, names, runs, Table::rate);
+  }
+
+  /** The median of each contestant in order. */
+  public double[] medians(
+      String title, List<String> names, List<Run<Double>> runs, DoubleFunction<String> format)
+      throws IOException, InterruptedException {
+    Map<String, Run<Double>> contestants = new LinkedHashMap<>();
+    IntStream.range(0, runs.size()).forEach(i -> contestants.put(names.get(i), runs.get(i)));
+    return alternate(title, contestants, (name, figure) -> name + " " + format.apply(figure))
+        .values()
+        .stream()
+        .mapToDouble(figures -> median(figures, figure -> figure))
+        .toArray();
+  }
+
+  public void announce() {
+    System.out.printf("%nMedians of %d alternating rounds; the answers agree.%n", timed);
+  }
+
+  public static <T> double median(List<T> values, ToDoubleFunction<T> figure) {
+    double[] sorted = values.stream().mapToDouble(figure).sorted().toArray();
+    return (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2;
+  }
+}

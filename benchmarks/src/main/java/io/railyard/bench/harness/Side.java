@@ -1,0 +1,101 @@
+package io.railyard.bench.harness;
+
+import io.railyard.rig.ClusterSpec;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+
+/** One way to set a cluster up. */
+public enum Side {
+  STOCK("stock"),
+  RAILYARD("Railyard"),
+  /** With the SQL extension. */
+  SORT("Railyard sort"),
+  /** With a backup in a local folder. */
+  BACKUP("Railyard backup"),
+  /** Apache DataFusion Comet, with its own shuffle. Its jar must be added. */
+  COMET("Comet"),
+  /** What is usually done to speed stock Spark up on one host. */
+  TUNED("tuned stock"),
+  /** What is usually tried first to send fewer bytes. */
+  ZSTD("stock zstd"),
+  NETWORK("stock network"),
+  TCP("Railyard tcp");
+
+  /** The sides that take turns, and so may be compared. */
+  public static final List<List<Side>> HEATS =
+      List.of(List.of(STOCK, RAILYARD, SORT, BACKUP, COMET, TUNED, ZSTD), List.of(NETWORK, TCP));
+
+  /** On by default, except in a local cluster. */
+  private static final String HOST_LOCAL = "spark.shuffle.readHostLocalDisk";
+
+  private final String title;
+
+  Side(String title) {
+    this.title = title;
+  }
+
+  public String title() {
+    return title;
+  }
+
+  public boolean isRailyard() {
+    return this == RAILYARD || this == SORT || this == BACKUP || this == TCP;
+  }
+
+  public ClusterSpec spec() {
+    return spec("bench-" + name().toLowerCase(Locale.ROOT));
+  }
+
+  private ClusterSpec spec(String name) {
+    return switch (this) {
+      case STOCK -> ClusterSpec.stock(name).set(HOST_LOCAL, "true");
+      case RAILYARD -> ClusterSpec.railyard(name);
+      case SORT -> ClusterSpec.railyard(name).withSort();
+      case BACKUP ->
+          ClusterSpec.railyard(name)
+              .tune(
+                  "backup",
+                  Path.of(System.getProperty("railyard.work"), "backup").toUri().toString());
+      case COMET ->
+          STOCK
+              .spec(name)
+              .set("spark.plugins", "org.apache.spark.CometPlugin")
+              .set(
+                  "spark.shuffle.manager",
+                  "org.apache.spark.sql.comet.execution.shuffle.CometShuffleManager")
+              .set("spark.memory.offHeap.enabled", "true")
+              .set("spark.memory.offHeap.size", "1g");
+      case TUNED ->
+          ClusterSpec.stock(name)
+              .set(HOST_LOCAL, "true")
+              .set("spark.shuffle.compress", "false")
+              .set("spark.shuffle.sort.bypassMergeThreshold", "50")
+              .set("spark.shuffle.file.buffer", "256k")
+              .set("spark.shuffle.localDisk.file.output.buffer", "1m");
+      case ZSTD -> STOCK.spec(name).set("spark.io.compression.codec", "zstd");
+      case NETWORK -> ClusterSpec.stock(name).set(HOST_LOCAL, "false");
+      case TCP -> ClusterSpec.railyard(name).tune("lanes", "tcp");
+    };
+  }
+
+  /** Throws if a run's bytes went another way than this side is meant to show. */
+  void checkLanes(Map<String, Long> lanes) {
+    check(lanes, !lanes.containsKey("spark"));
+    if (this == TCP) {
+      checkTcpAlone(lanes);
+    }
+  }
+
+  public void checkTcpAlone(Map<String, Long> lanes) {
+    check(lanes, Set.of("self", "tcp").containsAll(lanes.keySet()));
+  }
+
+  private void check(Map<String, Long> lanes, boolean meant) {
+    if (!meant) {
+      throw new IllegalStateException("the blocks of " + title + " went over " + lanes.keySet());
+    }
+  }
+}

@@ -1,0 +1,225 @@
+package io.railyard.bench.hosts;
+
+import static java.util.Objects.requireNonNull;
+
+import io.railyard.bench.harness.CometJar;
+import io.railyard.bench.harness.Comparison;
+import io.railyard.bench.harness.EventLogs;
+import io.railyard.bench.harness.LinkRate;
+import io.railyard.bench.harness.Rounds;
+import io.railyard.bench.harness.Sample;
+import io.railyard.bench.harness.Side;
+import io.railyard.bench.harness.Table;
+import io.railyard.bench.harness.Workload;
+import io.railyard.bench.reports.JobTables;
+import io.railyard.bench.workloads.Shape;
+import io.railyard.rig.MiniCluster;
+import io.railyard.transport.param.ValueType;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.regex.Pattern;
+import org.apache.commons.io.IOUtils;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+
+/** The sides' applications share the same hosts and links, and take turns. */
+@CommandLine.Command(
+    name = "hosts",
+    description = "Times whole jobs beside stock Spark, on separate hosts with shaped links.")
+public final class HostsBench implements Callable<Integer> {
+  private record Run(Sample sample, LinkMeter.Use reduce, long sent, long sortedRows) {}
+
+  @CommandLine.Option(
+      names = "--hosts",
+      description = "Hosts, from 2 to 64, each with one executor a side. Default: 2.")
+  int count = 2;
+
+  @CommandLine.Option(
+      names = "--rate",
+      description = "What each host may send, as tc takes it, or none. Default: ${DEFAULT-VALUE}.")
+  String rate = "400mbit";
+
+  @CommandLine.Option(
+      names = "--jobs",
+      split = ",",
+      paramLabel = "JOB",
+      description = "Any of the jobs of bench. Default: ${DEFAULT-VALUE}.",
+      defaultValue = "wide,bulk,join")
+  List<Shape> shapes = List.of();
+
+  @CommandLine.Option(
+      names = "--conf",
+      paramLabel = "KEY=VALUE",
+      description = "A Spark setting for every side.")
+  Map<String, String> conf = new LinkedHashMap<>();
+
+  @CommandLine.Option(
+      names = "--sides",
+      split = ",",
+      paramLabel = "SIDE",
+      description = "Beside stock, any of the sides of bench. Default: railyard.")
+  Set<Side> sides = EnumSet.of(Side.RAILYARD);
+
+  @CommandLine.Option(names = "--zstd", description = "Adds the side zstd to those.")
+  boolean zstd;
+
+  @CommandLine.Mixin CometJar comet = new CometJar();
+
+  @CommandLine.Option(
+      names = "--queries",
+      paramLabel = "REGEX",
+      description = "The numbers of the queries to take from tpcds and tpch. Default: all.")
+  Pattern queries = Pattern.compile(".*");
+
+  @CommandLine.Option(
+      names = "--event-logs",
+      paramLabel = "FOLDER",
+      description = "Keeps an event log of each timed run there, for bench advice.")
+  @Nullable Path eventLogs;
+
+  @CommandLine.Mixin Rounds rounds = new Rounds(3, 4);
+
+  private final Table table =
+      new Table(
+          "Job",
+          "Side",
+          "Time",
+          "Ratio",
+          "CPU",
+          "Peak memory",
+          "Reduce stage",
+          "Busiest link",
+          "Mean link",
+          "Sorted rows",
+          "Shuffled",
+          "Sent",
+          "Bytes by lane");
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    rounds.check();
+    var unused = ValueType.integer(2, 64).parse("--hosts", "" + count);
+    LinkRate link = LinkRate.TYPE.parse("--rate", rate);
+    comet.check(sides);
+    Map<Shape, List<Workload>> workloads = new LinkedHashMap<>();
+    for (Shape shape : shapes) {
+      workloads.put(shape, shape.prepare(queries.asMatchPredicate()));
+    }
+    System.err.println("Starting " + count + " hosts");
+    Hosts hosts = new Hosts(count, link);
+    Map<Side, MiniCluster> clusters = new EnumMap<>(Side.class);
+    Map<Shape, List<Comparison>> results = new LinkedHashMap<>();
+    try {
+      for (Side side : Side.values()) {
+        if (side == Side.STOCK || sides.contains(side) || (zstd && side == Side.ZSTD)) {
+          MiniCluster cluster = start(hosts, side);
+          clusters.put(side, cluster);
+          hosts.checkOneExecutorEach(cluster);
+          ReduceStages.watch(cluster);
+        }
+      }
+      for (Map.Entry<Shape, List<Workload>> shape : workloads.entrySet()) {
+        List<Comparison> parts = new ArrayList<>();
+        for (Workload workload : shape.getValue()) {
+          parts.add(compare(workload, clusters, link));
+        }
+        results.put(shape.getKey(), parts);
+      }
+    } finally {
+      IOUtils.close(clusters.values().toArray(MiniCluster[]::new));
+    }
+    rounds.announce();
+    System.out.printf(
+        "%d hosts, with the rate %s. A link's use is during the reduce stage.%n", count, rate);
+    table.print();
+    results.forEach((shape, parts) -> JobTables.printTotals(shape, parts, clusters.keySet()));
+    return 0;
+  }
+
+  private MiniCluster start(Hosts hosts, Side side) throws IOException {
+    System.err.println("Starting an executor on each: " + side.title());
+    return hosts.start(comet.spec(side), conf);
+  }
+
+  private Comparison compare(Workload workload, Map<Side, MiniCluster> clusters, LinkRate link)
+      throws IOException, InterruptedException {
+    Comparison comparison = new Comparison(workload.title());
+    Map<Side, Rounds.Run<Run>> contestants = new EnumMap<>(Side.class);
+    Map<Side, Integer> begun = new EnumMap<>(Side.class);
+    clusters.forEach(
+        (side, cluster) ->
+            contestants.put(
+                side,
+                () -> {
+                  boolean timed = begun.merge(side, 1, Integer::sum) > rounds.warmups;
+                  Run run =
+                      eventLogs != null && timed
+                          ? new EventLogs(eventLogs)
+                              .around(workload.title(), side, cluster, () -> run(workload, cluster))
+                          : run(workload, cluster);
+                  comparison.check(side, run.sample());
+                  if (side.isRailyard()) {
+                    checkCrossed(run);
+                  }
+                  Sample.settle(cluster);
+                  return run;
+                }));
+    Map<Side, List<Run>> results =
+        rounds.alternate(
+            workload.title(),
+            contestants,
+            (side, run) -> side.title() + " " + Table.seconds(run.sample().seconds()));
+    results.forEach((side, runs) -> runs.forEach(run -> comparison.add(side, run.sample())));
+    results.forEach((side, runs) -> report(comparison, side, runs, link));
+    return comparison;
+  }
+
+  private Run run(Workload workload, MiniCluster cluster) throws IOException, InterruptedException {
+    try (LinkMeter meter = new LinkMeter(count)) {
+      Sample sample = workload.runner().run(cluster);
+      return new Run(
+          sample,
+          meter.during(ReduceStages.take(cluster)),
+          meter.total(),
+          ReduceStages.takeSortedRows(cluster));
+    }
+  }
+
+  /** Throws unless the tcp lane carried the remote blocks, and the links saw them. */
+  private void checkCrossed(Run run) {
+    Map<String, Long> lanes = run.sample().lanes();
+    Side.RAILYARD.checkTcpAlone(lanes);
+    long remote = lanes.getOrDefault("tcp", 0L);
+    if (lanes.isEmpty() || remote > run.sent()) {
+      throw new IllegalStateException(
+          "the tcp lane reports " + remote + " bytes, and the links sent " + run.sent());
+    }
+  }
+
+  private void report(Comparison comparison, Side side, List<Run> runs, LinkRate link) {
+    Sample median = requireNonNull(comparison.median(side));
+    table.add(
+        comparison.job(),
+        side.title(),
+        Table.seconds(comparison.seconds(side)),
+        Table.ratio(side == Side.STOCK ? Double.NaN : comparison.ratio(Side.STOCK, side)),
+        Table.seconds(median.cpuSeconds()),
+        String.format(Locale.ROOT, "%.2f GB", median.peakBytes() / 1e9),
+        Table.seconds(Rounds.median(runs, run -> run.reduce().seconds())),
+        link.describe(Rounds.median(runs, run -> run.reduce().busiest())),
+        link.describe(Rounds.median(runs, run -> run.reduce().mean())),
+        String.format(Locale.ROOT, "%,d", (long) Rounds.median(runs, Run::sortedRows)),
+        Table.megabytes(median.shuffled()),
+        Table.megabytes((long) Rounds.median(runs, Run::sent)),
+        median.describeLanes());
+  }
+}

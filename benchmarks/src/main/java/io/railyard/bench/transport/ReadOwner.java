@@ -1,0 +1,61 @@
+package io.railyard.bench.transport;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import io.railyard.testing.ChildJvm;
+import io.railyard.transport.Payload;
+import io.railyard.transport.memory.Budget;
+import io.railyard.transport.memory.Slice;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.List;
+import java.util.SplittableRandom;
+
+/** The serving side of a transport benchmark: it leases the same stored bytes to whoever asks. */
+final class ReadOwner {
+  static final int REQUEST = 1;
+  static final int STORED = 4 << 20;
+
+  private ReadOwner() {}
+
+  /** {@code settings} are those of a {@link Station}. */
+  static ChildJvm start(List<String> wrapper, String... settings) throws IOException {
+    ProcessBuilder command = ChildJvm.withSameOptions(ReadOwner.class, settings);
+    command.command().addAll(0, wrapper);
+    return new ChildJvm(command);
+  }
+
+  /**
+   * Asks for that many ranges of that length. The first starts the stored bytes, and a gap as long
+   * follows each.
+   */
+  static byte[] request(int ranges, int length) {
+    return ByteBuffer.allocate(2 * Integer.BYTES).putInt(ranges).putInt(length).array();
+  }
+
+  static ByteBuffer content() {
+    byte[] bytes = new byte[STORED];
+    new SplittableRandom(STORED).nextBytes(bytes);
+    return ByteBuffer.wrap(bytes);
+  }
+
+  public static void main(String[] settings) throws IOException {
+    try (Station station = new Station(settings);
+        Slice stored = station.scope().arena().allocate(Budget.STORE, STORED).join()) {
+      stored.bytes().put(content());
+      station
+          .scope()
+          .handle(
+              REQUEST,
+              request -> {
+                ByteBuffer header = request.header();
+                Slice[] ranges = new Slice[header.getInt()];
+                int length = header.getInt();
+                Arrays.setAll(ranges, i -> stored.share(2L * i * length, length));
+                return completedFuture(Payload.of(new byte[0], ranges));
+              });
+      ChildJvm.serve(station.listen());
+    }
+  }
+}

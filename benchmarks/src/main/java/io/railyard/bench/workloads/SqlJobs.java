@@ -1,0 +1,47 @@
+package io.railyard.bench.workloads;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+
+/** Jobs over rows of 64 bytes: seven numbers, of which three do not compress. */
+public final class SqlJobs {
+  private SqlJobs() {}
+
+  public static String repartition(SparkSession spark, long count, int maps, int reducers) {
+    return digest(shuffled(spark, count, maps, reducers));
+  }
+
+  /** Adaptive execution runs the map stage before this returns. */
+  static RDD<InternalRow> shuffled(SparkSession spark, long count, int maps, int reducers) {
+    Dataset<Row> rows = rows(spark, count, maps, "a");
+    return rows.repartition(reducers, rows.col("id")).queryExecution().toRdd();
+  }
+
+  static String join(SparkSession spark, long count) {
+    return digest(
+        rows(spark, count, 8, "a")
+            .hint("merge")
+            .join(rows(spark, count, 8, "b"), "id")
+            .queryExecution()
+            .toRdd());
+  }
+
+  private static Dataset<Row> rows(SparkSession spark, long count, int maps, String prefix) {
+    List<String> columns = new ArrayList<>(List.of("id"));
+    for (int i = 1; i <= 3; i++) {
+      columns.add("xxhash64(id, '%s%d') AS %1$s%2$d".formatted(prefix, i));
+      columns.add("id %% %d AS %s%d".formatted(997 * i, prefix, i + 3));
+    }
+    return spark.range(0, count, 1, maps).selectExpr(columns.toArray(String[]::new));
+  }
+
+  public static String digest(RDD<InternalRow> rows) {
+    return Digest.of(rows.toJavaRDD(), () -> row -> ((UnsafeRow) row).hashCode());
+  }
+}

@@ -1,0 +1,2 @@
+/** Jobs on the lanes that need a device or a native library: RDMA, UCX and GPUs. */
+package io.railyard.it.lanes;

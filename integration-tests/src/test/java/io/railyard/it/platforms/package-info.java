@@ -1,0 +1,2 @@
+/** Other releases of Spark, a real distribution, containers and Kubernetes. */
+package io.railyard.it.platforms;

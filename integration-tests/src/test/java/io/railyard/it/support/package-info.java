@@ -1,0 +1,2 @@
+/** The clusters, jobs and assertions that the integration tests share. */
+package io.railyard.it.support;
