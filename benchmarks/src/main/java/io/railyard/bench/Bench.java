@@ -6,8 +6,8 @@ import io.railyard.bench.fetch.MapReduceBench;
 import io.railyard.bench.fetch.NeighboursBench;
 import io.railyard.bench.harness.CometJar;
 import io.railyard.bench.harness.Comparison;
+import io.railyard.bench.harness.Measurement;
 import io.railyard.bench.harness.Rounds;
-import io.railyard.bench.harness.Sample;
 import io.railyard.bench.harness.Side;
 import io.railyard.bench.harness.Table;
 import io.railyard.bench.harness.Workload;
@@ -24,7 +24,7 @@ import io.railyard.bench.sort.SortBench;
 import io.railyard.bench.transport.LinkBench;
 import io.railyard.bench.transport.TransportBench;
 import io.railyard.bench.transport.VerbsBench;
-import io.railyard.bench.workloads.Shape;
+import io.railyard.bench.workloads.JobKind;
 import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.MiniCluster;
 import java.io.IOException;
@@ -69,7 +69,7 @@ public final class Bench implements Callable<Integer> {
       description =
           "Any of wide, tiny, bulk, join, terasort, reduce, cold, tpch and tpcds. Default: all but"
               + " tpcds.")
-  List<Shape> shapes = List.copyOf(EnumSet.complementOf(EnumSet.of(Shape.TPCDS)));
+  List<JobKind> kinds = List.copyOf(EnumSet.complementOf(EnumSet.of(JobKind.TPCDS)));
 
   @CommandLine.Option(
       names = "--sides",
@@ -104,23 +104,23 @@ public final class Bench implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     rounds.check();
     comet.check(sides);
-    List<Shape> chosen = shapes.stream().distinct().toList();
-    Map<Shape, List<Workload>> workloads = new LinkedHashMap<>();
-    for (Shape shape : chosen) {
-      workloads.put(shape, shape.prepare(query -> true));
+    List<JobKind> chosen = kinds.stream().distinct().toList();
+    Map<JobKind, List<Workload>> workloads = new LinkedHashMap<>();
+    for (JobKind kind : chosen) {
+      workloads.put(kind, kind.prepare(query -> true));
     }
-    for (List<Side> heat : Side.HEATS) {
-      race(
-          heat.stream().filter(sides::contains).toList(),
+    for (List<Side> group : Side.GROUPS) {
+      startAndCompare(
+          group.stream().filter(sides::contains).toList(),
           new EnumMap<>(Side.class),
           workloads.values().stream().flatMap(List::stream).toList());
     }
     List<Comparison> jobs = new ArrayList<>();
     List<Comparison> parts = new ArrayList<>();
     workloads.forEach(
-        (shape, each) -> {
+        (kind, each) -> {
           List<Comparison> own = each.stream().map(this::comparison).toList();
-          jobs.add(Comparison.total(shape.title(), own));
+          jobs.add(Comparison.total(kind.title(), own));
           parts.addAll(own.size() > 1 ? own : List.of());
         });
     rounds.announce();
@@ -131,18 +131,19 @@ public final class Bench implements Callable<Integer> {
   }
 
   /** Starts the sides one by one, and runs the workloads once all are up. */
-  private void race(List<Side> heat, Map<Side, MiniCluster> up, List<Workload> workloads)
+  private void startAndCompare(
+      List<Side> group, Map<Side, MiniCluster> up, List<Workload> workloads)
       throws IOException, InterruptedException {
-    if (up.size() < heat.size()) {
-      Side side = heat.get(up.size());
+    if (up.size() < group.size()) {
+      Side side = group.get(up.size());
       System.err.println("Starting two executors: " + side.title());
       ClusterSpec spec = comet.spec(side);
       conf.forEach(spec::set);
       try (MiniCluster cluster = spec.start()) {
         up.put(side, cluster);
-        race(heat, up, workloads);
+        startAndCompare(group, up, workloads);
       }
-    } else if (!heat.isEmpty()) {
+    } else if (!group.isEmpty()) {
       for (Workload workload : workloads) {
         compare(workload, up);
       }
@@ -152,15 +153,15 @@ public final class Bench implements Callable<Integer> {
   private void compare(Workload workload, Map<Side, MiniCluster> clusters)
       throws IOException, InterruptedException {
     Comparison comparison = comparison(workload);
-    Map<Side, Rounds.Run<Sample>> contestants = new EnumMap<>(Side.class);
+    Map<Side, Rounds.Run<Measurement>> contestants = new EnumMap<>(Side.class);
     clusters.forEach(
         (side, cluster) ->
             contestants.put(
                 side,
                 () -> {
-                  Sample sample = workload.runner().run(cluster);
+                  Measurement sample = workload.runner().run(cluster);
                   comparison.check(side, sample);
-                  Sample.settle(cluster);
+                  Measurement.settle(cluster);
                   return sample;
                 }));
     rounds

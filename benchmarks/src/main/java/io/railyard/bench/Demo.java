@@ -1,7 +1,7 @@
 package io.railyard.bench;
 
 import io.railyard.bench.harness.Comparison;
-import io.railyard.bench.harness.Sample;
+import io.railyard.bench.harness.Measurement;
 import io.railyard.bench.harness.Side;
 import io.railyard.bench.workloads.Tpch;
 import io.railyard.bench.workloads.TpchData;
@@ -41,9 +41,9 @@ final class Demo implements Callable<Integer> {
     TpchData.forQuery(scale, Tpch.text(QUERY)).write(folder);
     Job<List<String>> query = Tpch.query(QUERY, folder);
     say("Starting stock Spark with two executors");
-    Sample stock = measure(Side.STOCK, query);
+    Measurement stock = measure(Side.STOCK, query);
     say("Starting Spark with two executors and Railyard (spark.jars, spark.shuffle.manager)");
-    Sample ours = measure(Side.RAILYARD, query);
+    Measurement ours = measure(Side.RAILYARD, query);
     System.out.printf(
         Locale.ROOT,
         """
@@ -64,12 +64,12 @@ final class Demo implements Callable<Integer> {
     return 0;
   }
 
-  private Sample measure(Side side, Job<List<String>> query) throws IOException {
+  private Measurement measure(Side side, Job<List<String>> query) throws IOException {
     try (MiniCluster cluster = side.spec().classesOf(Demo.class).start()) {
       say("  warming up");
-      comparison.check(side, Sample.of(cluster, query));
+      comparison.check(side, Measurement.of(cluster, query));
       say("  timing the query");
-      Sample timed = Sample.of(cluster, query);
+      Measurement timed = Measurement.of(cluster, query);
       comparison.check(side, timed);
       return timed;
     }

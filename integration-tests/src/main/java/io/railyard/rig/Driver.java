@@ -41,7 +41,7 @@ public final class Driver {
   /** Takes the path of the rig's socket, and the number of executors to wait for. */
   public static void main(String[] args) throws IOException, InterruptedException {
     try (SocketChannel socket = SocketChannel.open(UnixDomainSocketAddress.of(args[0]))) {
-      Link link = new Link(socket);
+      DriverChannel link = new DriverChannel(socket);
       SparkSession spark = SparkSession.builder().getOrCreate();
       SparkEnv env = spark.sparkContext().env();
       // The workers of a local cluster never start the service. Executors retry until it is up.

@@ -27,7 +27,7 @@ public final class MiniCluster implements Closeable {
 
   private final Path home;
   private final Process driver;
-  private final Link link;
+  private final DriverChannel link;
   private final @Nullable Standalone standalone;
   private final Thread reaper = new Thread(this::kill);
   private @Nullable String applicationId;
@@ -50,14 +50,14 @@ public final class MiniCluster implements Closeable {
     }
   }
 
-  private Link connect(ServerSocketChannel server) throws IOException {
+  private DriverChannel connect(ServerSocketChannel server) throws IOException {
     CompletableFuture<Boolean> ready = new CompletableFuture<>();
     var unused =
         CompletableFuture.anyOf(ready, driver.onExit())
             .orTimeout(START_LIMIT.toSeconds(), SECONDS)
             .whenComplete((first, late) -> abortUnless(ready, server));
     try {
-      Link accepted = new Link(server.accept());
+      DriverChannel accepted = new DriverChannel(server.accept());
       accepted.receive();
       ready.complete(true);
       return accepted;

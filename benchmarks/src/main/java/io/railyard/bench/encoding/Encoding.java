@@ -57,7 +57,8 @@ enum Encoding {
   /** The work of both ends of a shuffle, less partitioning and I/O. */
   interface Coder {
     /** Tells each block's end, and returns about how many more bytes stock would have stored. */
-    long encode(Capture.MapOutput map, OutputStream out, Runnable blockEnds) throws IOException;
+    long encode(ShuffleCapture.MapOutput map, OutputStream out, Runnable blockEnds)
+        throws IOException;
 
     /** The blocks are in a row, and each is given by its end. */
     void decode(int fields, byte[] bytes, int[] ends, Consumer<UnsafeRow> rows) throws IOException;
@@ -77,7 +78,7 @@ enum Encoding {
 
   private record Stock(SerializerManager manager) implements Coder {
     @Override
-    public long encode(Capture.MapOutput map, OutputStream out, Runnable blockEnds)
+    public long encode(ShuffleCapture.MapOutput map, OutputStream out, Runnable blockEnds)
         throws IOException {
       for (byte[] rows : map.blocks()) {
         try (OutputStream block = manager.wrapStream(ANY_BLOCK, out)) {
@@ -103,7 +104,7 @@ enum Encoding {
 
   private record Ours(ShuffleCodec codec, boolean packs) implements Coder {
     @Override
-    public long encode(Capture.MapOutput map, OutputStream out, Runnable blockEnds)
+    public long encode(ShuffleCapture.MapOutput map, OutputStream out, Runnable blockEnds)
         throws IOException {
       long saved = 0;
       try (ShuffleCodec.Encoder encoder = codec.newEncoder();

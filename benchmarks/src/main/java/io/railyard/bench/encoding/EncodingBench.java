@@ -3,7 +3,7 @@ package io.railyard.bench.encoding;
 import static java.util.Objects.requireNonNull;
 
 import io.railyard.bench.harness.Table;
-import io.railyard.bench.workloads.Suite;
+import io.railyard.bench.workloads.QuerySuite;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -51,7 +51,7 @@ public final class EncodingBench implements Callable<Integer> {
       split = ",",
       paramLabel = "SUITE",
       description = "Any of tpcds and tpch. Default: both.")
-  List<Suite> suites = List.of(Suite.TPCDS, Suite.TPCH);
+  List<QuerySuite> suites = List.of(QuerySuite.TPCDS, QuerySuite.TPCH);
 
   @CommandLine.Option(
       names = "--queries",
@@ -65,8 +65,8 @@ public final class EncodingBench implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     Arrays.stream(Encoding.values()).forEach(each -> coders.put(each, each.coder()));
-    for (Suite suite : suites) {
-      Path folder = Capture.of(suite);
+    for (QuerySuite suite : suites) {
+      Path folder = ShuffleCapture.of(suite);
       List<String> numbers =
           suite.queries().keySet().stream().filter(queries.asMatchPredicate()).toList();
       if (numbers.isEmpty()) {
@@ -87,8 +87,8 @@ public final class EncodingBench implements Callable<Integer> {
 
   private Map<Encoding, Cost> measure(Path query) throws IOException {
     Map<Encoding, Cost> costs = new EnumMap<>(Encoding.class);
-    for (Path file : Capture.maps(query)) {
-      Capture.read(
+    for (Path file : ShuffleCapture.maps(query)) {
+      ShuffleCapture.read(
           file,
           map -> {
             Set<Long> answers = new HashSet<>();
@@ -103,7 +103,7 @@ public final class EncodingBench implements Callable<Integer> {
     return costs;
   }
 
-  private Cost measure(Encoding.Coder coder, Capture.MapOutput map, Set<Long> answers)
+  private Cost measure(Encoding.Coder coder, ShuffleCapture.MapOutput map, Set<Long> answers)
       throws IOException {
     output.reset();
     IntStream.Builder marks = IntStream.builder();
@@ -121,7 +121,7 @@ public final class EncodingBench implements Callable<Integer> {
     return new Cost(output.size(), output.size() + saved, encoded - start, decoded - encoded);
   }
 
-  private static void printQueries(Suite suite, Map<String, Map<Encoding, Cost>> costs) {
+  private static void printQueries(QuerySuite suite, Map<String, Map<Encoding, Cost>> costs) {
     Table table =
         new Table(suite.title(), "Stock", "Fewer with zstd", "With columns", "Reported", "CPU");
     costs.forEach(
@@ -139,7 +139,7 @@ public final class EncodingBench implements Callable<Integer> {
     table.print();
   }
 
-  private static void printTotals(Suite suite, Collection<Map<Encoding, Cost>> costs) {
+  private static void printTotals(QuerySuite suite, Collection<Map<Encoding, Cost>> costs) {
     Map<Encoding, Cost> totals = new EnumMap<>(Encoding.class);
     costs.forEach(
         each -> each.forEach((encoding, cost) -> totals.merge(encoding, cost, Cost::plus)));

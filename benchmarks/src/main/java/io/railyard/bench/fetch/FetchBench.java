@@ -33,7 +33,8 @@ public final class FetchBench implements Callable<Integer> {
   /** At one round-trip time: the readers of each side, in the order of {@link #NAMES}. */
   private record Network(Duration roundTrip, @Nullable Proxy proxy, List<List<Fetcher>> sides) {}
 
-  private record Row(Spread shuffle, Network network, List<Rounds.Run<Double>> race) {}
+  private record Row(
+      ShuffleLayout shuffle, Network network, List<Rounds.Run<Double>> contestants) {}
 
   @CommandLine.Option(
       names = "--sizes",
@@ -104,7 +105,7 @@ public final class FetchBench implements Callable<Integer> {
       roundTime = given.matchedOptionValue("--round-time", "150ms");
     }
     rounds.check();
-    List<Spread> shuffles = shuffles();
+    List<ShuffleLayout> shuffles = shuffles();
     List<Duration> delays = roundTrips.stream().map(FetchBench::roundTrip).distinct().toList();
     LinkRate link = LinkRate.TYPE.parse("--rate", rate);
     int readerCount = ValueType.integer(1, 32).parse("--readers", readers);
@@ -123,10 +124,10 @@ public final class FetchBench implements Callable<Integer> {
       }
       List<Network> networks = new ArrayList<>();
       for (Duration delay : delays) {
-        networks.add(connect(Owner.parse(owner.line()), netty, delay, link, open));
+        networks.add(connect(OwnerAddress.parse(owner.line()), netty, delay, link, open));
       }
       List<Row> rows = new ArrayList<>();
-      for (Spread shuffle : shuffles) {
+      for (ShuffleLayout shuffle : shuffles) {
         for (Network network : networks) {
           rows.add(row(shuffle, network, reducers));
         }
@@ -146,13 +147,13 @@ public final class FetchBench implements Callable<Integer> {
     return 0;
   }
 
-  private List<Spread> shuffles() {
-    List<Spread> shuffles = new ArrayList<>();
+  private List<ShuffleLayout> shuffles() {
+    List<ShuffleLayout> shuffles = new ArrayList<>();
     for (String size : sizes) {
       long bytes = ValueType.size(Reducers.STRIDE, 64 << 20).parse("--sizes", size);
       FetchFiles files = new FetchFiles((int) (bytes & -Reducers.STRIDE));
       for (String count : owners) {
-        shuffles.add(new Spread(files, ValueType.integer(1, 256).parse("--owners", count)));
+        shuffles.add(new ShuffleLayout(files, ValueType.integer(1, 256).parse("--owners", count)));
       }
     }
     return shuffles.stream().distinct().toList();
@@ -171,7 +172,7 @@ public final class FetchBench implements Callable<Integer> {
   }
 
   private Network connect(
-      List<Owner> direct,
+      List<OwnerAddress> direct,
       List<BlockTransferService> netty,
       Duration delay,
       LinkRate link,
@@ -181,8 +182,8 @@ public final class FetchBench implements Callable<Integer> {
         delay.isZero() && !link.isShaped()
             ? null
             : open.add(new Proxy(delay, link.bytesPerSecond()));
-    List<Owner> reached = new ArrayList<>();
-    for (Owner owner : direct) {
+    List<OwnerAddress> reached = new ArrayList<>();
+    for (OwnerAddress owner : direct) {
       reached.add(proxy == null ? owner : owner.behind(proxy));
     }
     List<List<Fetcher>> sides = new ArrayList<>();
@@ -199,25 +200,26 @@ public final class FetchBench implements Callable<Integer> {
     return new Network(delay, proxy, sides);
   }
 
-  private static Row row(Spread shuffle, Network network, Reducers reducers) throws IOException {
-    List<Rounds.Run<Double>> race = new ArrayList<>();
+  private static Row row(ShuffleLayout shuffle, Network network, Reducers reducers)
+      throws IOException {
+    List<Rounds.Run<Double>> contestants = new ArrayList<>();
     for (List<Fetcher> side : network.sides()) {
-      race.add(reducers.contestant(side, shuffle));
+      contestants.add(reducers.contestant(side, shuffle));
     }
-    return new Row(shuffle, network, race);
+    return new Row(shuffle, network, contestants);
   }
 
   /** The compiler needs to see each size and number of owners, but not each round trip. */
   private void warmUp(List<Row> rows) throws IOException, InterruptedException {
-    Map<Spread, List<Rounds.Run<Double>>> races = new LinkedHashMap<>();
+    Map<ShuffleLayout, List<Rounds.Run<Double>>> comparisons = new LinkedHashMap<>();
     rows.stream()
         .filter(row -> !runsOnce(row.shuffle()))
-        .forEach(row -> races.putIfAbsent(row.shuffle(), row.race()));
+        .forEach(row -> comparisons.putIfAbsent(row.shuffle(), row.contestants()));
     // A short run is a quarter as long.
-    new Rounds(1, rounds.warmups * (brief ? 4 : 1)).warmUp(List.copyOf(races.values()));
+    new Rounds(1, rounds.warmups * (brief ? 4 : 1)).warmUp(List.copyOf(comparisons.values()));
   }
 
-  private boolean runsOnce(Spread shuffle) {
+  private boolean runsOnce(ShuffleLayout shuffle) {
     return brief && shuffle.reducerBytes() > LONG_REDUCER;
   }
 
@@ -231,7 +233,7 @@ public final class FetchBench implements Callable<Integer> {
     long cpu = proxy == null ? 0 : proxy.cpuNanos();
     double[] rates =
         (once ? new Rounds(1, 0) : rounds)
-            .rates(size + " from " + count + " at " + roundTrip, NAMES, row.race());
+            .rates(size + " from " + count + " at " + roundTrip, NAMES, row.contestants());
     double busy =
         proxy == null
             ? Double.NaN

@@ -1,6 +1,6 @@
 package io.railyard.bench.fetch;
 
-import io.railyard.bench.transport.Station;
+import io.railyard.bench.transport.BenchWorker;
 import io.railyard.shuffle.conf.ShuffleParameters;
 import io.railyard.shuffle.serve.BlockServer;
 import io.railyard.shuffle.store.MapOutputs;
@@ -27,8 +27,8 @@ import org.apache.spark.storage.ShuffleIndexBlockId;
 final class FetchOwner {
   private FetchOwner() {}
 
-  /** Its line is for {@link Owner#parse}, and has as many owners as any of the shuffles. */
-  static ChildJvm start(List<Spread> shuffles) throws IOException {
+  /** Its line is for {@link OwnerAddress#parse}, and has as many owners as any of the shuffles. */
+  static ChildJvm start(List<ShuffleLayout> shuffles) throws IOException {
     System.err.println("Writing the files");
     String[] arguments =
         shuffles.stream()
@@ -66,30 +66,30 @@ final class FetchOwner {
 
   /** Takes pairs of a block size and a number of owners. */
   public static void main(String[] pairs) throws IOException {
-    List<Spread> shuffles =
+    List<ShuffleLayout> shuffles =
         Arrays.stream(pairs)
             .map(pair -> Arrays.stream(pair.split(",", -1)).mapToInt(Integer::parseInt).toArray())
-            .map(pair -> new Spread(new FetchFiles(pair[0]), pair[1]))
+            .map(pair -> new ShuffleLayout(new FetchFiles(pair[0]), pair[1]))
             .toList();
-    int count = shuffles.stream().mapToInt(Spread::owners).max().orElseThrow();
+    int count = shuffles.stream().mapToInt(ShuffleLayout::owners).max().orElseThrow();
     try (JavaSparkContext spark = startSpark();
         Resources open = new Resources()) {
       OutputFiles files = filesOf(spark);
-      for (Spread shuffle : shuffles) {
+      for (ShuffleLayout shuffle : shuffles) {
         write(shuffle, files);
       }
       StringJoiner line = new StringJoiner(" ");
       for (int owner = 0; owner < count; owner++) {
-        Station station = open.add(new Station("memory.store.percent=0"));
-        serve(station, files, shuffles, owner);
+        BenchWorker worker = open.add(new BenchWorker("memory.store.percent=0"));
+        serve(worker, files, shuffles, owner);
         int port = open.add(startNetty(spark.env())).port();
-        line.add(new Owner(port, Station.address(station.listen())).text());
+        line.add(new OwnerAddress(port, BenchWorker.address(worker.listen())).text());
       }
       ChildJvm.serve(line.toString());
     }
   }
 
-  private static void write(Spread shuffle, OutputFiles files) throws IOException {
+  private static void write(ShuffleLayout shuffle, OutputFiles files) throws IOException {
     int id = shuffle.files().blockSize();
     for (int map = 0; map < shuffle.maps(); map++) {
       int original = shuffle.original(map);
@@ -105,12 +105,13 @@ final class FetchOwner {
     }
   }
 
-  private static void serve(Station station, OutputFiles files, List<Spread> shuffles, int owner)
+  private static void serve(
+      BenchWorker worker, OutputFiles files, List<ShuffleLayout> shuffles, int owner)
       throws IOException {
     MapOutputs outputs =
-        new MapOutputs(station.scope(), station.settings(), files, ShuffleParameters.Store.FILE);
+        new MapOutputs(worker.scope(), worker.settings(), files, ShuffleParameters.Store.FILE);
     Set<Path> adopted = new HashSet<>();
-    for (Spread shuffle : shuffles.stream().filter(each -> owner < each.owners()).toList()) {
+    for (ShuffleLayout shuffle : shuffles.stream().filter(each -> owner < each.owners()).toList()) {
       int id = shuffle.files().blockSize();
       for (int map : shuffle.mapsOf(owner)) {
         if (adopted.add(files.data(id, map))) {
@@ -118,7 +119,7 @@ final class FetchOwner {
         }
       }
     }
-    BlockServer.start(station.scope(), station.settings(), outputs);
+    BlockServer.start(worker.scope(), worker.settings(), outputs);
   }
 
   /** Spark's server and client, as an executor of one core starts them. */

@@ -12,5 +12,6 @@ interface Fetcher {
     void drain(InputStream blocks) throws IOException;
   }
 
-  void fetch(Spread shuffle, int reducer, Sink sink) throws IOException, InterruptedException;
+  void fetch(ShuffleLayout shuffle, int reducer, Sink sink)
+      throws IOException, InterruptedException;
 }

@@ -6,7 +6,7 @@ import io.railyard.bench.harness.Rounds;
 import io.railyard.bench.harness.Table;
 import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.yarn.MapAttempt;
-import io.railyard.rig.yarn.Reduce;
+import io.railyard.rig.yarn.ReduceAttempt;
 import io.railyard.rig.yarn.ShuffleJob;
 import io.railyard.rig.yarn.ShuffleNode;
 import io.railyard.testing.ChildJvm;
@@ -54,7 +54,7 @@ public final class MapReduceBench implements Callable<Integer> {
     try (ChildJvm node =
         new ChildJvm(ChildJvm.withSameOptions(Node.class, folder.toString(), "" + kibs.size()))) {
 
-      List<List<Rounds.Run<Double>>> races = new ArrayList<>();
+      List<List<Rounds.Run<Double>>> comparisons = new ArrayList<>();
       for (int number = 0; number < kibs.size(); number++) {
         int kib = kibs.get(number);
         // Every segment stays in memory, so that the reducer's disk does not hide the fetch.
@@ -64,16 +64,16 @@ public final class MapReduceBench implements Callable<Integer> {
           maps.add(ShuffleNode.write(folder, Integer.parseInt(node.line()), job, map, 0, kib));
         }
 
-        races.add(
+        comparisons.add(
             List.of(
-                () -> rate(Reduce.STOCK, job, maps, folder),
-                () -> rate(Reduce.RAILYARD, job, maps, folder)));
+                () -> rate(ReduceAttempt.STOCK, job, maps, folder),
+                () -> rate(ReduceAttempt.RAILYARD, job, maps, folder)));
       }
-      rounds.warmUp(races);
+      rounds.warmUp(comparisons);
       for (int number = 0; number < kibs.size(); number++) {
         String size = Table.size(kibs.get(number) << 10);
         double[] rates =
-            rounds.rates(size, List.of("ShuffleHandler", "Railyard"), races.get(number));
+            rounds.rates(size, List.of("ShuffleHandler", "Railyard"), comparisons.get(number));
         table.add(
             size,
             "" + maps(kibs.get(number)),
@@ -104,17 +104,19 @@ public final class MapReduceBench implements Callable<Integer> {
     long nanos = 0;
     long reducerKib = MapAttempt.expected(maps, 0).records();
     while (nanos < MIN_NANOS) {
-      Reduce reduce =
-          new Reduce(consumer, job, maps.size(), 0, folder.resolve("reduce")).succeeded(maps);
+      ReduceAttempt reduce =
+          new ReduceAttempt(consumer, job, maps.size(), 0, folder.resolve("reduce"))
+              .succeeded(maps);
       // A real reducer starts with an empty heap.
       if (bytes == 0 || reducerKib > REDUCER_KIB / 4) {
         System.gc();
       }
-      Reduce.Result result = reduce.run();
+      ReduceAttempt.Result result = reduce.run();
       if (!result.digest().equals(MapAttempt.expected(maps, 0))) {
         throw new IllegalStateException("a reducer got the wrong records");
       }
-      if (consumer.equals(Reduce.RAILYARD) && !reduce.lanes().keySet().equals(Set.of("tcp"))) {
+      if (consumer.equals(ReduceAttempt.RAILYARD)
+          && !reduce.lanes().keySet().equals(Set.of("tcp"))) {
         throw new IllegalStateException(
             "tcp alone should have carried the bytes: " + reduce.lanes());
       }

@@ -1,7 +1,7 @@
 package io.railyard.bench.fetch;
 
+import io.railyard.bench.harness.Measurement;
 import io.railyard.bench.harness.Rounds;
-import io.railyard.bench.harness.Sample;
 import io.railyard.bench.harness.Table;
 import io.railyard.testing.ChildJvm;
 import io.railyard.testing.Signals;
@@ -40,18 +40,20 @@ public final class NeighboursBench implements Callable<Integer> {
     // A paused process would not see its input end.
     Runtime.getRuntime().addShutdownHook(new Thread(() -> neighbours.forEach(ChildJvm::kill)));
     double[] rates;
-    try (ChildJvm owner = FetchOwner.start(List.of(Neighbour.SHUFFLE));
+    try (ChildJvm owner = FetchOwner.start(List.of(SlowReader.SHUFFLE));
         Resources open = new Resources()) {
       System.err.println("Starting the neighbours");
       for (int i = 0; i < NEIGHBOURS; i++) {
         neighbours.add(
-            open.add(new ChildJvm(ChildJvm.withSameOptions(Neighbour.class, owner.line()))));
+            open.add(new ChildJvm(ChildJvm.withSameOptions(SlowReader.class, owner.line()))));
       }
       BlockTransferService netty =
           open.add(FetchOwner.startSpark()).env().blockManager().blockTransferService();
-      List<Owner> owners = Owner.parse(owner.line());
+      List<OwnerAddress> owners = OwnerAddress.parse(owner.line());
       RailyardFetcher tcp = open.add(new RailyardFetcher("tcp", owners));
-      rates = race(List.of(new NettyFetcher(netty, owners), tcp), open.add(new Reducers(1, round)));
+      rates =
+          measureAll(
+              List.of(new NettyFetcher(netty, owners), tcp), open.add(new Reducers(1, round)));
       tcp.checkLane();
     }
     Table table =
@@ -60,7 +62,7 @@ public final class NeighboursBench implements Callable<Integer> {
             "Alone",
             "Beside 3 paused",
             "Share",
-            "Beside 3 at " + Table.rate(Neighbour.SLOW_RATE),
+            "Beside 3 at " + Table.rate(SlowReader.SLOW_RATE),
             "Share");
     for (int side = 0; side < SIDES.size(); side++) {
       double alone = rates[3 * side];
@@ -75,19 +77,19 @@ public final class NeighboursBench implements Callable<Integer> {
           Table.percent(slow / alone));
     }
     rounds.announce();
-    System.out.printf("One owner. Each neighbour is a process with %d tasks.%n", Neighbour.TASKS);
+    System.out.printf("One owner. Each neighbour is a process with %d tasks.%n", SlowReader.TASKS);
     table.print();
     return 0;
   }
 
   /** For each side: alone, beside the paused, and beside the slow. */
-  private double[] race(List<Fetcher> fetchers, Reducers reducers)
+  private double[] measureAll(List<Fetcher> fetchers, Reducers reducers)
       throws IOException, InterruptedException {
     List<String> names = new ArrayList<>();
     List<Rounds.Run<Double>> runs = new ArrayList<>();
     for (int i = 0; i < SIDES.size(); i++) {
       String side = SIDES.get(i);
-      Rounds.Run<Double> alone = reducers.contestant(List.of(fetchers.get(i)), Neighbour.SHUFFLE);
+      Rounds.Run<Double> alone = reducers.contestant(List.of(fetchers.get(i)), SlowReader.SHUFFLE);
       names.addAll(List.of(side + " alone", side + " beside paused", side + " beside slow"));
       runs.addAll(List.of(alone, () -> besidePaused(side, alone), () -> besideSlow(side, alone)));
     }
@@ -105,7 +107,7 @@ public final class NeighboursBench implements Callable<Integer> {
       signal("CONT");
     }
     // An owner may give up on a reader that was paused for long.
-    failures(Neighbour.REST).forEach(why -> System.err.println("After its pause: " + why));
+    failures(SlowReader.REST).forEach(why -> System.err.println("After its pause: " + why));
     settle();
     return rate;
   }
@@ -114,14 +116,14 @@ public final class NeighboursBench implements Callable<Integer> {
       throws IOException, InterruptedException {
     require(side);
     double rate = healthy.measure();
-    require(Neighbour.REST);
+    require(SlowReader.REST);
     settle();
     return rate;
   }
 
   /** Or the neighbours' compilers would slow the next run down. */
   private void settle() throws InterruptedException {
-    Sample.awaitQuiet(
+    Measurement.awaitQuiet(
         () -> neighbours.stream().map(ChildJvm::cpuTime).reduce(Duration.ZERO, Duration::plus));
   }
 
@@ -140,7 +142,7 @@ public final class NeighboursBench implements Callable<Integer> {
     for (ChildJvm neighbour : neighbours) {
       answers.add(neighbour.answer());
     }
-    answers.removeIf(Neighbour.DONE::equals);
+    answers.removeIf(SlowReader.DONE::equals);
     return answers;
   }
 

@@ -17,14 +17,14 @@ import org.apache.spark.network.shuffle.BlockFetchingListener;
 import org.apache.spark.storage.ShuffleBlockId;
 
 /** Spark's block transfer service, asked as its ShuffleBlockFetcherIterator asks. */
-record NettyFetcher(BlockTransferService service, List<Owner> owners) implements Fetcher {
+record NettyFetcher(BlockTransferService service, List<OwnerAddress> owners) implements Fetcher {
   /** The default of {@code spark.reducer.maxSizeInFlight}. A request is a fifth of it. */
   private static final int IN_FLIGHT = 48 << 20;
 
   private record Request(int port, List<String> blocks) {}
 
   @Override
-  public void fetch(Spread shuffle, int reducer, Sink sink)
+  public void fetch(ShuffleLayout shuffle, int reducer, Sink sink)
       throws IOException, InterruptedException {
     BlockingQueue<Object> arrived = new LinkedBlockingQueue<>();
     BlockFetchingListener listener =
@@ -57,7 +57,7 @@ record NettyFetcher(BlockTransferService service, List<Owner> owners) implements
     }
   }
 
-  private Queue<Request> requests(Spread shuffle, int reducer) {
+  private Queue<Request> requests(ShuffleLayout shuffle, int reducer) {
     int size = shuffle.files().blockSize();
     int perRequest = (IN_FLIGHT / 5 + size - 1) / size;
     List<Request> requests = new ArrayList<>();

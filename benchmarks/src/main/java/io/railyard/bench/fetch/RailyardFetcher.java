@@ -1,6 +1,6 @@
 package io.railyard.bench.fetch;
 
-import io.railyard.bench.transport.Station;
+import io.railyard.bench.transport.BenchWorker;
 import io.railyard.shuffle.fetch.BlockFetcher;
 import io.railyard.shuffle.fetch.BlockStream;
 import io.railyard.shuffle.fetch.FetchObserver;
@@ -13,29 +13,29 @@ import java.util.List;
 
 /** Railyard's block fetcher, at its defaults but for the lanes. */
 final class RailyardFetcher implements Fetcher, FetchObserver, AutoCloseable {
-  private final Station station;
+  private final BenchWorker worker;
   private final BlockFetcher fetcher;
   private final String lane;
-  private final List<Owner> owners;
+  private final List<OwnerAddress> owners;
 
-  RailyardFetcher(String lane, List<Owner> owners) throws IOException {
+  RailyardFetcher(String lane, List<OwnerAddress> owners) throws IOException {
     this.lane = lane;
     this.owners = owners;
-    station = new Station("lanes=" + lane, "memory.store.percent=0");
+    worker = new BenchWorker("lanes=" + lane, "memory.store.percent=0");
     fetcher =
         new BlockFetcher(
-            station.scope(),
-            station.settings(),
+            worker.scope(),
+            worker.settings(),
             null,
             new RetryPolicy(0, Duration.ZERO, /* handOver= */ false));
   }
 
   void checkLane() {
-    station.checkLane(lane);
+    worker.checkLane(lane);
   }
 
   @Override
-  public void fetch(Spread shuffle, int reducer, Sink sink) throws IOException {
+  public void fetch(ShuffleLayout shuffle, int reducer, Sink sink) throws IOException {
     int size = shuffle.files().blockSize();
     List<OwnerBlocks> wanted = new ArrayList<>();
     for (int owner = 0; owner < shuffle.owners(); owner++) {
@@ -57,6 +57,6 @@ final class RailyardFetcher implements Fetcher, FetchObserver, AutoCloseable {
 
   @Override
   public void close() {
-    station.close();
+    worker.close();
   }
 }

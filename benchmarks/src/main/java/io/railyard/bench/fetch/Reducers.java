@@ -35,7 +35,7 @@ final class Reducers implements AutoCloseable {
   }
 
   /** Measures the bytes a second of all readers. A run goes on from the last one's reducer. */
-  Rounds.Run<Double> contestant(List<? extends Fetcher> readers, Spread shuffle)
+  Rounds.Run<Double> contestant(List<? extends Fetcher> readers, ShuffleLayout shuffle)
       throws IOException {
     long[] expected = expected(shuffle);
     AtomicInteger next = new AtomicInteger();
@@ -59,7 +59,7 @@ final class Reducers implements AutoCloseable {
   }
 
   /** Each reducer's sum. */
-  private long[] expected(Spread shuffle) throws IOException {
+  private long[] expected(ShuffleLayout shuffle) throws IOException {
     FetchFiles files = shuffle.files();
     long[][] blocks = blockSums.get(files);
     if (blocks == null) {
@@ -88,7 +88,7 @@ final class Reducers implements AutoCloseable {
   }
 
   private long read(
-      Fetcher fetcher, Spread shuffle, long[] expected, AtomicInteger next, long start)
+      Fetcher fetcher, ShuffleLayout shuffle, long[] expected, AtomicInteger next, long start)
       throws IOException, InterruptedException {
     Sum sum = new Sum();
     long bytes = 0;

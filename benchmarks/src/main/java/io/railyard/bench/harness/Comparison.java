@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The runs of one job on each side. Every answer must equal the first. */
 public final class Comparison {
-  private final Map<Side, List<Sample>> samples = new EnumMap<>(Side.class);
+  private final Map<Side, List<Measurement>> samples = new EnumMap<>(Side.class);
   private final String job;
   private @Nullable Object answer;
 
@@ -18,7 +18,7 @@ public final class Comparison {
   }
 
   /** Checks a run without counting its time. */
-  public void check(Side side, Sample sample) {
+  public void check(Side side, Measurement sample) {
     side.checkLanes(sample.lanes());
     if (answer == null) {
       answer = sample.answer();
@@ -28,7 +28,7 @@ public final class Comparison {
     }
   }
 
-  public void add(Side side, Sample sample) {
+  public void add(Side side, Measurement sample) {
     check(side, sample);
     samples.computeIfAbsent(side, unused -> new ArrayList<>()).add(sample);
   }
@@ -38,16 +38,16 @@ public final class Comparison {
   }
 
   /** The median of each cost, or null if that side did not run. */
-  public @Nullable Sample median(Side side) {
-    List<Sample> runs = samples.get(side);
+  public @Nullable Measurement median(Side side) {
+    List<Measurement> runs = samples.get(side);
     return runs == null
         ? null
-        : new Sample(
+        : new Measurement(
             runs.get(0).answer(),
-            Rounds.median(runs, Sample::seconds),
-            Rounds.median(runs, Sample::cpuSeconds),
-            (long) Rounds.median(runs, Sample::peakBytes),
-            (long) Rounds.median(runs, Sample::shuffled),
+            Rounds.median(runs, Measurement::seconds),
+            Rounds.median(runs, Measurement::cpuSeconds),
+            (long) Rounds.median(runs, Measurement::peakBytes),
+            (long) Rounds.median(runs, Measurement::shuffled),
             runs.get(runs.size() - 1).lanes());
   }
 
@@ -57,7 +57,7 @@ public final class Comparison {
   }
 
   public double seconds(Side side) {
-    Sample median = median(side);
+    Measurement median = median(side);
     return median == null ? Double.NaN : median.seconds();
   }
 
@@ -67,7 +67,7 @@ public final class Comparison {
     for (Side side : Side.values()) {
       parts.stream()
           .flatMap(part -> Stream.ofNullable(part.median(side)))
-          .reduce(Sample::then)
+          .reduce(Measurement::then)
           .ifPresent(sum -> total.samples.put(side, List.of(sum)));
     }
     return total;

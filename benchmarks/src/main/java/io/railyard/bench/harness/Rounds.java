@@ -64,10 +64,10 @@ public final class Rounds {
    * On few cores the compiler needs longer than one race's warm-ups, so this runs all races in
    * turn.
    */
-  public void warmUp(List<List<Run<Double>>> races) throws IOException, InterruptedException {
+  public void warmUp(List<List<Run<Double>>> comparisons) throws IOException, InterruptedException {
     System.err.println("Warming up");
     for (int pass = 0; pass < warmups; pass++) {
-      for (Run<Double> contestant : races.stream().flatMap(List::stream).toList()) {
+      for (Run<Double> contestant : comparisons.stream().flatMap(List::stream).toList()) {
         var unused = contestant.measure();
       }
     }

@@ -25,7 +25,7 @@ public enum Side {
   TCP("Railyard tcp");
 
   /** The sides that take turns, and so may be compared. */
-  public static final List<List<Side>> HEATS =
+  public static final List<List<Side>> GROUPS =
       List.of(List.of(STOCK, RAILYARD, SORT, BACKUP, COMET, TUNED, ZSTD), List.of(NETWORK, TCP));
 
   /** On by default, except in a local cluster. */

@@ -8,10 +8,10 @@ import java.io.IOException;
 public record Workload(String title, Runner runner) {
   /** One run. */
   public interface Runner {
-    Sample run(MiniCluster cluster) throws IOException, InterruptedException;
+    Measurement run(MiniCluster cluster) throws IOException, InterruptedException;
   }
 
   public static Workload of(String title, Job<?> job) {
-    return new Workload(title, cluster -> Sample.of(cluster, job));
+    return new Workload(title, cluster -> Measurement.of(cluster, job));
   }
 }

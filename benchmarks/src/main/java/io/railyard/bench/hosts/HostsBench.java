@@ -6,13 +6,13 @@ import io.railyard.bench.harness.CometJar;
 import io.railyard.bench.harness.Comparison;
 import io.railyard.bench.harness.EventLogs;
 import io.railyard.bench.harness.LinkRate;
+import io.railyard.bench.harness.Measurement;
 import io.railyard.bench.harness.Rounds;
-import io.railyard.bench.harness.Sample;
 import io.railyard.bench.harness.Side;
 import io.railyard.bench.harness.Table;
 import io.railyard.bench.harness.Workload;
 import io.railyard.bench.reports.JobTables;
-import io.railyard.bench.workloads.Shape;
+import io.railyard.bench.workloads.JobKind;
 import io.railyard.rig.MiniCluster;
 import io.railyard.transport.param.ValueType;
 import java.io.IOException;
@@ -36,7 +36,7 @@ import picocli.CommandLine;
     name = "hosts",
     description = "Times whole jobs beside stock Spark, on separate hosts with shaped links.")
 public final class HostsBench implements Callable<Integer> {
-  private record Run(Sample sample, LinkMeter.Use reduce, long sent, long sortedRows) {}
+  private record Run(Measurement sample, LinkMeter.Use reduce, long sent, long sortedRows) {}
 
   @CommandLine.Option(
       names = "--hosts",
@@ -54,7 +54,7 @@ public final class HostsBench implements Callable<Integer> {
       paramLabel = "JOB",
       description = "Any of the jobs of bench. Default: ${DEFAULT-VALUE}.",
       defaultValue = "wide,bulk,join")
-  List<Shape> shapes = List.of();
+  List<JobKind> kinds = List.of();
 
   @CommandLine.Option(
       names = "--conf",
@@ -110,14 +110,14 @@ public final class HostsBench implements Callable<Integer> {
     var unused = ValueType.integer(2, 64).parse("--hosts", "" + count);
     LinkRate link = LinkRate.TYPE.parse("--rate", rate);
     comet.check(sides);
-    Map<Shape, List<Workload>> workloads = new LinkedHashMap<>();
-    for (Shape shape : shapes) {
-      workloads.put(shape, shape.prepare(queries.asMatchPredicate()));
+    Map<JobKind, List<Workload>> workloads = new LinkedHashMap<>();
+    for (JobKind kind : kinds) {
+      workloads.put(kind, kind.prepare(queries.asMatchPredicate()));
     }
     System.err.println("Starting " + count + " hosts");
     Hosts hosts = new Hosts(count, link);
     Map<Side, MiniCluster> clusters = new EnumMap<>(Side.class);
-    Map<Shape, List<Comparison>> results = new LinkedHashMap<>();
+    Map<JobKind, List<Comparison>> results = new LinkedHashMap<>();
     try {
       for (Side side : Side.values()) {
         if (side == Side.STOCK || sides.contains(side) || (zstd && side == Side.ZSTD)) {
@@ -127,12 +127,12 @@ public final class HostsBench implements Callable<Integer> {
           ReduceStages.watch(cluster);
         }
       }
-      for (Map.Entry<Shape, List<Workload>> shape : workloads.entrySet()) {
+      for (Map.Entry<JobKind, List<Workload>> kind : workloads.entrySet()) {
         List<Comparison> parts = new ArrayList<>();
-        for (Workload workload : shape.getValue()) {
+        for (Workload workload : kind.getValue()) {
           parts.add(compare(workload, clusters, link));
         }
-        results.put(shape.getKey(), parts);
+        results.put(kind.getKey(), parts);
       }
     } finally {
       IOUtils.close(clusters.values().toArray(MiniCluster[]::new));
@@ -141,7 +141,7 @@ public final class HostsBench implements Callable<Integer> {
     System.out.printf(
         "%d hosts, with the rate %s. A link's use is during the reduce stage.%n", count, rate);
     table.print();
-    results.forEach((shape, parts) -> JobTables.printTotals(shape, parts, clusters.keySet()));
+    results.forEach((kind, parts) -> JobTables.printTotals(kind, parts, clusters.keySet()));
     return 0;
   }
 
@@ -170,7 +170,7 @@ public final class HostsBench implements Callable<Integer> {
                   if (side.isRailyard()) {
                     checkCrossed(run);
                   }
-                  Sample.settle(cluster);
+                  Measurement.settle(cluster);
                   return run;
                 }));
     Map<Side, List<Run>> results =
@@ -185,7 +185,7 @@ public final class HostsBench implements Callable<Integer> {
 
   private Run run(Workload workload, MiniCluster cluster) throws IOException, InterruptedException {
     try (LinkMeter meter = new LinkMeter(count)) {
-      Sample sample = workload.runner().run(cluster);
+      Measurement sample = workload.runner().run(cluster);
       return new Run(
           sample,
           meter.during(ReduceStages.take(cluster)),
@@ -206,7 +206,7 @@ public final class HostsBench implements Callable<Integer> {
   }
 
   private void report(Comparison comparison, Side side, List<Run> runs, LinkRate link) {
-    Sample median = requireNonNull(comparison.median(side));
+    Measurement median = requireNonNull(comparison.median(side));
     table.add(
         comparison.job(),
         side.title(),

@@ -1,8 +1,8 @@
 package io.railyard.bench.jobs;
 
 import io.railyard.bench.Bench;
+import io.railyard.bench.harness.Measurement;
 import io.railyard.bench.harness.Rounds;
-import io.railyard.bench.harness.Sample;
 import io.railyard.bench.harness.Table;
 import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.Job;
@@ -83,11 +83,11 @@ public final class CollectiveBench implements Callable<Integer> {
 
   private static double time(MiniCluster cluster, Job<double[]> job, double[] expected)
       throws IOException, InterruptedException {
-    Sample sample = Sample.of(cluster, job);
+    Measurement sample = Measurement.of(cluster, job);
     if (!Arrays.equals((double[]) sample.answer(), expected)) {
       throw new IllegalStateException("a sum is wrong");
     }
-    Sample.settle(cluster);
+    Measurement.settle(cluster);
     return sample.seconds();
   }
 

@@ -1,8 +1,8 @@
 package io.railyard.bench.jobs;
 
 import io.railyard.bench.Bench;
+import io.railyard.bench.harness.Measurement;
 import io.railyard.bench.harness.Rounds;
-import io.railyard.bench.harness.Sample;
 import io.railyard.bench.harness.Side;
 import io.railyard.bench.harness.Table;
 import io.railyard.bench.workloads.SqlJobs;
@@ -45,12 +45,12 @@ public final class ScaleBench implements Callable<Integer> {
 
   private static double seconds(MiniCluster cluster, int scale)
       throws IOException, InterruptedException {
-    Sample sample =
-        Sample.of(cluster, spark -> SqlJobs.repartition(spark, ROWS * scale, 8 * scale, 16));
+    Measurement sample =
+        Measurement.of(cluster, spark -> SqlJobs.repartition(spark, ROWS * scale, 8 * scale, 16));
     if (!sample.answer().toString().startsWith(ROWS * scale + " rows")) {
       throw new IllegalStateException("rows were lost: " + sample.answer());
     }
-    Sample.settle(cluster);
+    Measurement.settle(cluster);
     return sample.seconds();
   }
 }

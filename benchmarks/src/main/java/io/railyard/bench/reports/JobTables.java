@@ -3,10 +3,10 @@ package io.railyard.bench.reports;
 import static java.util.Objects.requireNonNull;
 
 import io.railyard.bench.harness.Comparison;
-import io.railyard.bench.harness.Sample;
+import io.railyard.bench.harness.Measurement;
 import io.railyard.bench.harness.Side;
 import io.railyard.bench.harness.Table;
-import io.railyard.bench.workloads.Shape;
+import io.railyard.bench.workloads.JobKind;
 import java.util.Arrays;
 import java.util.DoubleSummaryStatistics;
 import java.util.List;
@@ -45,7 +45,7 @@ public final class JobTables {
   }
 
   /** Each side's sums over a suite's queries. A single job has none. */
-  public static void printTotals(Shape suite, List<Comparison> queries, Set<Side> sides) {
+  public static void printTotals(JobKind suite, List<Comparison> queries, Set<Side> sides) {
     if (queries.size() < 2) {
       return;
     }
@@ -53,7 +53,7 @@ public final class JobTables {
     Comparison total = Comparison.total(title, queries);
     Table table = new Table(title, "Time", "Ratio", "Worst query", "Best", "CPU", "Shuffled");
     for (Side side : sides) {
-      Sample sum = requireNonNull(total.median(side));
+      Measurement sum = requireNonNull(total.median(side));
       DoubleSummaryStatistics ratios =
           queries.stream().mapToDouble(query -> query.ratio(Side.STOCK, side)).summaryStatistics();
       table.add(
@@ -111,7 +111,7 @@ public final class JobTables {
     return table;
   }
 
-  private static String cost(@Nullable Sample sample) {
+  private static String cost(@Nullable Measurement sample) {
     return sample == null
         ? "-"
         : String.format(
@@ -122,7 +122,7 @@ public final class JobTables {
             Table.megabytes(sample.shuffled()));
   }
 
-  private static String lanes(@Nullable Sample sample) {
+  private static String lanes(@Nullable Measurement sample) {
     return sample == null ? "-" : sample.describeLanes();
   }
 }

@@ -57,7 +57,7 @@ public final class SortBench implements Callable<Integer> {
       for (SortInput input : SortInput.values()) {
         List<String> keys = input.keys(rows);
         int count = rows;
-        cluster.run(spark -> OneSort.load(spark, keys, count));
+        cluster.run(spark -> SortJob.load(spark, keys, count));
         for (int runs : List.of(1, RUNS)) {
           compare(cluster, input, runs, table);
         }
@@ -71,13 +71,13 @@ public final class SortBench implements Callable<Integer> {
   private void compare(MiniCluster cluster, SortInput input, int runs, Table table)
       throws IOException, InterruptedException {
     Set<Long> answers = new HashSet<>();
-    Map<Side, Rounds.Run<OneSort.Cost>> contestants = new EnumMap<>(Side.class);
+    Map<Side, Rounds.Run<SortJob.Cost>> contestants = new EnumMap<>(Side.class);
     for (Side side : List.of(Side.STOCK, Side.SORT)) {
-      OneSort sort = new OneSort(side == Side.SORT, runs == 1 ? Integer.MAX_VALUE : rows / runs);
+      SortJob sort = new SortJob(side == Side.SORT, runs == 1 ? Integer.MAX_VALUE : rows / runs);
       contestants.put(
           side,
           () -> {
-            Outcome<OneSort.Cost> outcome = cluster.run(sort);
+            Outcome<SortJob.Cost> outcome = cluster.run(sort);
             answers.add(outcome.value().answer());
             boolean spilled = outcome.total("internal.metrics.diskBytesSpilled") > 0;
             if (answers.size() > 1 || spilled != (runs > 1)) {
@@ -88,15 +88,15 @@ public final class SortBench implements Callable<Integer> {
             return outcome.value();
           });
     }
-    Map<Side, List<OneSort.Cost>> costs =
+    Map<Side, List<SortJob.Cost>> costs =
         rounds.alternate(
             input.title(),
             contestants,
             (side, cost) -> side.title() + " " + perRow((double) cost.nanos()));
-    List<OneSort.Cost> stock = requireNonNull(costs.get(Side.STOCK));
-    List<OneSort.Cost> ours = requireNonNull(costs.get(Side.SORT));
-    double theirTime = Rounds.median(stock, OneSort.Cost::nanos);
-    double ourTime = Rounds.median(ours, OneSort.Cost::nanos);
+    List<SortJob.Cost> stock = requireNonNull(costs.get(Side.STOCK));
+    List<SortJob.Cost> ours = requireNonNull(costs.get(Side.SORT));
+    double theirTime = Rounds.median(stock, SortJob.Cost::nanos);
+    double ourTime = Rounds.median(ours, SortJob.Cost::nanos);
     table.add(
         input.title(),
         "" + runs,

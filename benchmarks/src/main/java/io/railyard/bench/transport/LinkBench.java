@@ -41,8 +41,8 @@ public final class LinkBench implements Callable<Integer> {
   }
 
   private static double rate(ChildJvm owner, int connections) throws IOException {
-    try (Station reader = new Station("lanes=tcp", "connections=" + connections)) {
-      Reads reads = new Reads(reader, owner, 1, 1 << 20, 4);
+    try (BenchWorker reader = new BenchWorker("lanes=tcp", "connections=" + connections)) {
+      ReadLoop reads = new ReadLoop(reader, owner, 1, 1 << 20, 4);
       var unusedWarmUp = reads.rate(reads.inFlight());
       double rate = reads.rate(READS_PER_CONNECTION * connections);
       reader.checkLane("tcp");

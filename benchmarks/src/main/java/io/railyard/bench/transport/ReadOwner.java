@@ -19,7 +19,7 @@ final class ReadOwner {
 
   private ReadOwner() {}
 
-  /** {@code settings} are those of a {@link Station}. */
+  /** {@code settings} are those of a {@link BenchWorker}. */
   static ChildJvm start(List<String> wrapper, String... settings) throws IOException {
     ProcessBuilder command = ChildJvm.withSameOptions(ReadOwner.class, settings);
     command.command().addAll(0, wrapper);
@@ -41,10 +41,10 @@ final class ReadOwner {
   }
 
   public static void main(String[] settings) throws IOException {
-    try (Station station = new Station(settings);
-        Slice stored = station.scope().arena().allocate(Budget.STORE, STORED).join()) {
+    try (BenchWorker worker = new BenchWorker(settings);
+        Slice stored = worker.scope().arena().allocate(Budget.STORE, STORED).join()) {
       stored.bytes().put(content());
-      station
+      worker
           .scope()
           .handle(
               REQUEST,
@@ -55,7 +55,7 @@ final class ReadOwner {
                 Arrays.setAll(ranges, i -> stored.share(2L * i * length, length));
                 return completedFuture(Payload.of(new byte[0], ranges));
               });
-      ChildJvm.serve(station.listen());
+      ChildJvm.serve(worker.listen());
     }
   }
 }

@@ -37,10 +37,10 @@ public final class TransportBench implements Callable<Integer> {
     for (Route route : List.of(new Route("shm", "sm", 16_000), new Route("tcp", "tcp", 3_000))) {
       String lanes = "lanes=" + route.lane();
       try (ChildJvm owner = ReadOwner.start(List.of(), lanes);
-          Station reader = new Station(lanes)) {
+          BenchWorker reader = new BenchWorker(lanes)) {
         for (int length : new int[] {MIB, PAGE}) {
           String title = length == MIB ? "1 MiB" : "4 KiB, in batches of " + MIB / PAGE;
-          Reads reads = new Reads(reader, owner, MIB / length, length, IN_FLIGHT);
+          ReadLoop reads = new ReadLoop(reader, owner, MIB / length, length, IN_FLIGHT);
           double[] rates =
               rounds.rates(
                   route.lane() + ", " + title,

@@ -50,14 +50,14 @@ public final class VerbsBench implements Callable<Integer> {
     }
     double[] rates;
     try (ChildJvm server = ReadOwner.start(List.of(), settings(owner));
-        Station station = new Station(settings(reader))) {
-      Reads ours = new Reads(station, server, 1, SIZE, IN_FLIGHT);
+        BenchWorker worker = new BenchWorker(settings(reader))) {
+      ReadLoop ours = new ReadLoop(worker, server, 1, SIZE, IN_FLIGHT);
       rates =
           rounds.rates(
               "4 MiB",
               List.of("ib_read_bw", "Railyard"),
               List.of(this::perftest, () -> ours.rate(reads)));
-      station.checkLane("verbs");
+      worker.checkLane("verbs");
     }
     rounds.announce();
     Table table = new Table("ib_read_bw", "Railyard", "Ratio");

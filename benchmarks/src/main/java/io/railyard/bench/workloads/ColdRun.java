@@ -2,7 +2,7 @@ package io.railyard.bench.workloads;
 
 import static java.util.Objects.requireNonNull;
 
-import io.railyard.bench.harness.Sample;
+import io.railyard.bench.harness.Measurement;
 import io.railyard.rig.MiniCluster;
 import io.railyard.testing.Programs;
 import java.io.IOException;
@@ -21,17 +21,17 @@ final class ColdRun {
 
   private ColdRun() {}
 
-  static Sample of(MiniCluster cluster, long count, int maps, int reducers)
+  static Measurement of(MiniCluster cluster, long count, int maps, int reducers)
       throws IOException, InterruptedException {
-    Sample mapStage =
-        Sample.of(
+    Measurement mapStage =
+        Measurement.of(
             cluster,
             spark -> {
               written = SqlJobs.shuffled(spark, count, maps, reducers);
               return true;
             });
     evict(cluster.localDir());
-    return mapStage.then(Sample.of(cluster, spark -> SqlJobs.digest(requireNonNull(written))));
+    return mapStage.then(Measurement.of(cluster, spark -> SqlJobs.digest(requireNonNull(written))));
   }
 
   /** Only this cluster's files, so that it needs no privilege and Spark's jars stay cached. */

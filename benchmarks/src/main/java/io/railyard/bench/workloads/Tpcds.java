@@ -44,8 +44,8 @@ final class Tpcds {
 
   private Tpcds() {}
 
-  static Map<String, Suite.Query> queries(Path data) throws IOException {
-    Map<String, Suite.Query> queries = new LinkedHashMap<>();
+  static Map<String, QuerySuite.Query> queries(Path data) throws IOException {
+    Map<String, QuerySuite.Query> queries = new LinkedHashMap<>();
     for (int number = 1; number <= QUERIES; number++) {
       for (String part : IN_TWO_PARTS.contains(number) ? List.of("a", "b") : List.of("")) {
         try (InputStream in =
@@ -58,7 +58,7 @@ final class Tpcds {
     return queries;
   }
 
-  private record Statement(String text, String folder) implements Suite.Query {
+  private record Statement(String text, String folder) implements QuerySuite.Query {
     @Override
     public String prepare(SparkSession shared) {
       SparkSession spark = session(shared);
@@ -82,7 +82,7 @@ final class Tpcds {
           unused -> {
             SparkSession spark = shared.newSession();
             spark.conf().set("spark.sql.autoBroadcastJoinThreshold", BROADCAST);
-            Suite.addTables(spark, folder);
+            QuerySuite.addTables(spark, folder);
             return spark;
           });
     }

@@ -19,8 +19,8 @@ public final class Tpch {
 
   private Tpch() {}
 
-  static Map<String, Suite.Query> queries(Path data) throws IOException {
-    Map<String, Suite.Query> queries = new LinkedHashMap<>();
+  static Map<String, QuerySuite.Query> queries(Path data) throws IOException {
+    Map<String, QuerySuite.Query> queries = new LinkedHashMap<>();
     for (int number = 1; number <= QUERIES; number++) {
       queries.put("" + number, query(number, data));
     }
@@ -33,7 +33,7 @@ public final class Tpch {
     }
   }
 
-  public static Suite.Query query(int number, Path data) throws IOException {
+  public static QuerySuite.Query query(int number, Path data) throws IOException {
     return new Statements(
         text(number)
             .replaceAll("--.*", "")
@@ -43,10 +43,10 @@ public final class Tpch {
         data.toString());
   }
 
-  private record Statements(String text, String folder) implements Suite.Query {
+  private record Statements(String text, String folder) implements QuerySuite.Query {
     @Override
     public String prepare(SparkSession spark) {
-      Suite.addTables(spark, folder);
+      QuerySuite.addTables(spark, folder);
       return text;
     }
 

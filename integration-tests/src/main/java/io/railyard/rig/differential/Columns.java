@@ -23,44 +23,45 @@ final class Columns {
   private Columns() {}
 
   /** A column of any type that follows from the key {@code k}. */
-  static String any(Dice dice, int seed) {
-    String number = "(xxhash64(k, %d) %% %d)".formatted(seed, dice.pick(1, 7, 5000, 1 << 30));
-    String value = dice.pick(TYPES).replace("?", number);
-    return "IF(pmod(k, 10) < %d, NULL, %s)".formatted(dice.pick(0, 0, 1, 9), value);
+  static String any(RandomChoices choices, int seed) {
+    String number = "(xxhash64(k, %d) %% %d)".formatted(seed, choices.pick(1, 7, 5000, 1 << 30));
+    String value = choices.pick(TYPES).replace("?", number);
+    return "IF(pmod(k, 10) < %d, NULL, %s)".formatted(choices.pick(0, 0, 1, 9), value);
   }
 
   /**
    * Columns that follow from {@code id}, and are sparse or nearly equal in blocks of that many
    * rows: rare flags, one-hot columns, runs, rare nulls, and copies of earlier columns.
    */
-  static List<String> related(Dice dice, int count, int blockRows) {
+  static List<String> related(RandomChoices choices, int count, int blockRows) {
     List<String> columns = new ArrayList<>();
-    boolean mostlyFlags = dice.oneIn(2);
+    boolean mostlyFlags = choices.oneIn(2);
     String number = "id";
     for (int column = 0; column < count; column++) {
-      int period = blockRows * dice.pick(1, 2, 4);
+      int period = blockRows * choices.pick(1, 2, 4);
       String rarely = "pmod(xxhash64(id, %d), %d) = 0".formatted(column, period);
       String flag =
-          dice.pick(
-              rarely, rarely, "id < 0", "id %% %d = %d".formatted(period, dice.below(period)));
-      if (mostlyFlags ? !dice.oneIn(12) : dice.oneIn(4)) {
+          choices.pick(
+              rarely, rarely, "id < 0", "id %% %d = %d".formatted(period, choices.below(period)));
+      if (mostlyFlags ? !choices.oneIn(12) : choices.oneIn(4)) {
         columns.add(flag + " AS c" + column);
         continue;
       }
-      if (dice.oneIn(3)) {
+      if (choices.oneIn(3)) {
         number =
-            dice.pick(
-                "pmod(xxhash64(id, -%d), %d)".formatted(column, 2 << dice.below(16)),
+            choices.pick(
+                "pmod(xxhash64(id, -%d), %d)".formatted(column, 2 << choices.below(16)),
                 "id div " + period);
       }
       columns.add(
-          dice.pick("?", "?", "int(?)", "string(?)", "? / 100")
+          choices
+                  .pick("?", "?", "int(?)", "string(?)", "? / 100")
                   .replace(
                       "?",
-                      dice.pick(
+                      choices.pick(
                           "(" + number + ")",
                           "IF(%s, NULL, %s)".formatted(flag, number),
-                          "IF(%s, %d, %s)".formatted(flag, dice.below(16), number)))
+                          "IF(%s, %d, %s)".formatted(flag, choices.below(16), number)))
               + " AS c"
               + column);
     }

@@ -78,7 +78,8 @@ public final class Differential {
           both.context(seed, end);
         } catch (RuntimeException e) {
           throw new IllegalStateException(
-              "seed %d, %s, with logs in %s: %s".formatted(seed, Setup.of(seed), ours.home(), e),
+              "seed %d, %s, with logs in %s: %s"
+                  .formatted(seed, ContextSettings.of(seed), ours.home(), e),
               e);
         }
       } while (Instant.now().isBefore(end));
@@ -110,13 +111,13 @@ public final class Differential {
   }
 
   private void context(long seed, Instant end) {
-    Setup setup = Setup.of(seed);
+    ContextSettings setup = ContextSettings.of(seed);
     progress.accept("Seed " + seed + ": " + setup);
     both(
         side -> {
           Map<String, String> conf = new HashMap<>(setup.conf());
           conf.put("spark.master", setup.onHosts() ? master(side) : "local[2,4]");
-          checkNone(side.run(Leaks::afterStopping).value(), "the context before");
+          checkNone(side.run(LeakCheck::afterStopping).value(), "the context before");
           side.restart(conf, setup.onHosts() ? 2 : 0);
           return true;
         });
@@ -126,7 +127,7 @@ public final class Differential {
     int sortsBefore = ourSorts;
     // A context in which stock Spark has failed may not be fit for another job.
     do {
-      compare(new Trial(seeds.nextLong()), setup);
+      compare(new SeededJob(seeds.nextLong()), setup);
       if (failedOnStock == failedBefore) {
         ourSorts = sortsBefore + ours.plansWithOurSort();
       }
@@ -138,10 +139,10 @@ public final class Differential {
   }
 
   /** What one side made of a job: its outcome, or why it failed. */
-  private record Attempt(@Nullable Outcome<Trial.Result> outcome, String failure) {
-    static Attempt of(MiniCluster side, Trial trial) {
+  private record Attempt(@Nullable Outcome<SeededJob.Result> outcome, String failure) {
+    static Attempt of(MiniCluster side, SeededJob seeded) {
       try {
-        Outcome<Trial.Result> outcome = side.run(trial);
+        Outcome<SeededJob.Result> outcome = side.run(seeded);
         side.removeShuffles();
         return new Attempt(outcome, "");
       } catch (IllegalStateException e) {
@@ -150,10 +151,10 @@ public final class Differential {
     }
   }
 
-  private void compare(Trial trial, Setup setup) {
-    List<Attempt> attempts = both(side -> Attempt.of(side, trial));
-    Outcome<Trial.Result> stocks = attempts.get(0).outcome();
-    Outcome<Trial.Result> actual = attempts.get(1).outcome();
+  private void compare(SeededJob seeded, ContextSettings setup) {
+    List<Attempt> attempts = both(side -> Attempt.of(side, seeded));
+    Outcome<SeededJob.Result> stocks = attempts.get(0).outcome();
+    Outcome<SeededJob.Result> actual = attempts.get(1).outcome();
     List<String> stockFailures =
         stocks == null ? List.of(attempts.get(0).failure()) : unexplained(stocks);
     if (stocks == null || !stockFailures.isEmpty()) {
@@ -166,13 +167,13 @@ public final class Differential {
     if (actual == null) {
       throw new IllegalStateException("only with Railyard " + attempts.get(1).failure());
     }
-    Trial.Answer expected = stocks.value().answer();
+    SeededJob.Answer expected = stocks.value().answer();
     if (!actual.value().answer().equals(expected)) {
       throw new IllegalStateException("stock has " + expected + ", and Railyard " + actual.value());
     }
-    boolean extraAttempts = expected.trouble() != Trouble.NONE || setup.speculates();
+    boolean extraAttempts = expected.disruption() != Disruption.NONE || setup.speculates();
     checkNone(
-        actual.value().footprint().excessOver(stocks.value().footprint(), extraAttempts),
+        actual.value().diskUsage().excessOver(stocks.value().diskUsage(), extraAttempts),
         expected.job());
     checkNone(unexplained(actual), expected.job());
     // Speculation may have killed a task inside Spark's sorter on our side alone.
@@ -180,12 +181,12 @@ public final class Differential {
         setup.speculates()
             && actual.failures().stream()
                 .anyMatch(failure -> failure.contains("another attempt succeeded"));
-    if (killedByChance || stock.run(Leaks::holdsDeletedSpills).value()) {
+    if (killedByChance || stock.run(LeakCheck::holdsDeletedSpills).value()) {
       progress.accept(
           "  Spark may have left spill files open, so both sides collect their garbage");
-      both(side -> side.run(Leaks::collectGarbage));
+      both(side -> side.run(LeakCheck::collectGarbage));
     }
-    checkNone(ours.run(Leaks::ofExecutors).value(), expected.job());
+    checkNone(ours.run(LeakCheck::ofExecutors).value(), expected.job());
     if (actual.bytesByLane().containsKey("spark")
         || (expected.recordsRead() > 0 && actual.bytesByLane().isEmpty())) {
       throw new IllegalStateException(expected.job() + " went over " + actual.bytesByLane());
@@ -197,9 +198,9 @@ public final class Differential {
   }
 
   /** The failed tasks that the job did not ask for. */
-  private static List<String> unexplained(Outcome<Trial.Result> outcome) {
+  private static List<String> unexplained(Outcome<SeededJob.Result> outcome) {
     return outcome.failures().stream()
-        .filter(failure -> !outcome.value().answer().trouble().explains(failure))
+        .filter(failure -> !outcome.value().answer().disruption().explains(failure))
         .toList();
   }
 

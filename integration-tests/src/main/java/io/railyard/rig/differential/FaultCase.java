@@ -51,15 +51,15 @@ record FaultCase(Pipeline pipeline, List<Event> events, FaultyStore store)
   record Event(Fault fault, int afterTasks, int seconds, int executor) implements Serializable {}
 
   static FaultCase of(long seed, FaultyStore store) {
-    Dice dice = new Dice(seed);
-    Pipeline pipeline = Pipeline.any(dice);
+    RandomChoices choices = new RandomChoices(seed);
+    Pipeline pipeline = Pipeline.any(choices);
     List<Fault> faults = new ArrayList<>();
-    for (int left = dice.pick(1, 1, 2); left > 0; left--) {
-      faults.add(dice.oneIn(4) ? Fault.EXECUTOR_PAUSES : Fault.EXECUTOR_DIES);
+    for (int left = choices.pick(1, 1, 2); left > 0; left--) {
+      faults.add(choices.oneIn(4) ? Fault.EXECUTOR_PAUSES : Fault.EXECUTOR_DIES);
     }
-    if (!dice.oneIn(4)) {
+    if (!choices.oneIn(4)) {
       faults.add(
-          dice.pick(
+          choices.pick(
               Fault.A_READ_FAILS,
               Fault.STORE_IS_DOWN,
               Fault.STORE_HANGS,
@@ -72,9 +72,9 @@ record FaultCase(Pipeline pipeline, List<Event> events, FaultyStore store)
                 fault ->
                     new Event(
                         fault,
-                        1 + dice.below(pipeline.tasks()),
-                        dice.pick(2, 7, fault == Fault.EXECUTOR_PAUSES ? 7 : 600),
-                        dice.below(2)))
+                        1 + choices.below(pipeline.tasks()),
+                        choices.pick(2, 7, fault == Fault.EXECUTOR_PAUSES ? 7 : 600),
+                        choices.below(2)))
             .toList();
     return new FaultCase(pipeline, events, store);
   }

@@ -36,12 +36,12 @@ record Pipeline(int rows, int valueBytes, List<Step> steps) implements Serializa
     UNION
   }
 
-  static Pipeline any(Dice dice) {
+  static Pipeline any(RandomChoices choices) {
     List<Step> steps = new ArrayList<>();
-    for (int left = 1 + dice.below(3); left > 0; left--) {
-      steps.add(dice.pick(Step.values()));
+    for (int left = 1 + choices.below(3); left > 0; left--) {
+      steps.add(choices.pick(Step.values()));
     }
-    return new Pipeline(dice.pick(200, 3000), dice.pick(10, 8000), List.copyOf(steps));
+    return new Pipeline(choices.pick(200, 3000), choices.pick(10, 8000), List.copyOf(steps));
   }
 
   /** No more than it has. */

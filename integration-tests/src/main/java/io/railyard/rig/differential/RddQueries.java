@@ -34,23 +34,23 @@ final class RddQueries {
 
   private RddQueries() {}
 
-  static Query any(SparkSession spark, Dice dice, Trouble trouble) {
-    JavaPairRDD<Integer, byte[]> pairs = Data.any(dice).pairs(spark);
-    for (int steps = dice.pick(0, 1, 1, 2, 3); steps > 0; steps--) {
-      pairs = step(spark, dice, pairs).mapToPair(pair -> new Tuple2<>(pair._1() ^ 5, pair._2()));
+  static Query any(SparkSession spark, RandomChoices choices, Disruption disruption) {
+    JavaPairRDD<Integer, byte[]> pairs = InputData.any(choices).pairs(spark);
+    for (int steps = choices.pick(0, 1, 1, 2, 3); steps > 0; steps--) {
+      pairs = step(spark, choices, pairs).mapToPair(pair -> new Tuple2<>(pair._1() ^ 5, pair._2()));
     }
     JavaPairRDD<Integer, byte[]> last =
-        (dice.oneIn(2)
-                ? pairs.partitionBy(new HashPartitioner(dice.partitions()))
-                : step(spark, dice, pairs))
-            .mapToPair(pair -> new Tuple2<>(trouble.meet(pair._1()), pair._2()));
-    return ending(spark, dice, last);
+        (choices.oneIn(2)
+                ? pairs.partitionBy(new HashPartitioner(choices.partitions()))
+                : step(spark, choices, pairs))
+            .mapToPair(pair -> new Tuple2<>(disruption.meet(pair._1()), pair._2()));
+    return ending(spark, choices, last);
   }
 
   private static JavaPairRDD<Integer, byte[]> step(
-      SparkSession spark, Dice dice, JavaPairRDD<Integer, byte[]> pairs) {
-    Step step = dice.noted(dice.pick(Step.values()));
-    HashPartitioner target = new HashPartitioner(dice.partitions());
+      SparkSession spark, RandomChoices choices, JavaPairRDD<Integer, byte[]> pairs) {
+    Step step = choices.noted(choices.pick(Step.values()));
+    HashPartitioner target = new HashPartitioner(choices.partitions());
     return switch (step) {
       case PARTITION -> pairs.partitionBy(target);
       case REDUCE -> pairs.reduceByKey(target, RddQueries::mix);
@@ -59,13 +59,13 @@ final class RddQueries {
           pairs.repartitionAndSortWithinPartitions(target).mapPartitionsToPair(Query::inOrder);
       case JOIN ->
           pairs
-              .join(Data.lookup(dice).pairs(spark), target)
+              .join(InputData.lookup(choices).pairs(spark), target)
               .mapValues(both -> mix(both._1(), both._2()));
       case COGROUP ->
           pairs
-              .cogroup(Data.any(dice).pairs(spark), target)
+              .cogroup(InputData.any(choices).pairs(spark), target)
               .mapValues(both -> mix(mixAll(both._1()), mixAll(both._2())));
-      case COALESCE -> pairs.partitionBy(target).coalesce(dice.pick(1, 2));
+      case COALESCE -> pairs.partitionBy(target).coalesce(choices.pick(1, 2));
       case UNION_WITH_ITSELF -> {
         JavaPairRDD<Integer, byte[]> shuffled = pairs.partitionBy(target);
         yield shuffled.union(shuffled.mapValues(value -> mix(value, new byte[] {1})));
@@ -73,12 +73,13 @@ final class RddQueries {
     };
   }
 
-  private static Query ending(SparkSession spark, Dice dice, JavaPairRDD<Integer, byte[]> pairs) {
-    int some = dice.pick(1, 3, 40);
-    return switch (dice.noted(dice.pick(Ending.values()))) {
+  private static Query ending(
+      SparkSession spark, RandomChoices choices, JavaPairRDD<Integer, byte[]> pairs) {
+    int some = choices.pick(1, 3, 40);
+    return switch (choices.noted(choices.pick(Ending.values()))) {
       case DIGEST -> () -> Query.digest(pairs);
       case SORT -> {
-        int partitions = dice.partitions();
+        int partitions = choices.partitions();
         yield () ->
             Query.digest(pairs.sortByKey(true, partitions).mapPartitionsToPair(Query::inOrder));
       }

@@ -30,33 +30,33 @@ final class SqlQueries {
 
   private SqlQueries() {}
 
-  static Query any(SparkSession shared, Dice dice, Trouble trouble) {
+  static Query any(SparkSession shared, RandomChoices choices, Disruption disruption) {
     SparkSession spark = shared.newSession();
     // Blocks may differ by some bytes, so adaptive plans are made where no size is a close call.
     Map.of(
             "autoBroadcastJoinThreshold", "-1",
-            "shuffle.partitions", Integer.toString(dice.partitions()),
-            "adaptive.enabled", dice.noted(dice.pick("true", "true", "false")),
-            "adaptive.coalescePartitions.enabled", dice.noted(dice.pick("true", "false")),
+            "shuffle.partitions", Integer.toString(choices.partitions()),
+            "adaptive.enabled", choices.noted(choices.pick("true", "true", "false")),
+            "adaptive.coalescePartitions.enabled", choices.noted(choices.pick("true", "false")),
             "adaptive.coalescePartitions.parallelismFirst", "false",
             "adaptive.advisoryPartitionSizeInBytes", "1g",
-            "adaptive.fetchShuffleBlocksInBatch", dice.pick("true", "false"),
-            "codegen.wholeStage", dice.noted(dice.pick("true", "true", "true", "false")),
-            "codegen.factoryMode", dice.noted(dice.oneIn(6) ? "NO_CODEGEN" : "FALLBACK"))
+            "adaptive.fetchShuffleBlocksInBatch", choices.pick("true", "false"),
+            "codegen.wholeStage", choices.noted(choices.pick("true", "true", "true", "false")),
+            "codegen.factoryMode", choices.noted(choices.oneIn(6) ? "NO_CODEGEN" : "FALLBACK"))
         .forEach((key, value) -> spark.conf().set("spark.sql." + key, value));
-    Dataset<Row> rows = Data.any(dice).table(spark);
-    for (int steps = dice.pick(1, 1, 2, 3); steps > 0; steps--) {
-      rows = SqlSteps.any(spark, dice, rows).selectExpr("k ^ 5 AS k", "v");
+    Dataset<Row> rows = InputData.any(choices).table(spark);
+    for (int steps = choices.pick(1, 1, 2, 3); steps > 0; steps--) {
+      rows = SqlSteps.any(spark, choices, rows).selectExpr("k ^ 5 AS k", "v");
     }
-    UDF1<Integer, Integer> meet = trouble::meet;
+    UDF1<Integer, Integer> meet = disruption::meet;
     Column key = functions.udf(meet, DataTypes.IntegerType).apply(rows.col("k"));
-    return ending(spark, dice, rows.withColumn("k", key));
+    return ending(spark, choices, rows.withColumn("k", key));
   }
 
-  private static Query ending(SparkSession spark, Dice dice, Dataset<Row> rows) {
-    int some = dice.pick(1, 3, 40);
-    int partitions = dice.partitions();
-    return switch (dice.noted(dice.pick(Ending.values()))) {
+  private static Query ending(SparkSession spark, RandomChoices choices, Dataset<Row> rows) {
+    int some = choices.pick(1, 3, 40);
+    int partitions = choices.partitions();
+    return switch (choices.noted(choices.pick(Ending.values()))) {
       case DIGEST -> () -> digest(rows);
       case ORDER ->
           () -> Query.digest(pairs(rows.orderBy("k")).mapPartitionsToPair(Query::inOrder));
@@ -71,18 +71,18 @@ final class SqlQueries {
                       .count()
                   + " taken";
       case CARTESIAN -> () -> digest(spark.range(0, 3, 1, 1).crossJoin(rows));
-      case WRITE -> written(spark, dice, rows);
+      case WRITE -> written(spark, choices, rows);
       case MULTIPLY_BELOW_A_SORT -> {
         Dataset<Row> large =
             spark.range(1).selectExpr("int(id) AS k", "binary(repeat(string(id), 96000)) AS w");
         Dataset<Row> matches =
-            spark.range(dice.pick(30, 3000)).selectExpr("int(id div 3000) AS k", "int(id) AS n");
+            spark.range(choices.pick(30, 3000)).selectExpr("int(id div 3000) AS k", "int(id) AS n");
         Dataset<Row> sorted =
             large.join(matches, "k").selectExpr("n AS k", "w AS v").sortWithinPartitions("k");
         yield () -> Query.digest(pairs(sorted).mapPartitionsToPair(Query::inOrder)) + digest(rows);
       }
       case SKEW_JOIN -> {
-        Dataset<Row> lookup = Data.lookup(dice).table(spark);
+        Dataset<Row> lookup = InputData.lookup(choices).table(spark);
         // Any partition that is not empty is split into its maps.
         Map.of(
                 "skewJoin.skewedPartitionFactor", "0",
@@ -96,12 +96,12 @@ final class SqlQueries {
   }
 
   /** Writes the rows sorted, into a folder for each of a few values, and reads them back. */
-  private static Query written(SparkSession spark, Dice dice, Dataset<Row> rows) {
+  private static Query written(SparkSession spark, RandomChoices choices, Dataset<Row> rows) {
     String folder = Path.of(spark.conf().get(ClusterSpec.HOME), "table").toUri().toString();
-    spark.conf().set("spark.sql.optimizer.plannedWrite.enabled", dice.noted(dice.oneIn(2)));
+    spark.conf().set("spark.sql.optimizer.plannedWrite.enabled", choices.noted(choices.oneIn(2)));
     Dataset<Row> sorted =
         rows.selectExpr("*", "k % 3 AS part")
-            .repartition(dice.pick(1, 3), functions.col("k"))
+            .repartition(choices.pick(1, 3), functions.col("k"))
             .sortWithinPartitions("part", "k");
     return () -> {
       sorted.write().mode("overwrite").partitionBy("part").parquet(folder);

@@ -35,38 +35,38 @@ final class SqlSteps {
 
   private SqlSteps() {}
 
-  static Dataset<Row> any(SparkSession spark, Dice dice, Dataset<Row> rows) {
+  static Dataset<Row> any(SparkSession spark, RandomChoices choices, Dataset<Row> rows) {
     Column key = functions.col("k");
-    return switch (dice.noted(dice.pick(Step.values()))) {
-      case REPARTITION -> rows.repartition(dice.partitions(), key);
+    return switch (choices.noted(choices.pick(Step.values()))) {
+      case REPARTITION -> rows.repartition(choices.partitions(), key);
       case AGGREGATE -> rows.groupBy(key).agg(functions.expr("binary(string(" + HASH + ")) AS v"));
       case DISTINCT -> rows.distinct();
       case WINDOW -> numbered(rows);
-      case MERGE_JOIN -> join(rows, Data.lookup(dice).table(spark).hint("merge"));
-      case HASH_JOIN -> join(rows, Data.lookup(dice).table(spark).hint("shuffle_hash"));
-      case COALESCE -> rows.repartition(dice.partitions(), key).coalesce(dice.pick(1, 2));
+      case MERGE_JOIN -> join(rows, InputData.lookup(choices).table(spark).hint("merge"));
+      case HASH_JOIN -> join(rows, InputData.lookup(choices).table(spark).hint("shuffle_hash"));
+      case COALESCE -> rows.repartition(choices.partitions(), key).coalesce(choices.pick(1, 2));
       case UNION_WITH_ITSELF -> {
-        Dataset<Row> shuffled = rows.repartition(dice.partitions(), key);
+        Dataset<Row> shuffled = rows.repartition(choices.partitions(), key);
         yield shuffled.union(shuffled);
       }
-      case MANY_TYPES -> throughColumns(dice, rows);
-      case MANY_KEYS -> ranked(dice, rows);
-      case SMALL_BLOCKS -> rows.union(smallBlocks(spark, dice));
-      case OUTER_JOIN -> outerJoin(spark, dice, rows);
-      case GENERATOR -> numbered(generated(dice, rows.repartition(dice.partitions(), key)));
+      case MANY_TYPES -> throughColumns(choices, rows);
+      case MANY_KEYS -> ranked(choices, rows);
+      case SMALL_BLOCKS -> rows.union(smallBlocks(spark, choices));
+      case OUTER_JOIN -> outerJoin(spark, choices, rows);
+      case GENERATOR -> numbered(generated(choices, rows.repartition(choices.partitions(), key)));
       case UNION_OF_SORTS ->
-          numbered(rows.where("k % 2 = 0")).union(ranked(dice, rows.where("k % 2 != 0")));
+          numbered(rows.where("k % 2 = 0")).union(ranked(choices, rows.where("k % 2 != 0")));
       case LEAST_STRING -> leastString(spark, rows);
     };
   }
 
   /** Shuffles further columns with the rows, and folds them into the key afterwards. */
-  private static Dataset<Row> throughColumns(Dice dice, Dataset<Row> rows) {
+  private static Dataset<Row> throughColumns(RandomChoices choices, Dataset<Row> rows) {
     Dataset<Row> wide = rows;
-    for (int column = dice.pick(3, 12, 70); column > 0; column--) {
-      wide = wide.withColumn("c" + column, functions.expr(Columns.any(dice, column)));
+    for (int column = choices.pick(3, 12, 70); column > 0; column--) {
+      wide = wide.withColumn("c" + column, functions.expr(Columns.any(choices, column)));
     }
-    return folded(wide.repartition(dice.partitions(), functions.col("k")));
+    return folded(wide.repartition(choices.partitions(), functions.col("k")));
   }
 
   /** Folds every column into the key, above a barrier that keeps any from being computed later. */
@@ -78,13 +78,14 @@ final class SqlSteps {
   }
 
   /** Each map has hundreds of blocks of 1 to 300 rows. Gives a row for each value of a hash. */
-  private static Dataset<Row> smallBlocks(SparkSession spark, Dice dice) {
-    int blockRows = dice.noted(dice.oneIn(2) ? Long.SIZE : 1 + dice.below(300));
-    List<String> columns = new ArrayList<>(Columns.related(dice, dice.pick(4, 16, 70), blockRows));
+  private static Dataset<Row> smallBlocks(SparkSession spark, RandomChoices choices) {
+    int blockRows = choices.noted(choices.oneIn(2) ? Long.SIZE : 1 + choices.below(300));
+    List<String> columns =
+        new ArrayList<>(Columns.related(choices, choices.pick(4, 16, 70), blockRows));
     columns.add("id div " + blockRows + " AS block");
     Dataset<Row> shuffled =
         spark
-            .range(0, 1500L * blockRows, 1, dice.pick(1, 3))
+            .range(0, 1500L * blockRows, 1, choices.pick(1, 3))
             .selectExpr(columns.toArray(String[]::new))
             .repartition(2000, functions.col("block"))
             .coalesce(2);
@@ -94,28 +95,31 @@ final class SqlSteps {
   }
 
   /** Shuffles both keys of a join that misses now and then, so they are nearly equal. */
-  private static Dataset<Row> outerJoin(SparkSession spark, Dice dice, Dataset<Row> rows) {
+  private static Dataset<Row> outerJoin(
+      SparkSession spark, RandomChoices choices, Dataset<Row> rows) {
     Dataset<Row> lookup =
-        Data.lookup(dice)
+        InputData.lookup(choices)
             .table(spark)
             .toDF("found", "w")
-            .where("pmod(hash(found), %d) > 0".formatted(dice.pick(2, 20, 500)));
+            .where("pmod(hash(found), %d) > 0".formatted(choices.pick(2, 20, 500)));
     return folded(
         rows.join(
-                lookup, functions.expr("k = found"), dice.noted(dice.pick("left", "right", "full")))
+                lookup,
+                functions.expr("k = found"),
+                choices.noted(choices.pick("left", "right", "full")))
             .selectExpr(
                 "k",
                 "found",
                 "coalesce(k, found) AS either",
                 "coalesce(found, 8) AS other",
                 "coalesce(v, w) AS v")
-            .repartition(dice.partitions(), functions.col("either")));
+            .repartition(choices.partitions(), functions.col("either")));
   }
 
   /** Makes up to two rows of each. */
-  private static Dataset<Row> generated(Dice dice, Dataset<Row> rows) {
+  private static Dataset<Row> generated(RandomChoices choices, Dataset<Row> rows) {
     String generator =
-        dice.pick(
+        choices.pick(
             "explode(array_repeat(k, pmod(k, 3)))",
             "explode_outer(slice(array(k, k + 1), 1, pmod(k, 3)))",
             "stack(2, k, k ^ 1)",
@@ -145,14 +149,14 @@ final class SqlSteps {
   }
 
   /** Folds into the key each row's rank by several columns. */
-  private static Dataset<Row> ranked(Dice dice, Dataset<Row> rows) {
+  private static Dataset<Row> ranked(RandomChoices choices, Dataset<Row> rows) {
     StringJoiner order = new StringJoiner(", ");
-    for (int column = dice.pick(1, 2, 5); column > 0; column--) {
+    for (int column = choices.pick(1, 2, 5); column > 0; column--) {
       order.add(
-          Columns.any(dice, column)
-              + dice.pick("", " DESC")
+          Columns.any(choices, column)
+              + choices.pick("", " DESC")
               + " NULLS "
-              + dice.pick("FIRST", "LAST"));
+              + choices.pick("FIRST", "LAST"));
     }
     return rows.selectExpr(
         "(k + rank() OVER (PARTITION BY k %% 3 ORDER BY %s)) %% 20000 AS k".formatted(order), "v");

@@ -6,10 +6,10 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.railyard.it.support.Clusters;
+import io.railyard.it.support.ExecutorLosses;
 import io.railyard.it.support.Gate;
 import io.railyard.it.support.Gauges;
 import io.railyard.it.support.Jobs;
-import io.railyard.it.support.Losses;
 import io.railyard.it.support.TwoOwners;
 import io.railyard.rig.FaultyStore;
 import io.railyard.rig.FaultyStore.Fault;
@@ -46,7 +46,7 @@ final class BackupAttemptsIT {
   void start() throws IOException {
     store = new FaultyStore();
     cluster =
-        Losses.withBackup(Clusters.railyard("attempts"), store)
+        ExecutorLosses.withBackup(Clusters.railyard("attempts"), store)
             .set("spark.shuffle.readHostLocalDisk", "false")
             .set("spark.shuffle.io.maxRetries", "0")
             .start();
@@ -67,7 +67,7 @@ final class BackupAttemptsIT {
   @Test
   void sparksOwnFetcherFailsOneAttemptForAllLostExecutors() throws IOException {
     cluster.run(TwoOwners.spread(cluster));
-    Losses.killAll(cluster);
+    ExecutorLosses.killAll(cluster);
     Outcome<Integer> outcome =
         cluster.run(spark -> Jobs.check(bySparksFetcher(Jobs.lastKept()), COUNT, LENGTH));
     assertThat(outcome.attempts().mostFailed()).isOne();
@@ -109,7 +109,7 @@ final class BackupAttemptsIT {
         Clusters.submit(
             cluster,
             spark -> {
-              spark.sparkContext().addSparkListener(new Losses.AfterMaps(1, finished));
+              spark.sparkContext().addSparkListener(new ExecutorLosses.AfterMaps(1, finished));
               var keys = Jobs.context(spark).parallelize(List.of(0L, 1L), 2);
               var rdd =
                   barrier
@@ -210,7 +210,7 @@ final class BackupAttemptsIT {
     if (back) {
       store.end(Fault.DOWN);
     }
-    Losses.killAll(cluster);
+    ExecutorLosses.killAll(cluster);
     Outcome<Integer> outcome = cluster.run(readKept());
     assertThat(outcome.failures()).isEmpty();
     assertThat(outcome.shuffle("write.recordsWritten")).isEqualTo(back ? COUNT : 2 * COUNT);
@@ -219,7 +219,7 @@ final class BackupAttemptsIT {
   @Test
   void aStoreThatHasLostEveryObjectFailsOneAttemptForAllLostExecutors() throws IOException {
     cluster.run(TwoOwners.spread(cluster));
-    Losses.killAll(cluster);
+    ExecutorLosses.killAll(cluster);
     assertThat(store.loseObjects()).isEqualTo(2);
     assertThat(cluster.run(readKept()).attempts().mostFailed()).isOne();
   }
@@ -256,7 +256,7 @@ final class BackupAttemptsIT {
     Clusters.patiently()
         .ignoreExceptionsInstanceOf(UncheckedIOException.class)
         .until(() -> store.objects().stream().noneMatch(removed::contains));
-    Losses.killAll(cluster);
-    Losses.assertSaved(cluster.run(readKept()), 0);
+    ExecutorLosses.killAll(cluster);
+    ExecutorLosses.assertSaved(cluster.run(readKept()), 0);
   }
 }

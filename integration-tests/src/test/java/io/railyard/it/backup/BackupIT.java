@@ -7,9 +7,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.railyard.Tier;
 import io.railyard.it.support.Clusters;
+import io.railyard.it.support.ExecutorLosses;
 import io.railyard.it.support.Gauges;
 import io.railyard.it.support.Jobs;
-import io.railyard.it.support.Losses;
 import io.railyard.it.support.SharedCluster;
 import io.railyard.it.support.TwoOwners;
 import io.railyard.rig.ClusterSpec;
@@ -42,7 +42,7 @@ final class BackupIT extends SharedCluster {
   void start() throws IOException {
     store = ClusterSpec.newFolder("store");
     cluster =
-        Losses.withBackup(Clusters.railyard("backup"), "file://" + store)
+        ExecutorLosses.withBackup(Clusters.railyard("backup"), "file://" + store)
             .set("spark.shuffle.compress", "false")
             .start();
   }
@@ -92,17 +92,17 @@ final class BackupIT extends SharedCluster {
 
   @Test
   void anExecutorIsLostDuringTheMapStage() throws IOException {
-    Losses.duringTheMapStage(cluster);
+    ExecutorLosses.duringTheMapStage(cluster);
   }
 
   @Test
   void anOwnerIsLostInsideABlock() throws IOException {
-    Losses.duringTheFetch(cluster);
+    ExecutorLosses.duringTheFetch(cluster);
   }
 
   @Test
   void allExecutorsAndTheirHostAreLostBetweenStages() throws IOException {
-    Losses.allBetweenStages(cluster);
+    ExecutorLosses.allBetweenStages(cluster);
   }
 
   @Test
@@ -117,8 +117,8 @@ final class BackupIT extends SharedCluster {
           return Jobs.check(Jobs.kept(shuffled), 3, 100);
         });
     assertThat(objects(store)).hasSize(6);
-    Losses.killAll(cluster);
-    Losses.assertSaved(cluster.run(spark -> Jobs.check(Jobs.lastKept(), 3, 100)), 0);
+    ExecutorLosses.killAll(cluster);
+    ExecutorLosses.assertSaved(cluster.run(spark -> Jobs.check(Jobs.lastKept(), 3, 100)), 0);
 
     for (Path object : objects(store)) {
       byte[] bytes = Files.readAllBytes(object);
@@ -144,11 +144,12 @@ final class BackupIT extends SharedCluster {
   void idleOwnersAreRemovedOnlyWhileTheStoreWorksAndObjectsAreEncrypted() throws IOException {
     Path root = ClusterSpec.newFolder("store").resolve("with a space");
     try (MiniCluster elastic =
-        Losses.elastic(Losses.withBackup(Clusters.railyard("scale-in"), " " + root + "/ "))
+        ExecutorLosses.elastic(
+                ExecutorLosses.withBackup(Clusters.railyard("scale-in"), " " + root + "/ "))
             .set("spark.shuffle.compress", "false")
             .set("spark.io.encryption.enabled", "true")
             .start()) {
-      Losses.scalingIn(elastic);
+      ExecutorLosses.scalingIn(elastic);
       assertThat(objects(root)).hasSize(2);
       assertThat(holdsPlainly(root, Jobs.value(0, LENGTH))).isFalse();
 
@@ -163,7 +164,7 @@ final class BackupIT extends SharedCluster {
           .until(() -> Gauges.pids(elastic).keySet().equals(owners));
       assertThat(elastic.logs()).containsOnlyOnce("A map output was not backed up");
 
-      Losses.killAll(elastic);
+      ExecutorLosses.killAll(elastic);
       Outcome<Integer> again = elastic.run(spark -> Jobs.check(Jobs.lastKept(), COUNT, LENGTH));
       assertThat(again.failures()).isEmpty();
       assertThat(again.shuffle("write.recordsWritten")).isEqualTo(COUNT);
@@ -175,12 +176,13 @@ final class BackupIT extends SharedCluster {
   void theShuffleServiceDeletesRemovedOutputsAndServesWhatTheStoreDidNotTake() throws IOException {
     Path root = ClusterSpec.newFolder("store").resolve("root");
     try (MiniCluster elastic =
-        Losses.elastic(Losses.withBackup(Clusters.railyard("with-service"), root.toString()))
+        ExecutorLosses.elastic(
+                ExecutorLosses.withBackup(Clusters.railyard("with-service"), root.toString()))
             .set("spark.shuffle.service.enabled", "true")
             .set("spark.shuffle.service.port", "17439")
             .set("spark.shuffle.readHostLocalDisk", "false")
             .start()) {
-      Losses.scalingIn(elastic);
+      ExecutorLosses.scalingIn(elastic);
       assertThat(Clusters.shuffleFiles(elastic)).isNotEmpty();
       elastic.removeShuffles();
       Clusters.patiently()

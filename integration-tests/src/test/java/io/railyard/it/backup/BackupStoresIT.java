@@ -9,8 +9,8 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.railyard.Tier;
 import io.railyard.it.support.Clusters;
+import io.railyard.it.support.ExecutorLosses;
 import io.railyard.it.support.Jobs;
-import io.railyard.it.support.Losses;
 import io.railyard.it.support.SparkReleases;
 import io.railyard.it.support.TwoOwners;
 import io.railyard.rig.ClusterSpec;
@@ -45,9 +45,9 @@ final class BackupStoresIT {
   /** It leaves a shuffle for the end of the application to remove. */
   private static void loseExecutors(MiniCluster cluster, Callable<List<String>> objects)
       throws Exception {
-    Losses.duringTheMapStage(cluster);
-    Losses.duringTheFetch(cluster);
-    Losses.allBetweenStages(cluster);
+    ExecutorLosses.duringTheMapStage(cluster);
+    ExecutorLosses.duringTheFetch(cluster);
+    ExecutorLosses.allBetweenStages(cluster);
     cluster.removeShuffles();
     Clusters.patiently()
         .ignoreExceptionsInstanceOf(UncheckedIOException.class)
@@ -79,7 +79,7 @@ final class BackupStoresIT {
     try (FileSystem files = FileSystem.newInstance(URI.create(uri), new Configuration())) {
       Clusters.patiently().until(() -> home.resolve("ready").toFile().exists());
       files.mkdirs(root, new FsPermission("755"));
-      ClusterSpec spec = Losses.withBackup(Clusters.railyard("backup-hdfs"), uri);
+      ClusterSpec spec = ExecutorLosses.withBackup(Clusters.railyard("backup-hdfs"), uri);
       try (MiniCluster cluster = spec.start()) {
         loseExecutors(
             cluster,
@@ -105,7 +105,8 @@ final class BackupStoresIT {
     try (Minio s3 = new Minio(program)) {
       ClusterSpec spec =
           s3.configure(
-              Losses.withBackup(Clusters.railyard("backup-s3"), "s3a://" + Minio.BUCKET + "/a")
+              ExecutorLosses.withBackup(
+                      Clusters.railyard("backup-s3"), "s3a://" + Minio.BUCKET + "/a")
                   .classPath(jars("s3")));
       try (MiniCluster cluster = spec.start()) {
         countRequests(cluster, s3);
@@ -131,8 +132,8 @@ final class BackupStoresIT {
             Jobs.check(Jobs.kept(Jobs.shuffled(spark, COUNT, 100, maps, reducers)), COUNT, 100));
     assertThat(drain(s3)).isEqualTo(Map.of("PutObject", (long) maps, "HeadObject", 2L));
 
-    Losses.killAll(cluster);
-    Losses.assertSaved(cluster.run(TwoOwners.readAgain(cluster, 100)), 0);
+    ExecutorLosses.killAll(cluster);
+    ExecutorLosses.assertSaved(cluster.run(TwoOwners.readAgain(cluster, 100)), 0);
     assertThat(drain(s3))
         .isEqualTo(Map.of("HeadObject", 2L * maps + 2, "GetObject", maps * (2L + reducers)));
   }
@@ -157,13 +158,13 @@ final class BackupStoresIT {
   @MethodSource("io.railyard.it.support.SparkReleases#releases")
   void onSpark(String release) throws IOException {
     Path store = ClusterSpec.newFolder("store");
-    ClusterSpec spec = Losses.withBackup(SparkReleases.on(release), "file://" + store);
+    ClusterSpec spec = ExecutorLosses.withBackup(SparkReleases.on(release), "file://" + store);
     try (MiniCluster cluster = spec.start()) {
-      Losses.duringTheMapStage(cluster);
-      Losses.allBetweenStages(cluster);
+      ExecutorLosses.duringTheMapStage(cluster);
+      ExecutorLosses.allBetweenStages(cluster);
     }
-    try (MiniCluster cluster = Losses.elastic(spec).start()) {
-      Losses.scalingIn(cluster);
+    try (MiniCluster cluster = ExecutorLosses.elastic(spec).start()) {
+      ExecutorLosses.scalingIn(cluster);
     }
     assertThat(store).isEmptyDirectory();
   }

@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.railyard.it.support.Clusters;
+import io.railyard.it.support.ExecutorLosses;
 import io.railyard.it.support.Jobs;
-import io.railyard.it.support.Losses;
 import io.railyard.it.support.TwoOwners;
 import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.FaultyStore;
@@ -25,11 +25,13 @@ final class StoreFaultIT {
   @Test
   void oneFailedReadCostsNoStageAndNoMap() throws IOException {
     FaultyStore store = new FaultyStore();
-    try (MiniCluster cluster = Losses.withBackup(Clusters.railyard("failed-read"), store).start()) {
+    try (MiniCluster cluster =
+        ExecutorLosses.withBackup(Clusters.railyard("failed-read"), store).start()) {
       cluster.run(TwoOwners.spread(cluster));
-      Losses.killAll(cluster);
+      ExecutorLosses.killAll(cluster);
       store.begin(Fault.ONE_READ_FAILS);
-      Losses.assertSaved(cluster.run(spark -> Jobs.check(Jobs.lastKept(), COUNT, LENGTH)), 0);
+      ExecutorLosses.assertSaved(
+          cluster.run(spark -> Jobs.check(Jobs.lastKept(), COUNT, LENGTH)), 0);
       assertThat(store.wasMet(Fault.ONE_READ_FAILS)).isTrue();
     }
   }
@@ -38,7 +40,7 @@ final class StoreFaultIT {
   void aStoreThatHangsAtExitLetsEveryShutdownHookRun() throws IOException {
     FaultyStore store = new FaultyStore();
     try (MiniCluster cluster =
-        Losses.withBackup(Clusters.railyard("exit").size(0, 2), store).start()) {
+        ExecutorLosses.withBackup(Clusters.railyard("exit").size(0, 2), store).start()) {
       assertThat(cluster.run(Jobs.blobs(100, 100, 2, 2)).total("railyard.backup.outputs"))
           .isEqualTo(2);
       long driver = cluster.run(spark -> ProcessHandle.current().pid()).value();
@@ -59,14 +61,15 @@ final class StoreFaultIT {
   void aLiveOwnerWhosePortIsTakenIsReadBySparkAndALostOneFromTheBackup() throws IOException {
     try (ServerSocket taken = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
         MiniCluster cluster =
-            Losses.withBackup(Clusters.railyard("taken-port"), new FaultyStore())
+            ExecutorLosses.withBackup(Clusters.railyard("taken-port"), new FaultyStore())
                 .set("spark.shuffle.readHostLocalDisk", "false")
                 .tune("port", Integer.toString(taken.getLocalPort()))
                 .start()) {
       assertThat(cluster.run(TwoOwners.spread(cluster)).bytesByLane())
           .containsOnlyKeys("self", "spark");
-      Losses.killAll(cluster);
-      Losses.assertSaved(cluster.run(spark -> Jobs.check(Jobs.lastKept(), COUNT, LENGTH)), 0);
+      ExecutorLosses.killAll(cluster);
+      ExecutorLosses.assertSaved(
+          cluster.run(spark -> Jobs.check(Jobs.lastKept(), COUNT, LENGTH)), 0);
     }
   }
 
@@ -74,7 +77,9 @@ final class StoreFaultIT {
   void aBackupUnderAnotherManagerAndAnEngineUnderOursAreWarnedOf() throws IOException {
     ClusterSpec spec = Clusters.railyard("other-manager").size(0, 1).withSort();
     try (MiniCluster cluster =
-        Losses.withBackup(spec, new FaultyStore()).set("spark.shuffle.manager", "sort").start()) {
+        ExecutorLosses.withBackup(spec, new FaultyStore())
+            .set("spark.shuffle.manager", "sort")
+            .start()) {
       assertThat(cluster.logs()).contains("backup is ignored, and no map output is backed up");
       cluster.restart(
           Map.of(

@@ -9,8 +9,8 @@ import io.railyard.Tier;
 import io.railyard.it.support.Clusters;
 import io.railyard.it.support.Command;
 import io.railyard.it.support.EventLogs;
+import io.railyard.it.support.ExecutorLosses;
 import io.railyard.it.support.Jobs;
-import io.railyard.it.support.Losses;
 import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.MiniCluster;
 import io.railyard.rig.Outcome;
@@ -108,7 +108,7 @@ final class AdviseIT {
             .set("spark.deploy.maxExecutorRetries", "-1")
             .start()) {
       cluster.run(spark -> Jobs.check(Jobs.kept(Jobs.shuffled(spark, 60, 100, 6, 2)), 60, 100));
-      Losses.killAll(cluster);
+      ExecutorLosses.killAll(cluster);
       cluster.run(spark -> Jobs.check(Jobs.lastKept(), 60, 100));
     }
     JsonNode advice = EventLogs.advise(logs).get(0);

@@ -3,10 +3,10 @@ package io.railyard.it.faults;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.railyard.it.support.Clusters;
+import io.railyard.it.support.ExecutorLosses;
 import io.railyard.it.support.Gate;
 import io.railyard.it.support.Gauges;
 import io.railyard.it.support.Jobs;
-import io.railyard.it.support.Losses;
 import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.Job;
 import io.railyard.rig.MiniCluster;
@@ -32,11 +32,11 @@ final class EncodingFaultIT {
 
   @BeforeAll
   static void patch(@TempDir Path folder) throws IOException {
-    jar = LyingEncoder.jarIn(folder);
+    jar = CorruptingEncoder.jarIn(folder);
   }
 
-  private static ClusterSpec lying() {
-    return Clusters.railyard("lying-encoder").set("spark.jars", jar.toUri().toString());
+  private static ClusterSpec corrupting() {
+    return Clusters.railyard("corrupting-encoder").set("spark.jars", jar.toUri().toString());
   }
 
   /** The rows that are intact, of one stage that reads that many shuffles. */
@@ -46,12 +46,12 @@ final class EncodingFaultIT {
             part ->
                 spark
                     .range(part * ROWS, (part + 1) * ROWS, 1, maps)
-                    .selectExpr("id", "id + " + LyingEncoder.LEAST + " AS large")
+                    .selectExpr("id", "id + " + CorruptingEncoder.LEAST + " AS large")
                     .repartition(2 + part, functions.col("id")))
         .reduce(Dataset::union)
         .orElseThrow()
         .javaRDD()
-        .filter(row -> row.getLong(1) - row.getLong(0) == LyingEncoder.LEAST);
+        .filter(row -> row.getLong(1) - row.getLong(0) == CorruptingEncoder.LEAST);
   }
 
   private static Job<Long> unionOf(int shuffles) {
@@ -77,7 +77,7 @@ final class EncodingFaultIT {
   /** Spark would abort the stage if each shuffle cost it an attempt. */
   @Test
   void aStageThatReadsSixShufflesOverALane() throws IOException {
-    try (MiniCluster cluster = Clusters.withUi(lying().tune("lanes", "tcp")).start()) {
+    try (MiniCluster cluster = Clusters.withUi(corrupting().tune("lanes", "tcp")).start()) {
       Outcome<Long> outcome = cluster.run(unionOf(6));
       assertRecovered(cluster, 6, outcome);
       assertThat(outcome.bytesByLane()).containsOnlyKeys("self", "tcp");
@@ -88,7 +88,8 @@ final class EncodingFaultIT {
 
   @Test
   void fromSparksFetcher() throws IOException {
-    ClusterSpec spec = lying().tune("lanes", "verbs").set("spark.sql.adaptive.enabled", "false");
+    ClusterSpec spec =
+        corrupting().tune("lanes", "verbs").set("spark.sql.adaptive.enabled", "false");
     try (MiniCluster cluster = spec.start()) {
       Gate owner = Gate.in(cluster);
       Outcome<Long> outcome =
@@ -107,7 +108,7 @@ final class EncodingFaultIT {
   @Test
   void fromTheBackupOnceEveryWriterIsLost(@TempDir Path store) throws IOException {
     ClusterSpec spec =
-        Losses.withBackup(lying(), store.toUri().toString())
+        ExecutorLosses.withBackup(corrupting(), store.toUri().toString())
             .set("spark.sql.adaptive.enabled", "false");
     try (MiniCluster cluster = spec.start()) {
       cluster.run(spark -> Jobs.runMaps(Jobs.kept(intactRows(spark, 1, 6)).rdd()));
@@ -124,7 +125,7 @@ final class EncodingFaultIT {
   @Test
   void inLocalModeAtTheCostOfOneAttempt() throws IOException {
     try (MiniCluster cluster =
-        lying().size(0, 2).set("spark.stage.maxConsecutiveAttempts", "2").start()) {
+        corrupting().size(0, 2).set("spark.stage.maxConsecutiveAttempts", "2").start()) {
       assertRecovered(cluster, 1, cluster.run(unionOf(1)));
     }
   }

@@ -3,11 +3,11 @@ package io.railyard.it.faults;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.railyard.it.support.Clusters;
+import io.railyard.it.support.ExecutorProxies;
 import io.railyard.it.support.Gate;
 import io.railyard.it.support.Gauges;
 import io.railyard.it.support.Jobs;
 import io.railyard.it.support.TwoOwners;
-import io.railyard.it.support.Wiretap;
 import io.railyard.rig.Job;
 import io.railyard.rig.MiniCluster;
 import io.railyard.rig.Outcome;
@@ -41,14 +41,14 @@ final class NetworkFaultIT {
   private static final int RETRIES = 2;
   private static final Job<Integer> JOB = Jobs.blobs(800, 100_000, 8, 2);
 
-  private Wiretap tap;
+  private ExecutorProxies tap;
   private MiniCluster cluster;
   private long struck;
   private String earlierLogs;
 
   @BeforeAll
   void start() throws IOException {
-    tap = new Wiretap();
+    tap = new ExecutorProxies();
     cluster =
         tap.cluster("network-faults")
             .set("spark.shuffle.io.connectionTimeout", TIMEOUT.toSeconds() + "s")

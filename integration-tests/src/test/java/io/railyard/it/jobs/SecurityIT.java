@@ -6,11 +6,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.railyard.it.support.Clusters;
+import io.railyard.it.support.ExecutorProxies;
 import io.railyard.it.support.Jobs;
-import io.railyard.it.support.Wiretap;
 import io.railyard.rig.ClusterSpec;
-import io.railyard.rig.Fields;
 import io.railyard.rig.MiniCluster;
+import io.railyard.rig.PrivateFields;
 import io.railyard.testing.Proxy;
 import io.railyard.transport.TransportParameters;
 import io.railyard.transport.Worker;
@@ -42,7 +42,7 @@ final class SecurityIT {
                     .map(
                         unused ->
                             (byte[])
-                                Fields.read(
+                                PrivateFields.read(
                                     SparkEnv.get().shuffleManager(),
                                     "executor",
                                     "scope",
@@ -55,7 +55,7 @@ final class SecurityIT {
   @Test
   void withSparksEncryptionARecordingShowsNoBlockAndAFlippedByteIsFetchedAgain()
       throws IOException {
-    try (Wiretap tap = new Wiretap();
+    try (ExecutorProxies tap = new ExecutorProxies();
         MiniCluster cluster = Clusters.encrypted(tap.cluster("encrypted")).start()) {
       assertThat(tap.seesMarkers(cluster)).containsExactly(false, false);
       assertThat(new String(secret(cluster), UTF_8)).contains(Clusters.SPARKS_SECRET);
@@ -118,7 +118,7 @@ final class SecurityIT {
                               unused -> {
                                 Object peer =
                                     ((Map<?, ?>)
-                                            Fields.read(
+                                            PrivateFields.read(
                                                 SparkEnv.get().shuffleManager(),
                                                 "executor",
                                                 "directory",

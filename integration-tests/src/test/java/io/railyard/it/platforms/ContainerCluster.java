@@ -2,8 +2,8 @@ package io.railyard.it.platforms;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.railyard.it.support.ClassDataArchive;
 import io.railyard.it.support.Clusters;
-import io.railyard.it.support.SharedClasses;
 import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.SparkHome;
 import java.io.ByteArrayOutputStream;
@@ -61,7 +61,7 @@ final class ContainerCluster implements AutoCloseable {
     Path home = ClusterSpec.newFolder(mainClass);
     List<String> options = new ArrayList<>(Clusters.QUICK_START);
     options.addAll(
-        List.of("-Xmx128m", SharedClasses.option(), "-Dspark.master.rest.enabled=false"));
+        List.of("-Xmx128m", ClassDataArchive.option(), "-Dspark.master.rest.enabled=false"));
     List<String> command = spark.java(options, List.of(), "org.apache.spark.deploy." + mainClass);
     command.addAll(List.of(arguments));
     GenericContainer<?> container = new GenericContainer<>(image);
@@ -77,7 +77,7 @@ final class ContainerCluster implements AutoCloseable {
     bind(container, home, BindMode.READ_WRITE);
     Set<Path> shared =
         new LinkedHashSet<>(
-            List.of(Path.of("/usr"), spark.jdk(), spark.jars(), SharedClasses.archive()));
+            List.of(Path.of("/usr"), spark.jdk(), spark.jars(), ClassDataArchive.archive()));
     spec.jobClasses().forEach(classes -> shared.add(Path.of(classes)));
     // Debian keeps a JDK's settings under /etc.
     shared.add(spark.jdk().resolve("conf/net.properties").toRealPath().getParent());

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.railyard.rig.ClusterSpec;
-import io.railyard.rig.Held;
+import io.railyard.rig.HeldResources;
 import io.railyard.rig.Job;
 import io.railyard.rig.MiniCluster;
 import io.railyard.rig.Outcome;
@@ -32,7 +32,7 @@ public final class Clusters {
   private Clusters() {}
 
   public static ClusterSpec railyard(String name) {
-    return on(SparkHome.standard(), name).jvm(SharedClasses.option());
+    return on(SparkHome.standard(), name).jvm(ClassDataArchive.option());
   }
 
   public static ClusterSpec on(SparkHome spark, String name) {
@@ -90,7 +90,7 @@ public final class Clusters {
   /** The shuffle files that executors have open, deleted or not. */
   public static List<String> openShuffleFiles(MiniCluster cluster) {
     return cluster.executors().stream()
-        .flatMap(executor -> Held.descriptors(executor).stream())
+        .flatMap(executor -> HeldResources.descriptors(executor).stream())
         .filter(target -> target.contains("/blockmgr-"))
         .toList();
   }

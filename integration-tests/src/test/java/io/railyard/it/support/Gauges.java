@@ -3,7 +3,7 @@ package io.railyard.it.support;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.railyard.rig.ClusterSpec;
-import io.railyard.rig.Held;
+import io.railyard.rig.HeldResources;
 import io.railyard.rig.MiniCluster;
 import java.io.File;
 import java.io.IOException;
@@ -127,7 +127,7 @@ public final class Gauges implements SparkPlugin {
 
   private static Map<String, Long> figures() throws IOException, ReflectiveOperationException {
     Map<String, Long> figures =
-        Held.figures(
+        HeldResources.figures(
             "leases",
             "memoryUsed",
             "memoryReserved",
@@ -136,7 +136,7 @@ public final class Gauges implements SparkPlugin {
             "failovers",
             "gpuMemoryUsed",
             "stagedBytes");
-    Object usage = Held.usage();
+    Object usage = HeldResources.usage();
     if (usage != null) {
       Map<?, ?> rails =
           (Map<?, ?>) usage.getClass().getMethod("bytes", String.class).invoke(usage, "verbs");

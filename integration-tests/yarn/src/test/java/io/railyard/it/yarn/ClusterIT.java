@@ -171,8 +171,8 @@ final class ClusterIT {
 
   @Test
   void wordCountWithEncryptedSpillsAndALostOutput() throws Exception {
-    Configuration conf = yarn.conf(Vandal.class);
-    conf.set(Vandal.FOLDER, yarn.folder().toString());
+    Configuration conf = yarn.conf(OutputDeletingConsumer.class);
+    conf.set(OutputDeletingConsumer.FOLDER, yarn.folder().toString());
     conf.setFloat(MRJobConfig.COMPLETED_MAPS_FOR_REDUCE_SLOWSTART, 1);
     conf.setInt(MRJobConfig.MAX_FETCH_FAILURES_NOTIFICATIONS, 1);
     conf.setInt(MRJobConfig.MAX_SHUFFLE_FETCH_RETRY_DELAY, 3000);

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.railyard.rig.yarn.Digest;
 import io.railyard.rig.yarn.MapAttempt;
-import io.railyard.rig.yarn.Reduce;
+import io.railyard.rig.yarn.ReduceAttempt;
 import io.railyard.rig.yarn.ShuffleJob;
 import io.railyard.rig.yarn.ShuffleNode;
 import io.railyard.transport.Endpoint;
@@ -33,7 +33,7 @@ final class IsolationIT extends NodeFixture {
   private void assertRefused(ShuffleJob as, MapAttempt map) throws Exception {
     as.conf().setBoolean(MRJobConfig.SHUFFLE_NOTIFY_READERROR, true);
     as.conf().setInt(MRJobConfig.SHUFFLE_FETCH_FAILURES, 1);
-    Reduce reduce = reduce(as, 1, 0).succeeded(List.of(map));
+    ReduceAttempt reduce = reduce(as, 1, 0).succeeded(List.of(map));
     var unused = begin(reduce);
     until(() -> assertThat(reduce.reported()).containsExactly(map.id()));
     assertThat(reduce.lanes()).isEmpty();
@@ -71,7 +71,7 @@ final class IsolationIT extends NodeFixture {
   @Test
   void moreJobsThanTheMemoryCapHasSlabsAreServedAtOnce() throws Exception {
     ShuffleNode node = start(ShuffleNode.RAILYARD, "small", "railyard.memory=8m");
-    Map<Digest, Reduce> reducers = new LinkedHashMap<>();
+    Map<Digest, ReduceAttempt> reducers = new LinkedHashMap<>();
     for (int number = 1; number <= 10; number++) {
       ShuffleJob each = ShuffleJob.of(number);
       node.start(each);

@@ -5,7 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.railyard.rig.yarn.Digest;
 import io.railyard.rig.yarn.MapAttempt;
-import io.railyard.rig.yarn.Reduce;
+import io.railyard.rig.yarn.ReduceAttempt;
 import io.railyard.rig.yarn.ShuffleJob;
 import io.railyard.rig.yarn.ShuffleNode;
 import java.io.IOException;
@@ -52,20 +52,20 @@ abstract class NodeFixture {
     return maps;
   }
 
-  Reduce reduce(ShuffleJob job, int maps, int partition) throws IOException {
-    return new Reduce(
-        Reduce.RAILYARD, job, maps, partition, Files.createTempDirectory(folder, "reduce"));
+  ReduceAttempt reduce(ShuffleJob job, int maps, int partition) throws IOException {
+    return new ReduceAttempt(
+        ReduceAttempt.RAILYARD, job, maps, partition, Files.createTempDirectory(folder, "reduce"));
   }
 
   /** Runs a reducer to its end, and checks its records. */
-  Reduce fetch(ShuffleJob job, List<MapAttempt> maps, int partition)
+  ReduceAttempt fetch(ShuffleJob job, List<MapAttempt> maps, int partition)
       throws IOException, InterruptedException {
-    Reduce reduce = reduce(job, maps.size(), partition).succeeded(maps);
+    ReduceAttempt reduce = reduce(job, maps.size(), partition).succeeded(maps);
     assertThat(reduce.run().digest()).isEqualTo(MapAttempt.expected(maps, partition));
     return reduce;
   }
 
-  Future<Digest> begin(Reduce reduce) {
+  Future<Digest> begin(ReduceAttempt reduce) {
     FutureTask<Digest> result = new FutureTask<>(() -> reduce.run().digest());
     Thread thread = new Thread(result);
     reducers.add(thread);
@@ -74,7 +74,7 @@ abstract class NodeFixture {
   }
 
   /** Asserts that this lane alone carried every byte, at the first try. */
-  static void assertCarriedBy(String lane, Reduce reduce) {
+  static void assertCarriedBy(String lane, ReduceAttempt reduce) {
     assertThat(reduce.lanes())
         .isEqualTo(Map.of(lane, reduce.counters().get("REDUCE_SHUFFLE_BYTES")));
     assertThat(reduce.counters()).doesNotContainKey("FAILED_SHUFFLE");

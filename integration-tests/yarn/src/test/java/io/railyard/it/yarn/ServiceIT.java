@@ -6,7 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.railyard.rig.yarn.Digest;
 import io.railyard.rig.yarn.MapAttempt;
-import io.railyard.rig.yarn.Reduce;
+import io.railyard.rig.yarn.ReduceAttempt;
 import io.railyard.rig.yarn.ShuffleJob;
 import io.railyard.rig.yarn.ShuffleNode;
 import java.io.IOException;
@@ -49,11 +49,16 @@ final class ServiceIT extends NodeFixture {
       maps.add(nodes.get(maps.size() % 2).write(job, maps.size(), 0, 2, records, 0));
     }
     for (int partition : List.of(1, 2)) {
-      Reduce stock =
-          new Reduce(Reduce.STOCK, job, maps.size(), partition, folder.resolve("stock" + partition))
+      ReduceAttempt stock =
+          new ReduceAttempt(
+                  ReduceAttempt.STOCK,
+                  job,
+                  maps.size(),
+                  partition,
+                  folder.resolve("stock" + partition))
               .succeeded(maps);
       assertThat(stock.run().digest()).isEqualTo(MapAttempt.expected(maps, partition));
-      Reduce ours = fetch(job, maps, partition);
+      ReduceAttempt ours = fetch(job, maps, partition);
       assertCarriedBy("tcp", ours);
       assertThat(ours.progress()).isEqualTo(1);
       for (String counter : List.of("REDUCE_SHUFFLE_BYTES", "SHUFFLED_MAPS")) {
@@ -85,7 +90,7 @@ final class ServiceIT extends NodeFixture {
     List<MapAttempt> first = write(node, job, 0, 4, 5);
     List<MapAttempt> taken =
         List.of(first.get(0), node.write(job, 1, 1, 6), node.write(job, 2, 1000, 7));
-    Reduce reduce =
+    ReduceAttempt reduce =
         reduce(job, 4, 0)
             .tell(first.get(1), TaskCompletionEvent.Status.OBSOLETE)
             .tell(first.get(2), TaskCompletionEvent.Status.FAILED)
@@ -139,7 +144,7 @@ final class ServiceIT extends NodeFixture {
     MapAttempt bad = maps.get(4);
     damage.apply(bad);
     job.conf().setLong(MRJobConfig.MAX_SHUFFLE_FETCH_RETRY_DELAY, 500);
-    Reduce reduce = reduce(job, 9, 0).succeeded(maps);
+    ReduceAttempt reduce = reduce(job, 9, 0).succeeded(maps);
     Future<Digest> result = begin(reduce);
     until(() -> assertThat(reduce.reported()).containsExactly(bad.id()));
     assertThat(reduce.counters()).containsEntry("SHUFFLED_MAPS", 8L);
@@ -161,7 +166,7 @@ final class ServiceIT extends NodeFixture {
     stock.start(job);
     List<MapAttempt> maps = write(stock, job, 0, 30, 3);
     maps.addAll(write(node(job), job, 30, 40, 3));
-    Reduce reduce = fetch(job, maps, 0);
+    ReduceAttempt reduce = fetch(job, maps, 0);
     long each = Files.size(maps.get(0).data());
     assertThat(reduce.lanes()).isEqualTo(Map.of("http", 30 * each, "tcp", 10 * each));
     assertThat(reduce.counters())
@@ -179,7 +184,7 @@ final class ServiceIT extends NodeFixture {
   void aNodeThatNoLaneReachesIsLeftToHttpOrIsAnError() throws Exception {
     assumeFalse(VerbsServiceIT.hasDevice(), "the verbs lane would work here");
     List<MapAttempt> maps = write(node(job, "railyard.lanes=verbs"), job, 0, 2, 20);
-    Reduce reduce = fetch(job, maps, 0);
+    ReduceAttempt reduce = fetch(job, maps, 0);
     assertCarriedBy("http", reduce);
     assertThat(reduce.counters()).containsEntry("railyard.fallbacks.no_lane", 1L);
 
@@ -233,7 +238,7 @@ final class ServiceIT extends NodeFixture {
     for (MapAttempt map : maps.subList(30, 130)) {
       Files.delete(map.data());
     }
-    Reduce reduce = reduce(job, 130, 0).succeeded(maps);
+    ReduceAttempt reduce = reduce(job, 130, 0).succeeded(maps);
     Future<Digest> result = begin(reduce);
     until(() -> assertThat(reduce.counters().get("FAILED_SHUFFLE")).isGreaterThanOrEqualTo(20));
     List<MapAttempt> again = new ArrayList<>(maps.subList(0, 30));
@@ -261,7 +266,7 @@ final class ServiceIT extends NodeFixture {
     job.conf().setInt(MRJobConfig.SHUFFLE_FETCH_RETRY_INTERVAL_MS, 50);
     ShuffleNode before = node(job);
     List<MapAttempt> maps = write(before, job, 0, 4, 100);
-    Reduce reduce = reduce(job, 4, 0).succeeded(maps.subList(0, 2));
+    ReduceAttempt reduce = reduce(job, 4, 0).succeeded(maps.subList(0, 2));
     Future<Digest> result = begin(reduce);
     until(() -> assertThat(reduce.counters()).containsEntry("SHUFFLED_MAPS", 2L));
 
@@ -286,7 +291,7 @@ final class ServiceIT extends NodeFixture {
     ShuffleNode node = node(job);
     List<MapAttempt> maps = write(node, job, 0, 2, 1);
     node.close();
-    Reduce reduce = reduce(job, 3, 0).succeeded(maps);
+    ReduceAttempt reduce = reduce(job, 3, 0).succeeded(maps);
     var unused = begin(reduce);
     until(
         () ->

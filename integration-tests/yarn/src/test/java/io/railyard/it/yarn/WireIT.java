@@ -3,7 +3,7 @@ package io.railyard.it.yarn;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.railyard.rig.yarn.MapAttempt;
-import io.railyard.rig.yarn.Reduce;
+import io.railyard.rig.yarn.ReduceAttempt;
 import io.railyard.rig.yarn.ShuffleJob;
 import io.railyard.rig.yarn.ShuffleNode;
 import io.railyard.testing.Proxy;
@@ -42,7 +42,7 @@ final class WireIT extends NodeFixture {
   @Test
   void aChangedByteIsFetchedAgainUnnoticed() throws Exception {
     proxy.flipAfter(Proxy.ANY, 7_000_000);
-    Reduce reduce = fetch(job, maps, 0);
+    ReduceAttempt reduce = fetch(job, maps, 0);
     assertThat(proxy.struck()).isEqualTo(1);
     assertThat(reduce.counters()).doesNotContainKey("FAILED_SHUFFLE");
     assertThat(reduce.lanes()).containsOnlyKeys("tcp");
@@ -56,7 +56,7 @@ final class WireIT extends NodeFixture {
     job.conf().set("railyard.timeout", "2s");
     job.conf().set("railyard.prefetch", "0");
     proxy.stallAfter(Proxy.ANY, 7_000_000);
-    Reduce reduce = fetch(job, maps, 0);
+    ReduceAttempt reduce = fetch(job, maps, 0);
     assertThat(proxy.struck()).isEqualTo(1);
     assertThat(reduce.lanes()).containsOnlyKeys("tcp", "http");
     assertThat(reduce.lanes().get("http"))

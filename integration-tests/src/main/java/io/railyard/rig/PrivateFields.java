@@ -4,8 +4,8 @@ import java.lang.reflect.Field;
 import org.jspecify.annotations.Nullable;
 
 /** Reads private fields of Railyard's, whose classes are in a loader of their own. */
-public final class Fields {
-  private Fields() {}
+public final class PrivateFields {
+  private PrivateFields() {}
 
   /** Null if any field on the way is. */
   public static @Nullable Object read(Object owner, String... path)

@@ -11,7 +11,7 @@ import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
 
 /** Serialized objects, one at a time, between the rig and a driver. */
-record Link(SocketChannel socket) {
+record DriverChannel(SocketChannel socket) {
   void send(Object message) throws IOException {
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     try (ObjectOutputStream out = new ObjectOutputStream(bytes)) {

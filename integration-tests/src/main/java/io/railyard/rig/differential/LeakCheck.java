@@ -1,6 +1,6 @@
 package io.railyard.rig.differential;
 
-import io.railyard.rig.Held;
+import io.railyard.rig.HeldResources;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -13,16 +13,16 @@ import org.apache.spark.sql.SparkSession;
 /**
  * What Railyard's side still holds when it should hold nothing. Spark itself checks task memory.
  */
-final class Leaks {
+final class LeakCheck {
   private static final Duration PATIENCE = Duration.ofSeconds(30);
 
-  private Leaks() {}
+  private LeakCheck() {}
 
   /** Once every shuffle has been removed: a line for each executor that holds something. */
   static List<String> ofExecutors(SparkSession spark) throws Exception {
     return lasting(
         () ->
-            EveryExecutor.ask(spark, Leaks::here).entrySet().stream()
+            EveryExecutor.ask(spark, LeakCheck::here).entrySet().stream()
                 .filter(entry -> !entry.getValue().isEmpty())
                 .map(entry -> "executor " + entry.getKey() + " holds " + entry.getValue())
                 .toList());
@@ -83,13 +83,13 @@ final class Leaks {
     }
     held.removeIf(name -> !name.contains("shuffle_"));
     descriptors().filter(target -> target.matches(".*/blockmgr-.*shuffle_.*")).forEach(held::add);
-    Held.figures("leases", "memoryUsed", "registrations").entrySet().stream()
+    HeldResources.figures("leases", "memoryUsed", "registrations").entrySet().stream()
         .filter(figure -> figure.getValue() != 0)
         .forEach(figure -> held.add(figure.toString()));
     return String.join(", ", held);
   }
 
   private static Stream<String> descriptors() {
-    return Held.descriptors(ProcessHandle.current()).stream();
+    return HeldResources.descriptors(ProcessHandle.current()).stream();
   }
 }

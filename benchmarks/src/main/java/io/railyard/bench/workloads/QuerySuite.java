@@ -2,7 +2,7 @@ package io.railyard.bench.workloads;
 
 import static java.util.Objects.requireNonNull;
 
-import io.railyard.bench.harness.Sample;
+import io.railyard.bench.harness.Measurement;
 import io.railyard.bench.harness.Workload;
 import io.railyard.rig.Job;
 import java.io.File;
@@ -16,13 +16,13 @@ import java.util.function.Predicate;
 import org.apache.spark.sql.SparkSession;
 
 /** A standard set of queries, with its tables at scale 1. */
-public enum Suite {
+public enum QuerySuite {
   TPCH("TPC-H"),
   TPCDS("TPC-DS");
 
   private final String title;
 
-  Suite(String title) {
+  QuerySuite(String title) {
     this.title = title;
   }
 
@@ -66,7 +66,7 @@ public enum Suite {
         title,
         cluster -> {
           cluster.run(query::prepare);
-          return Sample.of(cluster, query);
+          return Measurement.of(cluster, query);
         });
   }
 

@@ -6,7 +6,7 @@ import java.nio.file.Path;
 import org.apache.spark.TaskContext;
 
 /** What befalls a job. Its rows pass {@link #meet} on their way out of a shuffle. */
-enum Trouble {
+enum Disruption {
   NONE,
   /** Each task's first attempt fails at its first row, with its readers open. */
   TASKS_FAIL,

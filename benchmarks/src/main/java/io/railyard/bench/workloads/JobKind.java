@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.function.Predicate;
 
 /** The benchmark's jobs. */
-public enum Shape {
+public enum JobKind {
   WIDE("100 maps x 200 reducers, 205 MB"),
   TINY("400 maps x 1,000 reducers, 125 MB"),
   BULK("8 maps x 16 reducers, 800 MB"),
@@ -20,7 +20,7 @@ public enum Shape {
 
   private final String title;
 
-  Shape(String title) {
+  JobKind(String title) {
     this.title = title;
   }
 
@@ -39,8 +39,8 @@ public enum Shape {
       case REDUCE -> one(spark -> RddJobs.reduceByKey(spark, 4_000_000, 200_000, 8));
       case COLD ->
           List.of(new Workload(title, cluster -> ColdRun.of(cluster, 3_200_000, 100, 200)));
-      case TPCH -> Suite.TPCH.prepare(queries);
-      case TPCDS -> Suite.TPCDS.prepare(queries);
+      case TPCH -> QuerySuite.TPCH.prepare(queries);
+      case TPCDS -> QuerySuite.TPCDS.prepare(queries);
     };
   }
 

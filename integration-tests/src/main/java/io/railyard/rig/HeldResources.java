@@ -13,13 +13,13 @@ import org.apache.spark.SparkEnv;
 import org.jspecify.annotations.Nullable;
 
 /** What a process of a cluster holds. */
-public final class Held {
-  private Held() {}
+public final class HeldResources {
+  private HeldResources() {}
 
   /** What its descriptors point to. One that is closed meanwhile gives an empty text. */
   public static List<String> descriptors(ProcessHandle process) {
     return Stream.of(requireNonNull(new File("/proc/" + process.pid() + "/fd").listFiles()))
-        .map(Held::target)
+        .map(HeldResources::target)
         .toList();
   }
 
@@ -33,7 +33,7 @@ public final class Held {
 
   /** The transport's {@code Usage} in this executor, or null if it has not joined. */
   public static @Nullable Object usage() throws ReflectiveOperationException {
-    Object scope = Fields.read(SparkEnv.get().shuffleManager(), "executor", "scope");
+    Object scope = PrivateFields.read(SparkEnv.get().shuffleManager(), "executor", "scope");
     return scope == null ? null : scope.getClass().getMethod("usage").invoke(scope);
   }
 

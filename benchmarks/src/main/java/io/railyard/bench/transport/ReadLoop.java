@@ -21,11 +21,11 @@ import java.util.stream.Stream;
  * @param ranges how many separate ranges one read gathers
  * @param length of each range
  */
-record Reads(Station reader, ChildJvm owner, int ranges, int length, int inFlight) {
+record ReadLoop(BenchWorker reader, ChildJvm owner, int ranges, int length, int inFlight) {
   /** Does that many reads, checks their bytes, and returns the bytes a second. */
   double rate(int count) {
     Scope scope = reader.scope();
-    Endpoint endpoint = scope.endpoint(Station.address(owner.line()));
+    Endpoint endpoint = scope.endpoint(BenchWorker.address(owner.line()));
     int size = ranges * length;
     List<Slice> targets =
         Stream.generate(() -> scope.arena().allocate(Budget.RECEIVING, size).join())

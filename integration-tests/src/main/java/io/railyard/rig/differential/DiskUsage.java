@@ -15,12 +15,12 @@ import java.util.concurrent.atomic.AtomicLong;
  * @param spilled the bytes that its tasks spilled
  * @param peakSeen the most that shuffle files and their temporary files took at any sample
  */
-record Footprint(long written, long spilled, long peakSeen) implements Serializable {
+record DiskUsage(long written, long spilled, long peakSeen) implements Serializable {
   /** Frames and batches have headers, which count in blocks of a few rows. */
   private static final long SLACK_BYTES = 64 << 10;
 
   /** A line for each way in which this takes clearly more than stock Spark's. */
-  List<String> excessOver(Footprint stock, boolean hasExtraAttempts) {
+  List<String> excessOver(DiskUsage stock, boolean hasExtraAttempts) {
     if (written > stock.written * 1.1 + SLACK_BYTES) {
       return List.of("it wrote " + written + " bytes, and stock " + stock.written);
     }

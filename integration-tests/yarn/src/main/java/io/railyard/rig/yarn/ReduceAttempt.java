@@ -33,7 +33,7 @@ import org.apache.hadoop.util.Progress;
 import org.apache.hadoop.util.ReflectionUtils;
 
 /** One reduce attempt's shuffle. Any thread may tell it of maps, before or while it runs. */
-public final class Reduce {
+public final class ReduceAttempt {
   public static final String STOCK = Shuffle.class.getName();
   public static final String RAILYARD = "io.railyard.mapreduce.RailyardShuffleConsumer";
 
@@ -49,7 +49,7 @@ public final class Reduce {
   private final TaskCounters counters = new TaskCounters();
   private final Progress copyPhase = new Progress();
 
-  public Reduce(String consumerClass, ShuffleJob job, int maps, int partition, Path folder) {
+  public ReduceAttempt(String consumerClass, ShuffleJob job, int maps, int partition, Path folder) {
     this.consumerClass = consumerClass;
     this.job = job;
     this.partition = partition;
@@ -58,13 +58,13 @@ public final class Reduce {
     conf.set(MRConfig.LOCAL_DIR, folder.toString());
   }
 
-  public Reduce succeeded(List<MapAttempt> maps) {
+  public ReduceAttempt succeeded(List<MapAttempt> maps) {
     events.addAll(
         maps.stream().map(map -> map.event(TaskCompletionEvent.Status.SUCCEEDED)).toList());
     return this;
   }
 
-  public Reduce tell(MapAttempt map, TaskCompletionEvent.Status status) {
+  public ReduceAttempt tell(MapAttempt map, TaskCompletionEvent.Status status) {
     events.add(map.event(status));
     return this;
   }

@@ -16,7 +16,7 @@ import java.util.Map;
 import java.util.Set;
 
 /** A worker and its one scope, on either side of a benchmark. */
-public final class Station implements AutoCloseable {
+public final class BenchWorker implements AutoCloseable {
   private static final byte[] SECRET = "a benchmark on one host".getBytes(UTF_8);
 
   private final Settings settings;
@@ -25,7 +25,7 @@ public final class Station implements AutoCloseable {
   private final String host;
 
   /** Takes {@code name=value} pairs. It listens on loopback unless {@code bind} is among them. */
-  public Station(String... pairs) throws IOException {
+  public BenchWorker(String... pairs) throws IOException {
     Map<String, String> typed = new HashMap<>(Map.of("bind", "127.0.0.1"));
     Arrays.stream(pairs).map(pair -> pair.split("=", 2)).forEach(p -> typed.put(p[0], p[1]));
     host = requireNonNull(typed.get("bind"));

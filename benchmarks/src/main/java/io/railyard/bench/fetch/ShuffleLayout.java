@@ -6,7 +6,7 @@ import java.util.stream.IntStream;
  * A shuffle whose maps are dealt to owners in turn. If it has too few for one each, the further
  * maps are links to the same files.
  */
-record Spread(FetchFiles files, int owners) {
+record ShuffleLayout(FetchFiles files, int owners) {
   int maps() {
     return Math.max(files.maps(), owners);
   }

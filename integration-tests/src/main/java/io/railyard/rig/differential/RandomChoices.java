@@ -4,11 +4,11 @@ import java.util.SplittableRandom;
 import java.util.StringJoiner;
 
 /** Choices from a seed, and an account of them for whoever has to repeat a failure. */
-final class Dice {
+final class RandomChoices {
   private final SplittableRandom random;
   private final StringJoiner account = new StringJoiner(", ");
 
-  Dice(long seed) {
+  RandomChoices(long seed) {
     random = new SplittableRandom(seed);
   }
 

@@ -13,12 +13,12 @@ import org.apache.hadoop.mapreduce.TaskID;
 import org.apache.hadoop.mapreduce.TaskType;
 
 /** Deletes the first map's output when all maps have ended, and then shuffles with Railyard. */
-public final class Vandal<K, V> implements ShuffleConsumerPlugin<K, V> {
+public final class OutputDeletingConsumer<K, V> implements ShuffleConsumerPlugin<K, V> {
   static final String FOLDER = "test.cluster.folder";
 
   private final ShuffleConsumerPlugin<K, V> consumer = new RailyardShuffleConsumer<>();
 
-  public Vandal() {}
+  public OutputDeletingConsumer() {}
 
   @Override
   public void init(Context<K, V> task) {

@@ -19,8 +19,8 @@ import org.apache.spark.network.BlockTransferService;
  * The link keeps its requests open, so whenever it is paused the owner is in the midst of serving
  * it.
  */
-final class Neighbour {
-  static final Spread SHUFFLE = new Spread(new FetchFiles(32 << 10), 1);
+final class SlowReader {
+  static final ShuffleLayout SHUFFLE = new ShuffleLayout(new FetchFiles(32 << 10), 1);
   static final double SLOW_RATE = 2e6;
   static final int TASKS = 4;
 
@@ -38,7 +38,7 @@ final class Neighbour {
   private final List<Future<?>> tasks = new ArrayList<>();
   private volatile boolean resting;
 
-  private Neighbour(Proxy link) {
+  private SlowReader(Proxy link) {
     this.link = link;
   }
 
@@ -48,14 +48,14 @@ final class Neighbour {
       BlockTransferService netty =
           open.add(FetchOwner.startSpark()).env().blockManager().blockTransferService();
       Proxy link = open.add(new Proxy(Duration.ZERO, SLOW_RATE));
-      List<Owner> owner = List.of(Owner.parse(arguments[0]).get(0).behind(link));
+      List<OwnerAddress> owner = List.of(OwnerAddress.parse(arguments[0]).get(0).behind(link));
       Map<String, Fetcher> fetchers =
           Map.of(
               "Netty",
               new NettyFetcher(netty, owner),
               "tcp",
               open.add(new RailyardFetcher("tcp", owner)));
-      Neighbour neighbour = new Neighbour(link);
+      SlowReader neighbour = new SlowReader(link);
       open.<AutoCloseable>add(neighbour.threads::shutdownNow);
       ChildJvm.obey(command -> neighbour.answer(fetchers, command));
     }

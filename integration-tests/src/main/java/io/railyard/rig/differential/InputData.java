@@ -12,7 +12,7 @@ import org.apache.spark.sql.types.StructType;
 import scala.Tuple2;
 
 /** A job's input, which each map task makes for itself. */
-record Data(long seed, Sizes sizes, Keys keys, boolean compressible, int maps)
+record InputData(long seed, Sizes sizes, Keys keys, boolean compressible, int maps)
     implements Serializable {
   /** How many rows there are, and how large. */
   enum Sizes {
@@ -41,19 +41,19 @@ record Data(long seed, Sizes sizes, Keys keys, boolean compressible, int maps)
     ONE
   }
 
-  static Data any(Dice dice) {
-    return dice.noted(
-        new Data(
-            dice.seed(),
-            dice.pick(Sizes.values()),
-            dice.pick(Keys.values()),
-            dice.oneIn(2),
-            dice.pick(1, 2, 4, 9)));
+  static InputData any(RandomChoices choices) {
+    return choices.noted(
+        new InputData(
+            choices.seed(),
+            choices.pick(Sizes.values()),
+            choices.pick(Keys.values()),
+            choices.oneIn(2),
+            choices.pick(1, 2, 4, 9)));
   }
 
   /** One small row for each key below 20,000, for the other side of a join. */
-  static Data lookup(Dice dice) {
-    return new Data(dice.seed(), Sizes.TINY, Keys.DISTINCT, /* compressible= */ false, 3);
+  static InputData lookup(RandomChoices choices) {
+    return new InputData(choices.seed(), Sizes.TINY, Keys.DISTINCT, /* compressible= */ false, 3);
   }
 
   JavaPairRDD<Integer, byte[]> pairs(SparkSession spark) {

@@ -22,7 +22,7 @@ import java.util.stream.Collectors;
  * @param peakBytes the executors' highest resident memory, added up
  * @param shuffled the bytes that map tasks stored
  */
-public record Sample(
+public record Measurement(
     Object answer,
     double seconds,
     double cpuSeconds,
@@ -35,7 +35,7 @@ public record Sample(
   private static final String RESET_PEAK = "5";
 
   /** Runs a job, and leaves its shuffles in place. */
-  public static Sample of(MiniCluster cluster, Job<?> job) throws IOException {
+  public static Measurement of(MiniCluster cluster, Job<?> job) throws IOException {
     for (ProcessHandle executor : cluster.executors()) {
       Files.writeString(proc(executor, "clear_refs"), RESET_PEAK);
     }
@@ -50,7 +50,7 @@ public record Sample(
       Matcher match = PEAK.matcher(Files.readString(proc(executor, "status")));
       peak += match.results().mapToLong(kib -> Long.parseLong(kib.group(1)) << 10).sum();
     }
-    return new Sample(
+    return new Measurement(
         outcome.value(),
         outcome.time().toNanos() / 1e9,
         cpu.toNanos() / 1e9,
@@ -79,10 +79,10 @@ public record Sample(
   }
 
   /** This run and a later one as one, with the later one's answer. */
-  public Sample then(Sample later) {
+  public Measurement then(Measurement later) {
     Map<String, Long> both = new TreeMap<>(lanes);
     later.lanes.forEach((lane, bytes) -> both.merge(lane, bytes, Long::sum));
-    return new Sample(
+    return new Measurement(
         later.answer,
         seconds + later.seconds,
         cpuSeconds + later.cpuSeconds,

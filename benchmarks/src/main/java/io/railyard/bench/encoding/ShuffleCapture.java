@@ -1,9 +1,9 @@
 package io.railyard.bench.encoding;
 
-import io.railyard.bench.workloads.Suite;
+import io.railyard.bench.workloads.QuerySuite;
 import io.railyard.rig.ClusterSpec;
-import io.railyard.rig.Fields;
 import io.railyard.rig.MiniCluster;
+import io.railyard.rig.PrivateFields;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -28,7 +28,7 @@ import org.apache.spark.shuffle.sort.SortShuffleManager;
  * Stock Spark's shuffle, which notes how many fields each shuffle's rows have, so that its files
  * can be read without the query.
  */
-public final class Capture extends SortShuffleManager {
+public final class ShuffleCapture extends SortShuffleManager {
   private static final Map<String, Integer> FIELDS = new ConcurrentHashMap<>();
   private static final String DATA = ".data";
 
@@ -43,14 +43,14 @@ public final class Capture extends SortShuffleManager {
   /** One map task's blocks that are not empty, as rows with no compression. */
   record MapOutput(int fields, List<byte[]> blocks) {}
 
-  public Capture(SparkConf conf) {
+  public ShuffleCapture(SparkConf conf) {
     super(conf);
   }
 
   @Override
   public <K, V, C> ShuffleHandle registerShuffle(int id, ShuffleDependency<K, V, C> dependency) {
     try {
-      if (Fields.read(dependency.serializer(), "numFields") instanceof Integer fields) {
+      if (PrivateFields.read(dependency.serializer(), "numFields") instanceof Integer fields) {
         FIELDS.put("shuffle_" + id, fields);
       }
     } catch (ReflectiveOperationException e) {
@@ -60,19 +60,19 @@ public final class Capture extends SortShuffleManager {
   }
 
   /** A folder with one for each query, which holds the map outputs of a run on stock Spark. */
-  static Path of(Suite suite) throws IOException {
-    Map<String, Suite.Query> queries = suite.queries();
+  static Path of(QuerySuite suite) throws IOException {
+    Map<String, QuerySuite.Query> queries = suite.queries();
     return suite.kept(
         "1-shuffles",
         folder -> {
           try (MiniCluster cluster =
               ClusterSpec.stock("capture")
                   .size(0, 2)
-                  .classesOf(Capture.class)
-                  .set("spark.shuffle.manager", Capture.class.getName())
+                  .classesOf(ShuffleCapture.class)
+                  .set("spark.shuffle.manager", ShuffleCapture.class.getName())
                   .set("spark.cleaner.referenceTracking", "false")
                   .start()) {
-            for (Map.Entry<String, Suite.Query> query : queries.entrySet()) {
+            for (Map.Entry<String, QuerySuite.Query> query : queries.entrySet()) {
               System.err.println(suite.title() + " query " + query.getKey());
               cluster.run(query.getValue());
               String target = Files.createDirectories(folder.resolve(query.getKey())).toString();

@@ -31,10 +31,10 @@ import scala.Tuple2;
  * Kills executors, and deletes their disks, at each point of a job with a backup. Each case asserts
  * the answer, that no map ran twice, that no stage failed, and that the backup carried bytes.
  */
-public final class Losses {
+public final class ExecutorLosses {
   private static final int ROWS = 20_000;
 
-  private Losses() {}
+  private ExecutorLosses() {}
 
   /** No neighbour's file stays readable over {@code tcp}, and no block fits the prefetch. */
   public static ClusterSpec withBackup(ClusterSpec spec, String uri) {

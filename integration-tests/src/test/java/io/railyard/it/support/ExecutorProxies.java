@@ -20,7 +20,7 @@ import scala.Tuple2;
  * Puts a proxy in front of every executor, by settings alone: executors listen on another loopback
  * address than the one that Spark gives their peers, and the proxies take that one.
  */
-public final class Wiretap implements AutoCloseable {
+public final class ExecutorProxies implements AutoCloseable {
   private static final int FIRST_PORT = 17441;
   private static final int PORTS = 4;
 
@@ -28,7 +28,7 @@ public final class Wiretap implements AutoCloseable {
 
   @SuppressWarnings("AddressSelection")
   public // It takes two loopback addresses.
-  Wiretap() throws IOException {
+  ExecutorProxies() throws IOException {
     for (int port = FIRST_PORT; port < FIRST_PORT + PORTS; port++) {
       proxies.add(
           new Proxy(

@@ -14,8 +14,8 @@ import java.util.spi.ToolProvider;
 import org.apache.spark.sql.SparkSession;
 
 /** An archive of Spark's loaded classes, made once, which nearly halves the start of a cluster. */
-public final class SharedClasses {
-  private SharedClasses() {}
+public final class ClassDataArchive {
+  private ClassDataArchive() {}
 
   public static synchronized String option() {
     SparkHome spark = SparkHome.standard();
@@ -26,7 +26,12 @@ public final class SharedClasses {
         Path home = ClusterSpec.newFolder("shared-classes");
         String jar = home.resolve("warm-up.jar").toString();
         String classes =
-            Path.of(SharedClasses.class.getProtectionDomain().getCodeSource().getLocation().toURI())
+            Path.of(
+                    ClassDataArchive.class
+                        .getProtectionDomain()
+                        .getCodeSource()
+                        .getLocation()
+                        .toURI())
                 .toString();
         assertThat(
                 ToolProvider.findFirst("jar")
@@ -44,7 +49,7 @@ public final class SharedClasses {
                 "--conf",
                 "spark.ui.enabled=false",
                 "--class",
-                SharedClasses.class.getName(),
+                ClassDataArchive.class.getName(),
                 jar));
         ProcessBuilder builder = new ProcessBuilder(command).directory(home.toFile());
         builder.environment().putAll(spark.layOut(home));

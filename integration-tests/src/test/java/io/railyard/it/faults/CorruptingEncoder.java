@@ -14,13 +14,13 @@ import org.apache.xbean.asm9.Opcodes;
 import org.apache.xbean.asm9.Type;
 
 /** Makes a copy of the jar whose column encoder changes values, and notices nothing. */
-public final class LyingEncoder {
+public final class CorruptingEncoder {
   /** The encoder lies only about numbers of at least this. */
   static final long LEAST = 1L << 40;
 
   private static final String VECTOR = "([JI)V";
 
-  private LyingEncoder() {}
+  private CorruptingEncoder() {}
 
   /** The patched encoder calls this with each vector that it is about to write. */
   public static void lie(long[] values, int count) {
@@ -59,7 +59,11 @@ public final class LyingEncoder {
           visitVarInsn(Opcodes.ALOAD, 1);
           visitVarInsn(Opcodes.ILOAD, 2);
           visitMethodInsn(
-              Opcodes.INVOKESTATIC, Type.getInternalName(LyingEncoder.class), "lie", VECTOR, false);
+              Opcodes.INVOKESTATIC,
+              Type.getInternalName(CorruptingEncoder.class),
+              "lie",
+              VECTOR,
+              false);
         }
       };
     }

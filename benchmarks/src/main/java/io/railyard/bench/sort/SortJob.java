@@ -33,7 +33,7 @@ import scala.collection.Iterator;
  *
  * @param runRows the sorter spills after so many
  */
-record OneSort(boolean ours, int runRows) implements Job<OneSort.Cost> {
+record SortJob(boolean ours, int runRows) implements Job<SortJob.Cost> {
   /** The answer depends on the order of the keys, and on all the rows. */
   record Cost(long nanos, long peakBytes, long answer) implements Serializable {}
 

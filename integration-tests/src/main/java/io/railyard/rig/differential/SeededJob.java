@@ -22,17 +22,18 @@ import org.apache.spark.scheduler.TaskSchedulerImpl;
 import org.apache.spark.sql.SparkSession;
 
 /** The job of one seed, as either side's driver runs it. */
-record Trial(long seed) implements Job<Trial.Result> {
+record SeededJob(long seed) implements Job<SeededJob.Result> {
   /** What both sides must agree on. */
-  record Answer(String job, Trouble trouble, String digest, long recordsWritten, long recordsRead)
+  record Answer(
+      String job, Disruption disruption, String digest, long recordsWritten, long recordsRead)
       implements Serializable {}
 
-  record Result(Answer answer, Footprint footprint) implements Serializable {}
+  record Result(Answer answer, DiskUsage diskUsage) implements Serializable {}
 
   @Override
   public Result run(SparkSession spark) throws Exception {
     SparkContext context = spark.sparkContext();
-    if (Plan.of(spark, seed).trouble() == Trouble.CANCELLED) {
+    if (Plan.of(spark, seed).disruption() == Disruption.CANCELLED) {
       cancel(spark);
     }
     Plan plan = Plan.of(spark, seed);
@@ -41,7 +42,7 @@ record Trial(long seed) implements Job<Trial.Result> {
     context.addSparkListener(counts);
     long peak;
     try (var disks =
-        new Footprint.DiskSampler(new File(spark.conf().get(ClusterSpec.HOME), "local"))) {
+        new DiskUsage.DiskSampler(new File(spark.conf().get(ClusterSpec.HOME), "local"))) {
       answer = plan.query().answer();
       awaitQuiet(context);
       peak = disks.peak();
@@ -50,31 +51,31 @@ record Trial(long seed) implements Job<Trial.Result> {
     } finally {
       context.removeSparkListener(counts);
     }
-    if (plan.trouble() == Trouble.OUTPUTS_LOST) {
+    if (plan.disruption() == Disruption.OUTPUTS_LOST) {
       // Which maps then run again is up to the scheduler, so their records are not counted.
       answer += ", then " + afterLoss(spark, plan.query());
     }
     return new Result(
-        new Answer(plan.account(), plan.trouble(), answer, counts.sum(0), counts.sum(1)),
-        new Footprint(counts.sum(2), counts.sum(3), peak));
+        new Answer(plan.account(), plan.disruption(), answer, counts.sum(0), counts.sum(1)),
+        new DiskUsage(counts.sum(2), counts.sum(3), peak));
   }
 
-  private record Plan(Trouble trouble, Query query, String account) {
+  private record Plan(Disruption disruption, Query query, String account) {
     static Plan of(SparkSession spark, long seed) {
-      Dice dice = new Dice(seed);
-      Trouble drawn = dice.oneIn(3) ? Trouble.NONE : dice.pick(Trouble.values());
+      RandomChoices choices = new RandomChoices(seed);
+      Disruption drawn = choices.oneIn(3) ? Disruption.NONE : choices.pick(Disruption.values());
       // In local mode a fetch failure costs Spark its only block manager, for good.
-      boolean fatal = drawn == Trouble.OUTPUTS_LOST && spark.sparkContext().isLocal();
-      Trouble trouble = dice.noted(fatal ? Trouble.TASKS_FAIL : drawn);
+      boolean fatal = drawn == Disruption.OUTPUTS_LOST && spark.sparkContext().isLocal();
+      Disruption disruption = choices.noted(fatal ? Disruption.TASKS_FAIL : drawn);
       List<Query> queries = new ArrayList<>();
-      for (int left = trouble == Trouble.NONE ? dice.pick(1, 1, 3) : 1; left > 0; left--) {
+      for (int left = disruption == Disruption.NONE ? choices.pick(1, 1, 3) : 1; left > 0; left--) {
         queries.add(
-            dice.noted(dice.pick("RDD", "SQL")).equals("RDD")
-                ? RddQueries.any(spark, dice, trouble)
-                : SqlQueries.any(spark, dice, trouble));
+            choices.noted(choices.pick("RDD", "SQL")).equals("RDD")
+                ? RddQueries.any(spark, choices, disruption)
+                : SqlQueries.any(spark, choices, disruption));
       }
       return new Plan(
-          trouble, queries.size() == 1 ? queries.get(0) : atOnce(queries), dice.account());
+          disruption, queries.size() == 1 ? queries.get(0) : atOnce(queries), choices.account());
     }
 
     /** The queries then compete for each executor's memory. */
@@ -101,7 +102,7 @@ record Trial(long seed) implements Job<Trial.Result> {
     FutureTask<String> doomed =
         new FutureTask<>(
             () -> {
-              context.setLocalProperty(Trouble.STOPPED, stopped.toString());
+              context.setLocalProperty(Disruption.STOPPED, stopped.toString());
               context.setInterruptOnCancel(seed % 2 == 0);
               return Plan.of(spark, seed).query().answer();
             });
