@@ -32,12 +32,12 @@ public enum QuerySuite {
 
   /** Gives the rows sorted, since a query's order may have ties. */
   public interface Query extends Job<List<String>> {
-    /** Does, once for a driver, what is no part of the query. Returns the text that it will run. */
+    /** Does the set-up that is not timed, once for each driver. Returns the SQL that will run. */
     String prepare(SparkSession spark);
   }
 
   /** Fills a folder. */
-  interface Maker {
+  public interface Maker {
     void make(Path folder) throws IOException;
   }
 
@@ -70,7 +70,7 @@ public enum QuerySuite {
         });
   }
 
-  /** A folder that is made once, and kept for later runs. */
+  /** Returns a folder that is filled on first use, and kept for later runs. */
   public Path kept(String name, Maker maker) throws IOException {
     Path folder =
         Path.of(System.getProperty("railyard.work"), name().toLowerCase(Locale.ROOT) + "-" + name)
@@ -84,7 +84,7 @@ public enum QuerySuite {
     return folder;
   }
 
-  /** Gives each Parquet table in the folder its name in the session. */
+  /** Registers each Parquet table of the folder in the session, under its name. */
   static void addTables(SparkSession spark, String folder) {
     for (File table : requireNonNull(new File(folder).listFiles(File::isDirectory))) {
       if (!spark.catalog().tableExists(table.getName())) {
