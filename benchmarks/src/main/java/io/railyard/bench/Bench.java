@@ -40,7 +40,7 @@ import java.util.Set;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
 
-/** Times whole jobs on clusters that are up together, one job at a time, taking turns. */
+/** Times whole jobs. Each side has its own cluster, and the clusters take turns to run each job. */
 @CommandLine.Command(
     name = "bench",
     subcommands = {

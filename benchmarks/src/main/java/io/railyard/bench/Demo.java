@@ -20,7 +20,9 @@ import picocli.CommandLine;
     name = "demo",
     description = "Runs TPC-H query 21 on a mini cluster, with stock Spark and with Railyard.")
 final class Demo implements Callable<Integer> {
-  /** Suppliers who alone were late on an order that others shared. It shuffles lineitem thrice. */
+  /**
+   * Finds the suppliers who alone were late on a shared order. It shuffles lineitem three times.
+   */
   private static final int QUERY = 21;
 
   @CommandLine.Option(

@@ -17,8 +17,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What to start. Three system properties say where things are: {@code railyard.jar}, {@code
- * railyard.spark.jars} (a folder of Spark's jars) and {@code railyard.work}.
+ * Describes a cluster to start. Three system properties say where things are: {@code railyard.jar},
+ * {@code railyard.spark.jars} (a folder of Spark's jars) and {@code railyard.work}.
  */
 public final class ClusterSpec {
   /** The Spark setting that holds the cluster's own folder. */
@@ -77,13 +77,13 @@ public final class ClusterSpec {
     return this;
   }
 
-  /** Workers that are already running, whose executors are then not the driver's children. */
+  /** Uses workers that are already running. The executors are then not the driver's children. */
   public ClusterSpec on(Standalone cluster) {
     standalone = cluster;
     return master(cluster.url());
   }
 
-  /** A master that is already running, in place of one inside the driver. */
+  /** Uses a master that is already running, instead of starting one inside the driver. */
   public ClusterSpec master(String url) {
     master = url;
     return this;
@@ -100,7 +100,10 @@ public final class ClusterSpec {
     return this;
   }
 
-  /** A command that gets the driver's as its last arguments, and must {@code exec} it. */
+  /**
+   * Wraps the driver in a command. That command gets the driver's command line as its last
+   * arguments, and must {@code exec} it.
+   */
   public ClusterSpec under(String... command) {
     wrapper = List.of(command);
     return this;
@@ -128,7 +131,7 @@ public final class ClusterSpec {
     return this;
   }
 
-  /** For the driver and the executors alike. */
+  /** Adds JVM options for both the driver and the executors. */
   public ClusterSpec jvm(String... options) {
     jvmOptions.addAll(List.of(options));
     return this;

@@ -27,10 +27,11 @@ import org.apache.spark.scheduler.TaskInfo;
 import org.apache.spark.sql.SparkSession;
 
 /**
- * The main class of a mini cluster's driver: runs the jobs that it is sent until the rig leaves.
+ * The main class of a mini cluster's driver. It runs the jobs that {@link MiniCluster} sends, until
+ * the connection closes.
  */
 public final class Driver {
-  /** Sent in place of an outcome. */
+  /** Sent instead of an {@link Outcome} when a job fails. */
   record Failed(String trace) implements Serializable {}
 
   /** Asks for a new context in this JVM, with further settings. */

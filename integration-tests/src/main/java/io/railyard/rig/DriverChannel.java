@@ -10,7 +10,7 @@ import java.io.ObjectOutputStream;
 import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
 
-/** Serialized objects, one at a time, between the rig and a driver. */
+/** Carries serialized objects, one at a time, between a {@link MiniCluster} and its driver. */
 record DriverChannel(SocketChannel socket) {
   void send(Object message) throws IOException {
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();

@@ -24,7 +24,7 @@ import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.StructType;
 import scala.Tuple2;
 
-/** Jobs that each press on memory in another way. Each throws unless its answer is right. */
+/** Jobs that each stress memory in a different way. Each throws unless its answer is right. */
 public enum HeapJob {
   FINISHED_READERS("12,000 readers in one task") {
     @Override

@@ -12,11 +12,14 @@ import java.util.stream.Stream;
 import org.apache.spark.SparkEnv;
 import org.jspecify.annotations.Nullable;
 
-/** What a process of a cluster holds. */
+/** Lists the descriptors and the transport resources that a cluster's process holds. */
 public final class HeldResources {
   private HeldResources() {}
 
-  /** What its descriptors point to. One that is closed meanwhile gives an empty text. */
+  /**
+   * Returns the targets of the process's descriptors. A descriptor that is closed meanwhile gives
+   * an empty string.
+   */
   public static List<String> descriptors(ProcessHandle process) {
     return Stream.of(requireNonNull(new File("/proc/" + process.pid() + "/fd").listFiles()))
         .map(HeldResources::target)
@@ -37,7 +40,9 @@ public final class HeldResources {
     return scope == null ? null : scope.getClass().getMethod("usage").invoke(scope);
   }
 
-  /** Those figures of {@link #usage}, or none. */
+  /**
+   * Returns the named figures of {@link #usage}, or an empty map if the executor has not joined.
+   */
   public static Map<String, Long> figures(String... names) throws ReflectiveOperationException {
     Map<String, Long> figures = new TreeMap<>();
     Object usage = usage();

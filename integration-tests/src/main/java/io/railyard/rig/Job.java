@@ -3,7 +3,7 @@ package io.railyard.rig;
 import java.io.Serializable;
 import org.apache.spark.sql.SparkSession;
 
-/** Runs in a cluster's driver. It travels there serialized, and so does its result. */
+/** Code to run in a cluster's driver. Both the job and its result are serialized. */
 public interface Job<T> extends Serializable {
   T run(SparkSession spark) throws Exception;
 }

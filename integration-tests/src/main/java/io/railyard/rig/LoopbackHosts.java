@@ -15,7 +15,7 @@ import scala.Option;
 public final class LoopbackHosts {
   private LoopbackHosts() {}
 
-  /** Returns the master's URL. They last as long as the JVM. */
+  /** Starts the master and the workers, which last as long as the JVM. Returns the master's URL. */
   public static String start(SparkSession spark) {
     Path home = Path.of(spark.conf().get(ClusterSpec.HOME));
     RpcEnv master = Master.startRpcEnvAndEndpoint("127.0.0.1", 0, 0, conf())._1();

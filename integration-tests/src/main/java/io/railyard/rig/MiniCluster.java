@@ -21,7 +21,10 @@ import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.SparkContext;
 import org.jspecify.annotations.Nullable;
 
-/** A running cluster. Its folder keeps the logs; closing it ends its processes. For one thread. */
+/**
+ * A running cluster, whose logs stay in its folder. Closing it ends its processes. It is not
+ * thread-safe, except where a method says so.
+ */
 public final class MiniCluster implements Closeable {
   private static final Duration START_LIMIT = Duration.ofMinutes(10);
 
@@ -35,7 +38,7 @@ public final class MiniCluster implements Closeable {
   MiniCluster(ClusterSpec spec, Path home) throws IOException {
     this.home = home;
     standalone = spec.standalone();
-    // Apart from the home, because a socket's path may have only about 100 bytes.
+    // Not in the cluster's folder, because a socket's path is limited to about 100 bytes.
     Path socket = Files.createTempDirectory("railyard").resolve("rig");
     ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
     try (server) {
@@ -157,7 +160,7 @@ public final class MiniCluster implements Closeable {
     return home;
   }
 
-  /** The folder under which Spark keeps its shuffle files, with whatever the driver sees there. */
+  /** The folder under which Spark keeps its shuffle files, as the driver sees it. */
   public Path localDir() {
     return standalone != null
         ? standalone.localDir()
@@ -169,7 +172,7 @@ public final class MiniCluster implements Closeable {
     return logs(home);
   }
 
-  /** The same for any Spark home. */
+  /** Returns the logs under any Spark home. */
   public static String logs(Path home) throws IOException {
     StringBuilder text = new StringBuilder();
     if (Files.exists(home.resolve("driver.log"))) {
@@ -186,7 +189,8 @@ public final class MiniCluster implements Closeable {
   }
 
   /**
-   * Stops Spark, and fails unless the driver then ends by itself, as it must with no live thread.
+   * Stops Spark, and fails unless the driver then exits by itself. A thread that is left running
+   * would keep it alive.
    */
   @Override
   public void close() throws IOException {

@@ -26,7 +26,7 @@ public record Outcome<T>(
    */
   public record Attempts(int repeated, int mostFailed) implements Serializable {}
 
-  /** The lanes that carried anything. */
+  /** The bytes that each lane carried, without the lanes that carried none. */
   public Map<String, Long> bytesByLane() {
     Map<String, Long> lanes = new TreeMap<>();
     totals.forEach(

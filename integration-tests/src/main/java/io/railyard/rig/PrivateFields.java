@@ -3,11 +3,11 @@ package io.railyard.rig;
 import java.lang.reflect.Field;
 import org.jspecify.annotations.Nullable;
 
-/** Reads private fields of Railyard's, whose classes are in a loader of their own. */
+/** Reads Railyard's private fields by reflection, since its classes are in another class loader. */
 public final class PrivateFields {
   private PrivateFields() {}
 
-  /** Null if any field on the way is. */
+  /** Follows a path of field names. Returns null if any field on the path is null. */
   public static @Nullable Object read(Object owner, String... path)
       throws ReflectiveOperationException {
     Object value = owner;

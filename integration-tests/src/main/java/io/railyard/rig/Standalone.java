@@ -23,7 +23,10 @@ public record Standalone(String url, List<ProcessHandle> workers, Path localDir)
     return workers.stream().flatMap(worker -> executors(worker, applicationId).stream()).toList();
   }
 
-  /** {@link ProcessHandle#info} has no arguments for so long a command. */
+  /**
+   * Whether the process runs that application. {@link ProcessHandle#info} omits the arguments of so
+   * long a command.
+   */
   private static boolean runs(ProcessHandle process, String applicationId) {
     try {
       return Files.readString(Path.of("/proc/" + process.pid(), "cmdline"), ISO_8859_1)

@@ -31,7 +31,7 @@ enum Encoding {
 
   private static final BlockId ANY_BLOCK = new ShuffleBlockId(0, 0, 0);
 
-  /** What Spark's writers and Railyard's hand on at a time. */
+  /** How many bytes Spark's writers and Railyard's pass to the codec at a time. */
   private static final int PIECE = 32 << 10;
 
   private final String title;
@@ -54,13 +54,19 @@ enum Encoding {
         : new Ours(new ShuffleCodec(conf, manager), this != ROWS);
   }
 
-  /** The work of both ends of a shuffle, less partitioning and I/O. */
+  /** Does the work of a shuffle's writer and reader, without the partitioning and the I/O. */
   interface Coder {
-    /** Tells each block's end, and returns about how many more bytes stock would have stored. */
+    /**
+     * Calls {@code blockEnd} after each block. Returns an estimate of how many more bytes stock
+     * Spark would have stored.
+     */
     long encode(ShuffleCapture.MapOutput map, OutputStream out, Runnable blockEnds)
         throws IOException;
 
-    /** The blocks are in a row, and each is given by its end. */
+    /**
+     * The blocks are consecutive in {@code bytes}, and {@code ends} gives the offset at which each
+     * ends.
+     */
     void decode(int fields, byte[] bytes, int[] ends, Consumer<UnsafeRow> rows) throws IOException;
   }
 

@@ -29,7 +29,7 @@ import picocli.CommandLine;
 public final class EncodingBench implements Callable<Integer> {
   private static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
 
-  /** Queries that are run first, and again when their turn comes. */
+  /** How many queries run first as a warm-up. They are measured later with the others. */
   private static final int WARM_UPS = 4;
 
   private record Cost(long bytes, long reported, long encodeNanos, long decodeNanos) {
@@ -114,7 +114,7 @@ public final class EncodingBench implements Callable<Integer> {
     long[] answer = {0};
     coder.decode(map.fields(), output.bytes(), ends, row -> answer[0] += row.getSizeInBytes());
     long decoded = THREADS.getCurrentThreadCpuTime();
-    // Again, since hashing the rows costs as much as decoding them.
+    // Decode a second time, because hashing the rows costs as much as decoding them.
     coder.decode(
         map.fields(), output.bytes(), ends, row -> answer[0] = 31 * answer[0] + row.hashCode());
     answers.add(answer[0]);

@@ -25,14 +25,14 @@ import org.apache.spark.shuffle.ShuffleHandle;
 import org.apache.spark.shuffle.sort.SortShuffleManager;
 
 /**
- * Stock Spark's shuffle, which notes how many fields each shuffle's rows have, so that its files
- * can be read without the query.
+ * Stock Spark's shuffle manager, extended to record the number of fields in each shuffle's rows.
+ * With that number, the shuffle's files can be read without the query.
  */
 public final class ShuffleCapture extends SortShuffleManager {
   private static final Map<String, Integer> FIELDS = new ConcurrentHashMap<>();
   private static final String DATA = ".data";
 
-  /** A map task with more rows than this is read in parts. */
+  /** A map task with more bytes of rows than this is read in parts. */
   private static final int PART_BYTES = 256 << 20;
 
   /** Takes a map task's blocks. */
@@ -40,7 +40,7 @@ public final class ShuffleCapture extends SortShuffleManager {
     void accept(MapOutput map) throws IOException;
   }
 
-  /** One map task's blocks that are not empty, as rows with no compression. */
+  /** The non-empty blocks of one map task, as uncompressed rows. */
   record MapOutput(int fields, List<byte[]> blocks) {}
 
   public ShuffleCapture(SparkConf conf) {
@@ -59,7 +59,10 @@ public final class ShuffleCapture extends SortShuffleManager {
     return super.registerShuffle(id, dependency);
   }
 
-  /** A folder with one for each query, which holds the map outputs of a run on stock Spark. */
+  /**
+   * Returns a folder with a subfolder for each query, which holds its map outputs from a run on
+   * stock Spark.
+   */
   static Path of(QuerySuite suite) throws IOException {
     Map<String, QuerySuite.Query> queries = suite.queries();
     return suite.kept(
@@ -82,7 +85,9 @@ public final class ShuffleCapture extends SortShuffleManager {
         });
   }
 
-  /** A moved file's name starts with its number of fields. */
+  /**
+   * Moves the captured files to the folder. Each file's new name starts with its number of fields.
+   */
   private static boolean moveTo(Path folder) throws IOException {
     for (var files = SparkEnv.get().blockManager().diskBlockManager().getAllFiles().iterator();
         files.hasNext(); ) {

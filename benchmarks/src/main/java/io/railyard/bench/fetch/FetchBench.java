@@ -20,7 +20,10 @@ import org.apache.spark.network.BlockTransferService;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
-/** Reducers fetch from owners in one other process, by Spark's means and by Railyard's. */
+/**
+ * Times reducers that fetch from owners in another process, with Spark's block transfer service and
+ * with Railyard's fetcher.
+ */
 @CommandLine.Command(
     name = "fetch",
     description = "Measures block fetches beside Spark's Netty block transfer.")
@@ -30,7 +33,7 @@ public final class FetchBench implements Callable<Integer> {
   /** With {@code --short}, a row whose reducer fetches more than this runs once. */
   private static final long LONG_REDUCER = 1L << 30;
 
-  /** At one round-trip time: the readers of each side, in the order of {@link #NAMES}. */
+  /** The readers of each side at one round-trip time, in the order of {@link #NAMES}. */
   private record Network(Duration roundTrip, @Nullable Proxy proxy, List<List<Fetcher>> sides) {}
 
   private record Row(
@@ -209,7 +212,10 @@ public final class FetchBench implements Callable<Integer> {
     return new Row(shuffle, network, contestants);
   }
 
-  /** The compiler needs to see each size and number of owners, but not each round trip. */
+  /**
+   * The JIT compiler needs to see each block size and number of owners, but not each round-trip
+   * time.
+   */
   private void warmUp(List<Row> rows) throws IOException, InterruptedException {
     Map<ShuffleLayout, List<Rounds.Run<Double>>> comparisons = new LinkedHashMap<>();
     rows.stream()

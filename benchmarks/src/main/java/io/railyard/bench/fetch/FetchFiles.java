@@ -26,14 +26,14 @@ record FetchFiles(int blockSize) {
     return Math.min(100, MOST_BYTES / maps() / blockSize);
   }
 
-  /** Random bytes, so that the sum of a few words tells a block from every other. */
+  /** Returns random bytes, so that the sum of a few words identifies the block. */
   byte[] block(int map, int reducer) {
     byte[] bytes = new byte[blockSize];
     new SplittableRandom(((long) map << 32) + reducer).nextBytes(bytes);
     return bytes;
   }
 
-  @SuppressWarnings("ByteBufferBackingArray") // It wraps a whole array.
+  @SuppressWarnings("ByteBufferBackingArray") // The buffer wraps a whole array.
   void write(OutputFiles files, int map) throws IOException {
     ByteBuffer index = ByteBuffer.allocate(Long.BYTES * (reducers() + 1)).putLong(0);
     try (FileOutputStream data = new FileOutputStream(files.data(blockSize, map).toFile())) {
@@ -41,13 +41,13 @@ record FetchFiles(int blockSize) {
         data.write(block(map, reducer));
         index.putLong((reducer + 1L) * blockSize);
       }
-      // Or the kernel would write it back during the timed rounds.
+      // Otherwise the kernel would write the file back during the timed rounds.
       data.getFD().sync();
     }
     Files.write(files.index(blockSize, map), index.array());
   }
 
-  /** Of any map's blocks. */
+  /** The lengths of a map's blocks, which are the same for every map. */
   long[] lengths() {
     return LongStream.generate(() -> blockSize).limit(reducers()).toArray();
   }

@@ -23,11 +23,17 @@ import org.apache.spark.storage.DiskBlockManager;
 import org.apache.spark.storage.ShuffleDataBlockId;
 import org.apache.spark.storage.ShuffleIndexBlockId;
 
-/** Serves the same files by Spark's Netty server and by Railyard's, one of each for each owner. */
+/**
+ * The serving process of the fetch benchmark. Each owner in it serves the same files through a
+ * Netty server of Spark's and through a Railyard worker.
+ */
 final class FetchOwner {
   private FetchOwner() {}
 
-  /** Its line is for {@link OwnerAddress#parse}, and has as many owners as any of the shuffles. */
+  /**
+   * Starts the process, with enough owners for every shuffle. Its line is for {@link
+   * OwnerAddress#parse}.
+   */
   static ChildJvm start(List<ShuffleLayout> shuffles) throws IOException {
     System.err.println("Writing the files");
     String[] arguments =

@@ -7,7 +7,7 @@ import java.io.InputStream;
  * Fetches one reducer's blocks, and hands them over as a deserializer would get them. Thread-safe.
  */
 interface Fetcher {
-  /** Takes a stream of whole blocks to its end. */
+  /** Reads a stream of whole blocks to its end. */
   interface Sink {
     void drain(InputStream blocks) throws IOException;
   }

@@ -23,7 +23,10 @@ import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import picocli.CommandLine;
 
-/** One reducer after another copies from one NodeManager's service, by HTTP and by Railyard. */
+/**
+ * Times reducers that copy from one NodeManager's service, one after another, by HTTP and by
+ * Railyard.
+ */
 @CommandLine.Command(
     name = "mapreduce",
     description = "Measures a reducer's shuffle beside Hadoop's ShuffleHandler.")

@@ -15,7 +15,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.spark.network.BlockTransferService;
 import picocli.CommandLine;
 
-/** What readers that stall or crawl cost a healthy reader of the same owner. */
+/** Measures how much paused or slow readers slow down a healthy reader of the same owner. */
 @CommandLine.Command(
     name = "neighbours",
     description = "Measures one reader alone, and beside three that are paused or slow.")
@@ -82,7 +82,7 @@ public final class NeighboursBench implements Callable<Integer> {
     return 0;
   }
 
-  /** For each side: alone, beside the paused, and beside the slow. */
+  /** Returns three rates for each side: alone, beside paused readers, and beside slow readers. */
   private double[] measureAll(List<Fetcher> fetchers, Reducers reducers)
       throws IOException, InterruptedException {
     List<String> names = new ArrayList<>();
@@ -121,7 +121,7 @@ public final class NeighboursBench implements Callable<Integer> {
     return rate;
   }
 
-  /** Or the neighbours' compilers would slow the next run down. */
+  /** Waits for the neighbours to go idle, so that their JIT compilers do not slow the next run. */
   private void settle() throws InterruptedException {
     Measurement.awaitQuiet(
         () -> neighbours.stream().map(ChildJvm::cpuTime).reduce(Duration.ZERO, Duration::plus));

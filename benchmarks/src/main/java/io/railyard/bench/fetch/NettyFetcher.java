@@ -16,7 +16,10 @@ import org.apache.spark.network.buffer.ManagedBuffer;
 import org.apache.spark.network.shuffle.BlockFetchingListener;
 import org.apache.spark.storage.ShuffleBlockId;
 
-/** Spark's block transfer service, asked as its ShuffleBlockFetcherIterator asks. */
+/**
+ * Fetches through Spark's block transfer service, with the requests that
+ * ShuffleBlockFetcherIterator would make.
+ */
 record NettyFetcher(BlockTransferService service, List<OwnerAddress> owners) implements Fetcher {
   /** The default of {@code spark.reducer.maxSizeInFlight}. A request is a fifth of it. */
   private static final int IN_FLIGHT = 48 << 20;
@@ -75,7 +78,7 @@ record NettyFetcher(BlockTransferService service, List<OwnerAddress> owners) imp
     return new ArrayDeque<>(requests);
   }
 
-  /** Sends the requests that fit, and returns what is then in flight. It counts in blocks. */
+  /** Sends the requests that fit, and returns how many blocks are then in flight. */
   private int send(Queue<Request> requests, int before, int room, BlockFetchingListener listener) {
     int inFlight = before;
     while (!requests.isEmpty()

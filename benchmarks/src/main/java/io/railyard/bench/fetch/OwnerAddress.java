@@ -8,7 +8,7 @@ import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 
-/** Where one owner of a {@link FetchOwner} listens, for either side. */
+/** The addresses of one owner in a {@link FetchOwner}: Spark's Netty port and Railyard's worker. */
 record OwnerAddress(int nettyPort, WorkerAddress address) {
   /** Reads what {@link #text} wrote, with spaces between owners. */
   static List<OwnerAddress> parse(String line) {

@@ -11,7 +11,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Railyard's block fetcher, at its defaults but for the lanes. */
+/** Railyard's block fetcher, with default settings except for the lanes. */
 final class RailyardFetcher implements Fetcher, FetchObserver, AutoCloseable {
   private final BenchWorker worker;
   private final BlockFetcher fetcher;

@@ -34,7 +34,10 @@ final class Reducers implements AutoCloseable {
     roundNanos = round.toNanos();
   }
 
-  /** Measures the bytes a second of all readers. A run goes on from the last one's reducer. */
+  /**
+   * Returns a run that measures all the readers' bytes a second. Each run continues with the
+   * reducer after the previous run's last.
+   */
   Rounds.Run<Double> contestant(List<? extends Fetcher> readers, ShuffleLayout shuffle)
       throws IOException {
     long[] expected = expected(shuffle);
@@ -58,7 +61,7 @@ final class Reducers implements AutoCloseable {
     };
   }
 
-  /** Each reducer's sum. */
+  /** Returns the checksum that each reducer must get. */
   private long[] expected(ShuffleLayout shuffle) throws IOException {
     FetchFiles files = shuffle.files();
     long[][] blocks = blockSums.get(files);

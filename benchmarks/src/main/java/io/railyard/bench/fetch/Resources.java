@@ -3,7 +3,7 @@ package io.railyard.bench.fetch;
 import java.util.ArrayDeque;
 import java.util.Deque;
 
-/** Closes a number of things that is not known beforehand, the last first. */
+/** Closes any number of resources, in the reverse of the order in which they were added. */
 final class Resources implements AutoCloseable {
   private final Deque<AutoCloseable> open = new ArrayDeque<>();
 

@@ -3,8 +3,8 @@ package io.railyard.bench.fetch;
 import java.util.stream.IntStream;
 
 /**
- * A shuffle whose maps are dealt to owners in turn. If it has too few for one each, the further
- * maps are links to the same files.
+ * How a shuffle's maps are assigned to owners, round-robin. If there are fewer maps than owners,
+ * further maps are added as links to the same files.
  */
 record ShuffleLayout(FetchFiles files, int owners) {
   int maps() {
@@ -19,7 +19,7 @@ record ShuffleLayout(FetchFiles files, int owners) {
     return IntStream.iterate(owner, map -> map < maps(), map -> map + owners).toArray();
   }
 
-  /** The map whose files hold this one's bytes. */
+  /** Returns the map whose files hold the given map's bytes. */
   int original(int map) {
     return map % files.maps();
   }

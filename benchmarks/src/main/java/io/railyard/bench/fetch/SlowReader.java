@@ -15,16 +15,16 @@ import java.util.concurrent.Future;
 import org.apache.spark.network.BlockTransferService;
 
 /**
- * A reader's process behind a slow link. Told the name of a side, it fetches by that side's means.
- * The link keeps its requests open, so whenever it is paused the owner is in the midst of serving
- * it.
+ * A reader in a process of its own, behind a slow link. When it is told the name of a side, it
+ * fetches with that side's fetcher. The link keeps its requests open, so the owner is always
+ * serving it when it is paused.
  */
 final class SlowReader {
   static final ShuffleLayout SHUFFLE = new ShuffleLayout(new FetchFiles(32 << 10), 1);
   static final double SLOW_RATE = 2e6;
   static final int TASKS = 4;
 
-  /** The command to finish the reducers in hand at full speed, and start no other. */
+  /** The command to finish the running reducers at full speed, and to start no more. */
   static final String REST = "rest";
 
   /** Any other answer is a failure. */
@@ -42,7 +42,7 @@ final class SlowReader {
     this.link = link;
   }
 
-  /** Takes the owner. */
+  /** The argument is the owner's address. */
   public static void main(String[] arguments) throws IOException {
     try (Resources open = new Resources()) {
       BlockTransferService netty =

@@ -10,7 +10,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
-/** Comet's jar is 100 MB, so the build does not fetch it. */
+/** The option that names Comet's jar. The jar is 100 MB, so the build does not fetch it. */
 public final class CometJar {
   @CommandLine.Option(
       names = "--comet",

@@ -61,7 +61,7 @@ public final class Comparison {
     return median == null ? Double.NaN : median.seconds();
   }
 
-  /** Several jobs as one, whose costs are the sums of their medians. */
+  /** Combines several jobs into one, whose costs are the sums of their medians. */
   public static Comparison total(String title, List<Comparison> parts) {
     Comparison total = new Comparison(title);
     for (Side side : Side.values()) {

@@ -17,11 +17,11 @@ import org.jspecify.annotations.Nullable;
 import scala.Option;
 
 /**
- * Has Spark's own writer make an event log of each run, as if that were an application. They lie in
- * {@code root/JOB/SIDE/}.
+ * Writes an event log of each run with Spark's own listener, as if the run were an application. The
+ * logs go in {@code root/JOB/SIDE/}.
  */
 public record EventLogs(Path root) {
-  /** In a driver. */
+  /** The log that this driver is writing, if any. */
   private static final AtomicReference<@Nullable EventLoggingListener> OPEN =
       new AtomicReference<>();
 

@@ -41,7 +41,7 @@ public record LinkRate(double bytesPerSecond) {
     return isShaped() ? Math.round(bytesPerSecond) + "bps" : "none";
   }
 
-  /** As a share of this rate, if there is one. */
+  /** Describes the used rate as a share of this one, if this link is shaped. */
   public String describe(double used) {
     return isShaped() ? Table.percent(used / bytesPerSecond) : Table.rate(used);
   }

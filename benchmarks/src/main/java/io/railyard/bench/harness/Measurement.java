@@ -60,14 +60,15 @@ public record Measurement(
   }
 
   /**
-   * Returns when the cluster is idle, so that it neither cleans up nor compiles in another's time.
+   * Waits until the cluster is idle, so that it does not clean up or compile while another cluster
+   * is timed.
    */
   public static void settle(MiniCluster cluster) throws InterruptedException {
     cluster.removeShuffles();
     awaitQuiet(cluster::cpuTime);
   }
 
-  /** Returns when that processor time has all but stopped growing. */
+  /** Waits until that processor time has almost stopped growing. */
   public static void awaitQuiet(Supplier<Duration> cpuTime) throws InterruptedException {
     for (int spell = 0; spell < MAX_SPELLS; spell++) {
       Duration before = cpuTime.get();
@@ -78,7 +79,7 @@ public record Measurement(
     }
   }
 
-  /** This run and a later one as one, with the later one's answer. */
+  /** Adds the costs of a later run to this one, and keeps the later run's answer. */
   public Measurement then(Measurement later) {
     Map<String, Long> both = new TreeMap<>(lanes);
     later.lanes.forEach((lane, bytes) -> both.merge(lane, bytes, Long::sum));

@@ -11,7 +11,7 @@ import java.util.function.ToDoubleFunction;
 import java.util.stream.IntStream;
 import picocli.CommandLine;
 
-/** How often a benchmark's contestants run. They always take turns. */
+/** The options for how many rounds a benchmark runs. In each round, the contestants take turns. */
 public final class Rounds {
   /** One run of one contestant. */
   public interface Run<T> {
@@ -39,7 +39,10 @@ public final class Rounds {
     }
   }
 
-  /** Each contestant's timed results. Progress goes to the error stream. */
+  /**
+   * Runs the contestants in turn, and returns the timed results of each. Progress goes to the error
+   * stream.
+   */
   public <K, T> Map<K, List<T>> alternate(
       String title, Map<K, Run<T>> contestants, BiFunction<K, T, String> describe)
       throws IOException, InterruptedException {
@@ -61,8 +64,8 @@ public final class Rounds {
   }
 
   /**
-   * On few cores the compiler needs longer than one race's warm-ups, so this runs all races in
-   * turn.
+   * Warms up all the comparisons in turn. On few cores, the JIT compiler needs longer than the
+   * warm-ups of a single comparison.
    */
   public void warmUp(List<List<Run<Double>>> comparisons) throws IOException, InterruptedException {
     System.err.println("Warming up");

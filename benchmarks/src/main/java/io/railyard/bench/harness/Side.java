@@ -7,7 +7,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 
-/** One way to set a cluster up. */
+/** One of the configurations that a benchmark compares. */
 public enum Side {
   STOCK("stock"),
   RAILYARD("Railyard"),
@@ -17,14 +17,14 @@ public enum Side {
   BACKUP("Railyard backup"),
   /** Apache DataFusion Comet, with its own shuffle. Its jar must be added. */
   COMET("Comet"),
-  /** What is usually done to speed stock Spark up on one host. */
+  /** Stock Spark with the usual tuning for one host. */
   TUNED("tuned stock"),
-  /** What is usually tried first to send fewer bytes. */
+  /** Stock Spark with zstd, the usual first step to send fewer bytes. */
   ZSTD("stock zstd"),
   NETWORK("stock network"),
   TCP("Railyard tcp");
 
-  /** The sides that take turns, and so may be compared. */
+  /** The groups of sides that take turns. Only sides of the same group may be compared. */
   public static final List<List<Side>> GROUPS =
       List.of(List.of(STOCK, RAILYARD, SORT, BACKUP, COMET, TUNED, ZSTD), List.of(NETWORK, TCP));
 
@@ -81,7 +81,7 @@ public enum Side {
     };
   }
 
-  /** Throws if a run's bytes went another way than this side is meant to show. */
+  /** Throws if a run used other lanes than this side is meant to measure. */
   void checkLanes(Map<String, Long> lanes) {
     check(lanes, !lanes.containsKey("spark"));
     if (this == TCP) {

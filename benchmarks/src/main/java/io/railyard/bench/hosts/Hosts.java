@@ -19,8 +19,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * A standalone cluster with a worker on each host, and room on each for every side's application.
- * It runs inside {@code benchmarks/hosts}, whose end is the end of its processes.
+ * A standalone cluster with a worker on each host. Each worker has room for one executor of every
+ * side. It runs inside {@code benchmarks/hosts}, which ends its processes on exit.
  */
 final class Hosts {
   private static final String DRIVER = "192.0.2.1";
@@ -34,7 +34,10 @@ final class Hosts {
   private final Map<String, String> environment;
   private final List<Process> workers = new ArrayList<>();
 
-  /** Returns when every worker has registered, or the first application would crowd on a few. */
+  /**
+   * Waits for every worker to register. Otherwise the first application's executors would share a
+   * few hosts.
+   */
   Hosts(int count, LinkRate rate) throws IOException, InterruptedException {
     home = ClusterSpec.newFolder("bench-hosts");
     environment = spark.layOut(home);

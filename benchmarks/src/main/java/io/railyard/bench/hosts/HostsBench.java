@@ -31,7 +31,10 @@ import org.apache.commons.io.IOUtils;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
-/** The sides' applications share the same hosts and links, and take turns. */
+/**
+ * Times whole jobs across shaped links. The sides' applications share the same hosts and links, and
+ * take turns.
+ */
 @CommandLine.Command(
     name = "hosts",
     description = "Times whole jobs beside stock Spark, on separate hosts with shaped links.")

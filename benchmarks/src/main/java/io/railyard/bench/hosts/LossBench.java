@@ -71,7 +71,7 @@ public final class LossBench implements Callable<Integer> {
     return 0;
   }
 
-  /** In a new application, whose code is warmed by a tenth of the job. */
+  /** Runs the job in a new application, after a warm-up at a tenth of its size. */
   private Run run(Hosts hosts, Side side) throws IOException {
     try (MiniCluster cluster = hosts.start(side.spec().classesOf(Bench.class), Map.of())) {
       hosts.checkOneExecutorEach(cluster);
@@ -105,7 +105,7 @@ public final class LossBench implements Callable<Integer> {
     return rows.repartition(MAPS, rows.col("id")).queryExecution().toRdd();
   }
 
-  /** In the driver, between the two jobs. */
+  /** What the driver keeps between the map job and the reduce job. */
   private static final class Kept {
     static volatile @Nullable RDD<InternalRow> rows;
   }

@@ -12,7 +12,10 @@ import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerStageCompleted;
 import org.apache.spark.scheduler.StageInfo;
 
-/** Notes, in a driver, when the stages that read a shuffle ran, and how much of it they sorted. */
+/**
+ * A listener in the driver. It records when each stage that reads a shuffle ran, and how many rows
+ * it sorted.
+ */
 final class ReduceStages extends SparkListener {
   /** In milliseconds since the epoch. */
   record Span(long start, long end) implements Serializable {}
@@ -31,7 +34,7 @@ final class ReduceStages extends SparkListener {
         });
   }
 
-  /** Those since the last call, in order. Stages that overlap make one span. */
+  /** Returns the stages' spans since the last call, in order. Stages that overlap make one span. */
   static List<Span> take(MiniCluster cluster) {
     return cluster.run(spark -> drain()).value();
   }

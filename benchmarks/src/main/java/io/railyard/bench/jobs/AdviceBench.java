@@ -20,7 +20,10 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import picocli.CommandLine;
 
-/** Gives the jar's own command the stock logs, and looks at Railyard's only for their task time. */
+/**
+ * Checks the predictions of {@code advise}. It runs that command on stock Spark's event logs, and
+ * uses Railyard's logs only for the task time that was really taken.
+ */
 @CommandLine.Command(
     name = "advice",
     description = "Holds advise's ranges to the gains in the logs of bench hosts --event-logs.")
@@ -52,7 +55,7 @@ public final class AdviceBench implements Callable<Integer> {
       double before = median(stock, "/totals/taskMillis");
       double after = median(advise(EventLogs.folder(job, Side.RAILYARD)), "/totals/taskMillis");
       double gain = 100 * (1 - after / before);
-      // One run's verdict, as a user would get it.
+      // The verdict from a single run, which is what a user would get.
       JsonNode verdict = stock.get(0).get("verdict");
       int low = verdict.get("lowPercent").asInt();
       int high = verdict.get("highPercent").asInt();
@@ -81,7 +84,7 @@ public final class AdviceBench implements Callable<Integer> {
     return Rounds.median(runs, run -> run.at(figure).asDouble());
   }
 
-  /** In the order in which they ran. */
+  /** Returns the advice for each application, in the order in which they ran. */
   private static List<JsonNode> advise(Path logs) throws IOException, InterruptedException {
     Process command =
         new ProcessBuilder(

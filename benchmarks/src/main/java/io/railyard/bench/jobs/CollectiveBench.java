@@ -24,7 +24,10 @@ import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.SparkSession;
 import picocli.CommandLine;
 
-/** Every step sums the tasks' vectors, and every task needs that sum for its next. */
+/**
+ * Times an iterative job. Each step sums the tasks' vectors, and every task needs that sum for the
+ * next step.
+ */
 @CommandLine.Command(
     name = "collective",
     description = "Times all-reduce beside treeAggregate and a broadcast.")
@@ -95,7 +98,7 @@ public final class CollectiveBench implements Callable<Integer> {
     return new Random(1).ints(LENGTH, 0, Integer.MAX_VALUE).asDoubleStream().toArray();
   }
 
-  /** Quarters of whole numbers, so that the sum is the same in any order. */
+  /** The values are multiples of a quarter, so that their sum is exact in any order. */
   private static double[] share(double[] last, int task) {
     double[] share = new double[last.length];
     for (int i = 0; i < share.length; i++) {

@@ -8,7 +8,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ThreadLocalRandom;
 import picocli.CommandLine;
 
-/** Looks for a job that Railyard gets wrong. */
+/** Runs random jobs in search of one that Railyard gets wrong. */
 @CommandLine.Command(
     name = "differential",
     description =

@@ -19,7 +19,7 @@ public final class HeapBench implements Callable<Integer> {
   private static final int[] HEAPS =
       IntStream.range(0, 73).map(step -> 2 * (int) Math.round(20 * Math.pow(1.05, step))).toArray();
 
-  /** A JVM that only collects garbage has failed too. */
+  /** A job that takes longer than this has failed, since its JVM is only collecting garbage. */
   private static final Duration LIMIT = Duration.ofSeconds(40);
 
   @CommandLine.Option(
@@ -42,7 +42,9 @@ public final class HeapBench implements Callable<Integer> {
     return 0;
   }
 
-  /** Steps away from stock's heap, twice as far each time, until the outcome changes. */
+  /**
+   * Starts at stock Spark's heap size, and moves away in doubling steps until the outcome changes.
+   */
   private static int searchFrom(HeapJob job, int start) throws IOException, InterruptedException {
     boolean passed = passes(job, Side.SORT, start);
     int last = start;

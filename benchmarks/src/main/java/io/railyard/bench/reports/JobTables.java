@@ -44,7 +44,7 @@ public final class JobTables {
     }
   }
 
-  /** Each side's sums over a suite's queries. A single job has none. */
+  /** Prints each side's sums over a suite's queries. Prints nothing for a single job. */
   public static void printTotals(JobKind suite, List<Comparison> queries, Set<Side> sides) {
     if (queries.size() < 2) {
       return;

@@ -34,7 +34,7 @@ import scala.collection.Iterator;
  * @param runRows the sorter spills after so many
  */
 record SortJob(boolean ours, int runRows) implements Job<SortJob.Cost> {
-  /** The answer depends on the order of the keys, and on all the rows. */
+  /** {@code answer} is a hash of all the rows and of the order of their keys. */
   record Cost(long nanos, long peakBytes, long answer) implements Serializable {}
 
   private static @Nullable SortExec plan;

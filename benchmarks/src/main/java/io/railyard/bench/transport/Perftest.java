@@ -25,7 +25,7 @@ final class Perftest {
             .redirectOutput(ProcessBuilder.Redirect.DISCARD)
             .start();
     try {
-      // A server says nothing when it starts to listen.
+      // A server prints nothing when it starts to listen, so the client retries.
       for (int attempt = 1; ; attempt++) {
         Thread.sleep(200);
         ProcessBuilder command = client.apply(port);

@@ -27,8 +27,8 @@ final class ReadOwner {
   }
 
   /**
-   * Asks for that many ranges of that length. The first starts the stored bytes, and a gap as long
-   * follows each.
+   * Encodes a request for that many ranges of that length. The first range starts at offset 0, and
+   * each is followed by a gap of the same length.
    */
   static byte[] request(int ranges, int length) {
     return ByteBuffer.allocate(2 * Integer.BYTES).putInt(ranges).putInt(length).array();

@@ -83,7 +83,7 @@ public final class TransportBench implements Callable<Integer> {
     return (double) count * MIB / seconds;
   }
 
-  /** UCX may have as many bytes under way as Railyard has. */
+  /** Runs ucx_perftest with the same number of bytes in flight as Railyard. */
   private double ucx(Route route, int length) throws IOException, InterruptedException {
     long count = (long) route.mebibytes() * MIB / length / (length == MIB ? 1 : 8);
     IntFunction<ProcessBuilder> command =

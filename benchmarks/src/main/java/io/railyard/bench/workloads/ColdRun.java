@@ -14,9 +14,12 @@ import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.jspecify.annotations.Nullable;
 
-/** A shuffle whose files leave the page cache between its two stages. Evicting is not timed. */
+/**
+ * A shuffle whose files are evicted from the page cache between its two stages. The eviction is not
+ * timed.
+ */
 final class ColdRun {
-  /** In the driver, from one job to the next. */
+  /** Kept in the driver between the map job and the reduce job. */
   private static @Nullable RDD<InternalRow> written;
 
   private ColdRun() {}
@@ -34,7 +37,7 @@ final class ColdRun {
     return mapStage.then(Measurement.of(cluster, spark -> SqlJobs.digest(requireNonNull(written))));
   }
 
-  /** Only this cluster's files, so that it needs no privilege and Spark's jars stay cached. */
+  /** Evicts only this cluster's files, which needs no privilege and leaves Spark's jars cached. */
   private static void evict(Path folder) throws IOException, InterruptedException {
     List<String> files;
     try (Stream<Path> all = Files.walk(folder)) {

@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.function.Predicate;
 
-/** The benchmark's jobs. */
+/** The jobs that {@code --jobs} chooses from. */
 public enum JobKind {
   WIDE("100 maps x 200 reducers, 205 MB"),
   TINY("400 maps x 1,000 reducers, 125 MB"),
@@ -28,7 +28,10 @@ public enum JobKind {
     return title;
   }
 
-  /** Makes any input that the job needs. Of a suite, it takes the queries with those numbers. */
+  /**
+   * Generates any input that the job needs. For a suite, {@code queries} selects the queries by
+   * number.
+   */
   public List<Workload> prepare(Predicate<String> queries) throws IOException {
     return switch (this) {
       case WIDE -> one(spark -> SqlJobs.repartition(spark, 3_200_000, 100, 200));

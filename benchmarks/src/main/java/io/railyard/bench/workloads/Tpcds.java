@@ -21,14 +21,15 @@ import java.util.stream.IntStream;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
-/** The TPC-DS queries, in the words of Spark's own tests. */
+/** The TPC-DS queries, as Spark's own tests have them. */
 final class Tpcds {
   private static final int QUERIES = 99;
   private static final Set<Integer> IN_TWO_PARTS = Set.of(14, 23, 24, 39);
 
   /**
-   * Spark's 10 MB would broadcast every table of scale 1 but the largest. With this, the small
-   * dimensions still are, and the others are shuffled as they would be at a large scale.
+   * Spark's default of 10 MB would broadcast all but the largest table at scale 1. With this
+   * threshold only the small dimensions are broadcast, and the other tables are shuffled as they
+   * would be at a large scale.
    */
   private static final String BROADCAST = "256k";
 
@@ -39,7 +40,7 @@ final class Tpcds {
 
   private static final Map<SparkSession, SparkSession> SESSIONS = new WeakHashMap<>();
 
-  /** Each query as it is run, by its text. */
+  /** Maps each query's original text to the text that is run. */
   private static final Map<String, String> PREPARED = new HashMap<>();
 
   private Tpcds() {}

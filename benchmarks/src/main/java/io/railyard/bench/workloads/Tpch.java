@@ -13,7 +13,7 @@ import java.util.Map;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
-/** The TPC-H queries, in the words of the data generator's own jar. */
+/** The TPC-H queries, as the data generator's jar has them. */
 public final class Tpch {
   private static final int QUERIES = 22;
 

@@ -47,12 +47,12 @@ public record TpchData(double scale, Pattern columns, int textBytes) implements 
   private static final int PARTS = 8;
   private static final Map<Integer, TextPool> TEXTS = new ConcurrentHashMap<>();
 
-  /** As the specification has it. */
+  /** All the columns, as the specification defines them. */
   static TpchData whole(double scale) {
     return new TpchData(scale, Pattern.compile(".*"), 300 << 20);
   }
 
-  /** Only the columns that a query names. It must read no comments. */
+  /** Only the columns that a query names. The query must not read a comment column. */
   public static TpchData forQuery(double scale, String query) {
     return new TpchData(
         scale,

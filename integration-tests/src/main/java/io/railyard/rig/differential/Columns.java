@@ -22,7 +22,7 @@ final class Columns {
 
   private Columns() {}
 
-  /** A column of any type that follows from the key {@code k}. */
+  /** A column of a random type, computed from the key {@code k}. */
   static String any(RandomChoices choices, int seed) {
     String number = "(xxhash64(k, %d) %% %d)".formatted(seed, choices.pick(1, 7, 5000, 1 << 30));
     String value = choices.pick(TYPES).replace("?", number);

@@ -51,7 +51,7 @@ record ContextSettings(Map<String, String> conf, boolean onHosts) {
       set.accept(onHosts ? "executor.memory" : "testing.memory", onHosts ? "300m" : "300000000");
     }
     if (choices.oneIn(2)) {
-      // With it, lost outputs are read from there and not computed again.
+      // With a backup, lost outputs are read from the store and not computed again.
       set.accept(
           OURS + "backup",
           Path.of(System.getProperty("railyard.work"), "backup").toUri().toString());

@@ -23,7 +23,10 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Two drivers, one with Railyard, that go through the same contexts and jobs. */
+/**
+ * Runs the same contexts and jobs on two drivers, one stock and one with Railyard, and compares the
+ * results.
+ */
 public final class Differential {
   private static final Duration STEP_LIMIT = Duration.ofMinutes(3);
   private static final int LOCAL_JOBS = 6;
@@ -38,7 +41,7 @@ public final class Differential {
       long records,
       Map<String, Long> bytesByLane) {}
 
-  /** One of the two drivers. */
+  /** Something to do on each of the two drivers. */
   private interface Step<T> {
     T on(MiniCluster side) throws IOException;
   }
@@ -96,9 +99,9 @@ public final class Differential {
         .set("spark.memory.offHeap.size", "256m")
         .set("spark.buffer.pageSize", "256k")
         .set("spark.sql.artifact.isolation.enabled", "false")
-        // Or where outputs lie would decide which partitions are coalesced.
+        // Otherwise the outputs' locations would decide which partitions are coalesced.
         .set("spark.shuffle.reduceLocality.enabled", "false")
-        // With it, a task that is killed can hang in the codec, on stock Spark too.
+        // With parallel LZF, a killed task can hang in the codec, on stock Spark too.
         .set("spark.io.compression.lzf.parallel.enabled", "false")
         .set("spark.locality.wait", "0")
         .set("spark.speculation.quantile", "0.5")
@@ -138,7 +141,7 @@ public final class Differential {
     return masters.computeIfAbsent(side, unused -> side.run(LoopbackHosts::start).value());
   }
 
-  /** What one side made of a job: its outcome, or why it failed. */
+  /** The result of a job on one side: its outcome, or why it failed. */
   private record Attempt(@Nullable Outcome<SeededJob.Result> outcome, String failure) {
     static Attempt of(MiniCluster side, SeededJob seeded) {
       try {
@@ -158,8 +161,8 @@ public final class Differential {
     List<String> stockFailures =
         stocks == null ? List.of(attempts.get(0).failure()) : unexplained(stocks);
     if (stocks == null || !stockFailures.isEmpty()) {
-      // It has faults of its own, such as with Snappy, I/O encryption and several spills, and a
-      // small heap may not be enough for it.
+      // Stock Spark has bugs of its own, such as with Snappy, I/O encryption and several
+      // spills. It may also run out of a small heap.
       failedOnStock++;
       progress.accept("  Stock fails: " + stockFailures.get(0).lines().findFirst().orElse(""));
       return;
@@ -197,7 +200,7 @@ public final class Differential {
     progress.accept("  " + expected.job() + ": " + expected.recordsRead() + " records");
   }
 
-  /** The failed tasks that the job did not ask for. */
+  /** Returns the task failures that the job did not inject. */
   private static List<String> unexplained(Outcome<SeededJob.Result> outcome) {
     return outcome.failures().stream()
         .filter(failure -> !outcome.value().answer().disruption().explains(failure))

@@ -9,7 +9,7 @@ import java.util.TimerTask;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * What a job took of the disks.
+ * How much disk space a job used.
  *
  * @param written the bytes of its map outputs
  * @param spilled the bytes that its tasks spilled
@@ -19,7 +19,7 @@ record DiskUsage(long written, long spilled, long peakSeen) implements Serializa
   /** Frames and batches have headers, which count in blocks of a few rows. */
   private static final long SLACK_BYTES = 64 << 10;
 
-  /** A line for each way in which this takes clearly more than stock Spark's. */
+  /** Returns a line for each figure that is clearly higher than stock Spark's. */
   List<String> excessOver(DiskUsage stock, boolean hasExtraAttempts) {
     if (written > stock.written * 1.1 + SLACK_BYTES) {
       return List.of("it wrote " + written + " bytes, and stock " + stock.written);

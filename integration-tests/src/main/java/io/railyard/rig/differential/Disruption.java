@@ -5,7 +5,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import org.apache.spark.TaskContext;
 
-/** What befalls a job. Its rows pass {@link #meet} on their way out of a shuffle. */
+/**
+ * A fault that is injected into a job. The job's rows pass through {@link #meet} as they leave a
+ * shuffle.
+ */
 enum Disruption {
   NONE,
   /** Each task's first attempt fails at its first row, with its readers open. */
@@ -23,8 +26,8 @@ enum Disruption {
   private static final String ASKED_FOR = "a failure that the job asked for";
 
   /**
-   * Whether a task may fail so. Speculation, limits and cancelling all kill tasks, and of two
-   * attempts only one may commit its files.
+   * Whether this disruption explains a task's failure. Speculation, limits and cancelling all kill
+   * tasks, and only one of two attempts may commit its files.
    */
   boolean explains(String failure) {
     return failure.startsWith("TaskKilled")
@@ -52,7 +55,7 @@ enum Disruption {
     return key;
   }
 
-  /** Milliseconds since the task first asked. */
+  /** Returns the milliseconds since the task first called this method. */
   private static long age(TaskContext task) {
     long now = System.currentTimeMillis();
     Object first = task.getLocalProperties().computeIfAbsent("rig.first", key -> "" + now);

@@ -20,7 +20,7 @@ final class EveryExecutor {
   static Map<String, String> ask(SparkSession spark, Question question) {
     int executors = Math.max(1, spark.sparkContext().statusTracker().getExecutorInfos().length - 1);
     Map<String, String> answers = new TreeMap<>();
-    // Spark deals tasks out in turn, so one round is nearly always enough.
+    // Spark assigns tasks round-robin, so one round is nearly always enough.
     while (answers.size() < executors) {
       answers.putAll(
           spark

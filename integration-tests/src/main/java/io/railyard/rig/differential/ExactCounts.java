@@ -8,8 +8,8 @@ import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes a task report all the records that it has read. Without this, those of an unfinished reader
- * count only as far as a heartbeat happened to see them.
+ * Makes a task report all the records that it has read. Otherwise the records of an unfinished
+ * reader are counted only up to the last heartbeat.
  */
 public final class ExactCounts implements SparkPlugin {
   @Override

@@ -22,7 +22,8 @@ import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.sql.SparkSession;
 
 /**
- * One job and the faults that it meets, as the driver runs them. The executors are its children.
+ * Runs one job in the driver, and injects faults into it. The executors are the driver's child
+ * processes.
  */
 record FaultCase(Pipeline pipeline, List<Event> events, FaultyStore store)
     implements Job<List<FaultCase.Fault>> {
@@ -65,7 +66,7 @@ record FaultCase(Pipeline pipeline, List<Event> events, FaultyStore store)
               Fault.STORE_HANGS,
               Fault.STORE_LOSES_OBJECTS));
     }
-    // Readers take an owner for dead after five seconds.
+    // Readers treat an owner as dead after five seconds.
     List<Event> events =
         faults.stream()
             .map(

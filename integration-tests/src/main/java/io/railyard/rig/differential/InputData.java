@@ -23,7 +23,7 @@ record InputData(long seed, Sizes sizes, Keys keys, boolean compressible, int ma
     MEDIUM(6000),
     /** Any power of two up to 512 KiB. */
     WILD(300),
-    /** What a sample of every 64th row would take for tiny. */
+    /** Mostly large rows, which look tiny in a sample of every 64th row. */
     MOSTLY_LARGE(130),
     HUGE(5);
 

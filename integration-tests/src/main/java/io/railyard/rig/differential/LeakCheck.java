@@ -11,14 +11,18 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.sql.SparkSession;
 
 /**
- * What Railyard's side still holds when it should hold nothing. Spark itself checks task memory.
+ * Finds resources that Railyard still holds when it should hold none. Spark itself checks task
+ * memory.
  */
 final class LeakCheck {
   private static final Duration PATIENCE = Duration.ofSeconds(30);
 
   private LeakCheck() {}
 
-  /** Once every shuffle has been removed: a line for each executor that holds something. */
+  /**
+   * Returns a line for each executor that holds something. Call it once every shuffle has been
+   * removed.
+   */
   static List<String> ofExecutors(SparkSession spark) throws Exception {
     return lasting(
         () ->
@@ -52,7 +56,10 @@ final class LeakCheck {
     return true;
   }
 
-  /** Stops the context. No other may have started, or its threads would count too. */
+  /**
+   * Stops the context, and lists what is left. It must be the JVM's only context so far, or
+   * another's threads would count too.
+   */
   static List<String> afterStopping(SparkSession spark) throws Exception {
     spark.stop();
     return lasting(
@@ -64,7 +71,10 @@ final class LeakCheck {
                 .toList());
   }
 
-  /** Peers and the cleaner let go in their own time. */
+  /**
+   * Returns what is still held after a wait, since peers and Spark's cleaner release things
+   * asynchronously.
+   */
   private static List<String> lasting(Callable<List<String>> held) throws Exception {
     Instant end = Instant.now().plus(PATIENCE);
     List<String> left = held.call();

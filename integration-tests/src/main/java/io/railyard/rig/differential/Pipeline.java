@@ -29,7 +29,7 @@ record Pipeline(int rows, int valueBytes, List<Step> steps) implements Serializa
     PLAIN,
     /** Spark's own writer makes the next map outputs. */
     COMBINING,
-    /** Rows are dealt out in the order that they arrived, which differs between attempts. */
+    /** Rows are partitioned by their order of arrival, which differs between attempts. */
     NON_DETERMINISTIC,
     BARRIER,
     /** The next stage reads two shuffles. */
@@ -44,7 +44,7 @@ record Pipeline(int rows, int valueBytes, List<Step> steps) implements Serializa
     return new Pipeline(choices.pick(200, 3000), choices.pick(10, 8000), List.copyOf(steps));
   }
 
-  /** No more than it has. */
+  /** A lower bound on the number of the job's tasks. */
   int tasks() {
     return SLOTS * (2 + steps.size());
   }

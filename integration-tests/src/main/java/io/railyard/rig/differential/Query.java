@@ -9,11 +9,11 @@ import java.util.stream.StreamSupport;
 import org.apache.spark.api.java.JavaPairRDD;
 import scala.Tuple2;
 
-/** A job that is built and has not run. Its answer never depends on the order of blocks. */
+/** A job that has been built but not run. Its answer never depends on the order of blocks. */
 interface Query {
   String answer();
 
-  /** Its rows' count, and the sum of their hashes. */
+  /** Returns the number of rows and the sum of their hashes. */
   static String digest(JavaPairRDD<Integer, byte[]> pairs) {
     return pairs
         .map(pair -> new Tuple2<>(1L, (pair._1() * 2L + 1) * (Arrays.hashCode(pair._2()) + 31L)))
@@ -21,7 +21,7 @@ interface Query {
         .toString();
   }
 
-  /** Fails the task if the keys of a partition ever fall. */
+  /** Fails the task if a partition's keys are not in ascending order. */
   static Iterator<Tuple2<Integer, byte[]>> inOrder(Iterator<Tuple2<Integer, byte[]>> pairs) {
     AtomicInteger last = new AtomicInteger(Integer.MIN_VALUE);
     return stream(pairs)

@@ -3,7 +3,10 @@ package io.railyard.rig.differential;
 import java.util.SplittableRandom;
 import java.util.StringJoiner;
 
-/** Choices from a seed, and an account of them for whoever has to repeat a failure. */
+/**
+ * Makes random choices from a seed, and records them so that a failure can be described and
+ * repeated.
+ */
 final class RandomChoices {
   private final SplittableRandom random;
   private final StringJoiner account = new StringJoiner(", ");
@@ -29,13 +32,16 @@ final class RandomChoices {
     return random.nextLong();
   }
 
-  /** Adds a choice to the account. */
+  /** Records a choice, and returns it. */
   <T> T noted(T choice) {
     account.add(String.valueOf(choice));
     return choice;
   }
 
-  /** On both sides of Spark's thresholds for its bypass writer, as the settings may have them. */
+  /**
+   * A number of partitions, on either side of each threshold that the settings may give Spark's
+   * bypass writer.
+   */
   int partitions() {
     return noted(oneIn(25) ? 201 : pick(1, 2, 3, 5, 8, 13, 24));
   }

@@ -24,7 +24,7 @@ import java.util.function.Consumer;
 public final class RandomFaults {
   private static final Duration CASE_LIMIT = Duration.ofMinutes(3);
 
-  /** What the cases that passed came to. */
+  /** Totals over the cases that passed. */
   public record Tally(
       int cases, Map<String, Integer> faults, int readFromBackup, int withAFailedAttempt) {}
 

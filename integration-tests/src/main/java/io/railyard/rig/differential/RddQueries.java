@@ -7,8 +7,9 @@ import org.apache.spark.sql.SparkSession;
 import scala.Tuple2;
 
 /**
- * Random RDD jobs. After a step, which rows a partition has does not depend on the order of blocks,
- * so neither do later shuffles' record counts. Whatever would break that is an ending.
+ * Random RDD jobs. After each step, the rows that a partition has must not depend on the order of
+ * blocks, so that later shuffles' record counts do not either. An operator that would break this
+ * rule is used only at the end of a job.
  */
 final class RddQueries {
   private enum Step {
@@ -105,7 +106,10 @@ final class RddQueries {
     };
   }
 
-  /** The same in any order, and another if a value is lost or repeated. */
+  /**
+   * Combines two values. The result is the same in any order, and changes if a value is lost or
+   * repeated.
+   */
   private static byte[] mix(byte[] a, byte[] b) {
     byte[] sum = Arrays.copyOf(a, Math.max(a.length, b.length));
     for (int i = 0; i < b.length; i++) {

@@ -21,7 +21,7 @@ import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.scheduler.TaskSchedulerImpl;
 import org.apache.spark.sql.SparkSession;
 
-/** The job of one seed, as either side's driver runs it. */
+/** The job that one seed generates. Each side's driver runs it. */
 record SeededJob(long seed) implements Job<SeededJob.Result> {
   /** What both sides must agree on. */
   record Answer(
@@ -52,7 +52,7 @@ record SeededJob(long seed) implements Job<SeededJob.Result> {
       context.removeSparkListener(counts);
     }
     if (plan.disruption() == Disruption.OUTPUTS_LOST) {
-      // Which maps then run again is up to the scheduler, so their records are not counted.
+      // The scheduler decides which maps run again, so their records are not counted.
       answer += ", then " + afterLoss(spark, plan.query());
     }
     return new Result(
@@ -64,7 +64,7 @@ record SeededJob(long seed) implements Job<SeededJob.Result> {
     static Plan of(SparkSession spark, long seed) {
       RandomChoices choices = new RandomChoices(seed);
       Disruption drawn = choices.oneIn(3) ? Disruption.NONE : choices.pick(Disruption.values());
-      // In local mode a fetch failure costs Spark its only block manager, for good.
+      // In local mode, a fetch failure permanently removes Spark's only block manager.
       boolean fatal = drawn == Disruption.OUTPUTS_LOST && spark.sparkContext().isLocal();
       Disruption disruption = choices.noted(fatal ? Disruption.TASKS_FAIL : drawn);
       List<Query> queries = new ArrayList<>();
@@ -88,7 +88,7 @@ record SeededJob(long seed) implements Job<SeededJob.Result> {
                         CompletableFuture.supplyAsync(
                             query::answer, work -> new Thread(work).start()))
                 .toList();
-        // It fails only once all have ended.
+        // Wait for all the queries to end before reporting a failure.
         CompletableFuture.allOf(running.toArray(CompletableFuture<?>[]::new)).join();
         return running.stream().map(CompletableFuture::join).toList().toString();
       };

@@ -13,7 +13,10 @@ import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataTypes;
 import scala.Tuple2;
 
-/** Random SQL jobs over the columns {@code k} and {@code v}, on the rule of {@link RddQueries}. */
+/**
+ * Random SQL jobs over the columns {@code k} and {@code v}. They follow the same rule as {@link
+ * RddQueries}.
+ */
 final class SqlQueries {
   private enum Ending {
     DIGEST,
@@ -32,7 +35,8 @@ final class SqlQueries {
 
   static Query any(SparkSession shared, RandomChoices choices, Disruption disruption) {
     SparkSession spark = shared.newSession();
-    // Blocks may differ by some bytes, so adaptive plans are made where no size is a close call.
+    // The sides' blocks may differ by a few bytes, so these settings keep every size far
+    // from the thresholds of adaptive execution.
     Map.of(
             "autoBroadcastJoinThreshold", "-1",
             "shuffle.partitions", Integer.toString(choices.partitions()),

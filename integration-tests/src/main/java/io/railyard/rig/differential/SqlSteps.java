@@ -11,7 +11,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.functions;
 
-/** Random operators that take the columns {@code k} and {@code v}, and give them again. */
+/** Random operators whose input and output both have the columns {@code k} and {@code v}. */
 final class SqlSteps {
   static final String HASH = "sum(cast(xxhash64(k, v) AS DECIMAL(30)))";
 
@@ -116,7 +116,7 @@ final class SqlSteps {
             .repartition(choices.partitions(), functions.col("either")));
   }
 
-  /** Makes up to two rows of each. */
+  /** Generates up to two rows from each input row. */
   private static Dataset<Row> generated(RandomChoices choices, Dataset<Row> rows) {
     String generator =
         choices.pick(
@@ -129,8 +129,9 @@ final class SqlSteps {
   }
 
   /**
-   * Spark's interpreted {@code min} keeps a pointer to a collated string. With Spark's sort that is
-   * wrong after a spill, which fails the job here, and off the heap it points to freed memory.
+   * Spark's interpreted {@code min} keeps a pointer to a collated string. With Spark's own sort,
+   * that pointer is stale after a spill, which fails this job. Off the heap, it points to freed
+   * memory.
    */
   private static Dataset<Row> leastString(SparkSession spark, Dataset<Row> rows) {
     boolean offHeap = Boolean.parseBoolean(spark.conf().get("spark.memory.offHeap.enabled"));

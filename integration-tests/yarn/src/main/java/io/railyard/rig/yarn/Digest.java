@@ -2,7 +2,7 @@ package io.railyard.rig.yarn;
 
 import java.util.zip.CRC32;
 
-/** Stands for some records, in whatever order. */
+/** The count and the checksum of some records, which do not depend on their order. */
 public record Digest(long records, long sum) {
   public static final Digest EMPTY = new Digest(0, 0);
 

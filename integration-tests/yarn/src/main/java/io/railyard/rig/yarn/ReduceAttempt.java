@@ -37,7 +37,7 @@ public final class ReduceAttempt {
   public static final String STOCK = Shuffle.class.getName();
   public static final String RAILYARD = "io.railyard.mapreduce.RailyardShuffleConsumer";
 
-  /** What came out of the merge, and how long the shuffle took before that was read. */
+  /** A digest of the merged records, and how long the shuffle took before they were read. */
   public record Result(Digest digest, Duration time) {}
 
   private final String consumerClass;
@@ -74,7 +74,7 @@ public final class ReduceAttempt {
     return Set.copyOf(reported);
   }
 
-  /** By name, without those that are zero. */
+  /** Returns the counters by name, without those that are zero. */
   public Map<String, Long> counters() {
     return counters.values();
   }

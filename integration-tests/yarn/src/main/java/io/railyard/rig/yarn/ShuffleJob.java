@@ -13,7 +13,7 @@ import org.apache.hadoop.util.ReflectionUtils;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.jspecify.annotations.Nullable;
 
-/** What a shuffle knows of a job. */
+/** The parts of a MapReduce job that its shuffle needs. */
 public record ShuffleJob(int number, String secret, JobConf conf) {
   public static final String USER = "user";
   private static final long CLUSTER = 1_700_000_000_000L;

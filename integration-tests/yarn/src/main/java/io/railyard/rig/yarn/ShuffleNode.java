@@ -50,7 +50,7 @@ public final class ShuffleNode implements AutoCloseable {
     port = ShuffleHandler.deserializeMetaData(service.getMetaData());
   }
 
-  /** The HTTP shuffle's. */
+  /** The port of the HTTP shuffle. */
   public int port() {
     return port;
   }
@@ -72,7 +72,9 @@ public final class ShuffleNode implements AutoCloseable {
     return write(folder, port, job, map, attempt, records);
   }
 
-  /** The same for the node of that folder and port, which may be in another process. */
+  /**
+   * Writes a map's output for the node with that folder and port, which may be in another process.
+   */
   public static MapAttempt write(
       Path folder, int port, ShuffleJob job, int map, int attempt, int... records)
       throws IOException {

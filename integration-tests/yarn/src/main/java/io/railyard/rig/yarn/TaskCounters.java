@@ -10,7 +10,7 @@ import org.apache.hadoop.mapred.Reporter;
 final class TaskCounters implements Reporter {
   private final Counters counters = new Counters();
 
-  /** By name, without those that are zero. */
+  /** Returns the counters by name, without those that are zero. */
   Map<String, Long> values() {
     Map<String, Long> values = new TreeMap<>();
     counters.forEach(
