@@ -57,7 +57,7 @@ enum Encoding {
   /** Does the work of a shuffle's writer and reader, without the partitioning and the I/O. */
   interface Coder {
     /**
-     * Calls {@code blockEnd} after each block. Returns an estimate of how many more bytes stock
+     * Calls {@code blockEnds} after each block. Returns an estimate of how many more bytes stock
      * Spark would have stored.
      */
     long encode(ShuffleCapture.MapOutput map, OutputStream out, Runnable blockEnds)
