@@ -1,5 +1,30 @@
 package io.railyard.bench;
 
+import io.railyard.bench.encoding.EncodingBench;
+import io.railyard.bench.fetch.FetchBench;
+import io.railyard.bench.fetch.MapReduceBench;
+import io.railyard.bench.fetch.NeighboursBench;
+import io.railyard.bench.harness.CometJar;
+import io.railyard.bench.harness.Comparison;
+import io.railyard.bench.harness.Measurement;
+import io.railyard.bench.harness.Rounds;
+import io.railyard.bench.harness.Side;
+import io.railyard.bench.harness.Table;
+import io.railyard.bench.harness.Workload;
+import io.railyard.bench.hosts.HostsBench;
+import io.railyard.bench.hosts.LossBench;
+import io.railyard.bench.jobs.AdviceBench;
+import io.railyard.bench.jobs.CollectiveBench;
+import io.railyard.bench.jobs.DifferentialBench;
+import io.railyard.bench.jobs.HeapBench;
+import io.railyard.bench.jobs.ScaleBench;
+import io.railyard.bench.reports.Chart;
+import io.railyard.bench.reports.JobTables;
+import io.railyard.bench.sort.SortBench;
+import io.railyard.bench.transport.LinkBench;
+import io.railyard.bench.transport.TransportBench;
+import io.railyard.bench.transport.VerbsBench;
+import io.railyard.bench.workloads.JobKind;
 import io.railyard.rig.ClusterSpec;
 import io.railyard.rig.MiniCluster;
 import java.io.IOException;
@@ -15,7 +40,7 @@ import java.util.Set;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
 
-/** Times whole jobs on clusters that are up together, one job at a time, taking turns. */
+/** Times whole jobs. Each side has its own cluster, and the clusters take turns to run each job. */
 @CommandLine.Command(
     name = "bench",
     subcommands = {
@@ -36,7 +61,7 @@ import picocli.CommandLine;
       VerbsBench.class
     },
     description = "Times whole jobs beside stock Spark.")
-final class Bench implements Callable<Integer> {
+public final class Bench implements Callable<Integer> {
   @CommandLine.Option(
       names = "--jobs",
       split = ",",
@@ -44,7 +69,7 @@ final class Bench implements Callable<Integer> {
       description =
           "Any of wide, tiny, bulk, join, terasort, reduce, cold, tpch and tpcds. Default: all but"
               + " tpcds.")
-  List<Shape> shapes = List.copyOf(EnumSet.complementOf(EnumSet.of(Shape.TPCDS)));
+  List<JobKind> kinds = List.copyOf(EnumSet.complementOf(EnumSet.of(JobKind.TPCDS)));
 
   @CommandLine.Option(
       names = "--sides",
@@ -79,23 +104,23 @@ final class Bench implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     rounds.check();
     comet.check(sides);
-    List<Shape> chosen = shapes.stream().distinct().toList();
-    Map<Shape, List<Workload>> workloads = new LinkedHashMap<>();
-    for (Shape shape : chosen) {
-      workloads.put(shape, shape.prepare(query -> true));
+    List<JobKind> chosen = kinds.stream().distinct().toList();
+    Map<JobKind, List<Workload>> workloads = new LinkedHashMap<>();
+    for (JobKind kind : chosen) {
+      workloads.put(kind, kind.prepare(query -> true));
     }
-    for (List<Side> heat : Side.HEATS) {
-      race(
-          heat.stream().filter(sides::contains).toList(),
+    for (List<Side> group : Side.GROUPS) {
+      startAndCompare(
+          group.stream().filter(sides::contains).toList(),
           new EnumMap<>(Side.class),
           workloads.values().stream().flatMap(List::stream).toList());
     }
     List<Comparison> jobs = new ArrayList<>();
     List<Comparison> parts = new ArrayList<>();
     workloads.forEach(
-        (shape, each) -> {
+        (kind, each) -> {
           List<Comparison> own = each.stream().map(this::comparison).toList();
-          jobs.add(Comparison.total(shape.title(), own));
+          jobs.add(Comparison.total(kind.title(), own));
           parts.addAll(own.size() > 1 ? own : List.of());
         });
     rounds.announce();
@@ -106,18 +131,19 @@ final class Bench implements Callable<Integer> {
   }
 
   /** Starts the sides one by one, and runs the workloads once all are up. */
-  private void race(List<Side> heat, Map<Side, MiniCluster> up, List<Workload> workloads)
+  private void startAndCompare(
+      List<Side> group, Map<Side, MiniCluster> up, List<Workload> workloads)
       throws IOException, InterruptedException {
-    if (up.size() < heat.size()) {
-      Side side = heat.get(up.size());
+    if (up.size() < group.size()) {
+      Side side = group.get(up.size());
       System.err.println("Starting two executors: " + side.title());
       ClusterSpec spec = comet.spec(side);
       conf.forEach(spec::set);
       try (MiniCluster cluster = spec.start()) {
         up.put(side, cluster);
-        race(heat, up, workloads);
+        startAndCompare(group, up, workloads);
       }
-    } else if (!heat.isEmpty()) {
+    } else if (!group.isEmpty()) {
       for (Workload workload : workloads) {
         compare(workload, up);
       }
@@ -127,15 +153,15 @@ final class Bench implements Callable<Integer> {
   private void compare(Workload workload, Map<Side, MiniCluster> clusters)
       throws IOException, InterruptedException {
     Comparison comparison = comparison(workload);
-    Map<Side, Rounds.Run<Sample>> contestants = new EnumMap<>(Side.class);
+    Map<Side, Rounds.Run<Measurement>> contestants = new EnumMap<>(Side.class);
     clusters.forEach(
         (side, cluster) ->
             contestants.put(
                 side,
                 () -> {
-                  Sample sample = workload.runner().run(cluster);
+                  Measurement sample = workload.runner().run(cluster);
                   comparison.check(side, sample);
-                  Sample.settle(cluster);
+                  Measurement.settle(cluster);
                   return sample;
                 }));
     rounds

@@ -1,5 +1,10 @@
 package io.railyard.bench;
 
+import io.railyard.bench.harness.Comparison;
+import io.railyard.bench.harness.Measurement;
+import io.railyard.bench.harness.Side;
+import io.railyard.bench.workloads.Tpch;
+import io.railyard.bench.workloads.TpchData;
 import io.railyard.rig.Job;
 import io.railyard.rig.MiniCluster;
 import java.io.IOException;
@@ -15,7 +20,9 @@ import picocli.CommandLine;
     name = "demo",
     description = "Runs TPC-H query 21 on a mini cluster, with stock Spark and with Railyard.")
 final class Demo implements Callable<Integer> {
-  /** Suppliers who alone were late on an order that others shared. It shuffles lineitem thrice. */
+  /**
+   * Finds the suppliers who alone were late on a shared order. It shuffles lineitem three times.
+   */
   private static final int QUERY = 21;
 
   @CommandLine.Option(
@@ -36,9 +43,9 @@ final class Demo implements Callable<Integer> {
     TpchData.forQuery(scale, Tpch.text(QUERY)).write(folder);
     Job<List<String>> query = Tpch.query(QUERY, folder);
     say("Starting stock Spark with two executors");
-    Sample stock = measure(Side.STOCK, query);
+    Measurement stock = measure(Side.STOCK, query);
     say("Starting Spark with two executors and Railyard (spark.jars, spark.shuffle.manager)");
-    Sample ours = measure(Side.RAILYARD, query);
+    Measurement ours = measure(Side.RAILYARD, query);
     System.out.printf(
         Locale.ROOT,
         """
@@ -59,12 +66,12 @@ final class Demo implements Callable<Integer> {
     return 0;
   }
 
-  private Sample measure(Side side, Job<List<String>> query) throws IOException {
+  private Measurement measure(Side side, Job<List<String>> query) throws IOException {
     try (MiniCluster cluster = side.spec().classesOf(Demo.class).start()) {
       say("  warming up");
-      comparison.check(side, Sample.of(cluster, query));
+      comparison.check(side, Measurement.of(cluster, query));
       say("  timing the query");
-      Sample timed = Sample.of(cluster, query);
+      Measurement timed = Measurement.of(cluster, query);
       comparison.check(side, timed);
       return timed;
     }

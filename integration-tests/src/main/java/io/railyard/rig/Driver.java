@@ -27,10 +27,11 @@ import org.apache.spark.scheduler.TaskInfo;
 import org.apache.spark.sql.SparkSession;
 
 /**
- * The main class of a mini cluster's driver: runs the jobs that it is sent until the rig leaves.
+ * The main class of a mini cluster's driver. It runs the jobs that {@link MiniCluster} sends, until
+ * the connection closes.
  */
 public final class Driver {
-  /** Sent in place of an outcome. */
+  /** Sent instead of an {@link Outcome} when a job fails. */
   record Failed(String trace) implements Serializable {}
 
   /** Asks for a new context in this JVM, with further settings. */
@@ -41,7 +42,7 @@ public final class Driver {
   /** Takes the path of the rig's socket, and the number of executors to wait for. */
   public static void main(String[] args) throws IOException, InterruptedException {
     try (SocketChannel socket = SocketChannel.open(UnixDomainSocketAddress.of(args[0]))) {
-      Link link = new Link(socket);
+      DriverChannel link = new DriverChannel(socket);
       SparkSession spark = SparkSession.builder().getOrCreate();
       SparkEnv env = spark.sparkContext().env();
       // The workers of a local cluster never start the service. Executors retry until it is up.

@@ -23,7 +23,10 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Two drivers, one with Railyard, that go through the same contexts and jobs. */
+/**
+ * Runs the same contexts and jobs on two drivers, one stock and one with Railyard, and compares the
+ * results.
+ */
 public final class Differential {
   private static final Duration STEP_LIMIT = Duration.ofMinutes(3);
   private static final int LOCAL_JOBS = 6;
@@ -38,7 +41,7 @@ public final class Differential {
       long records,
       Map<String, Long> bytesByLane) {}
 
-  /** One of the two drivers. */
+  /** Something to do on each of the two drivers. */
   private interface Step<T> {
     T on(MiniCluster side) throws IOException;
   }
@@ -78,7 +81,8 @@ public final class Differential {
           both.context(seed, end);
         } catch (RuntimeException e) {
           throw new IllegalStateException(
-              "seed %d, %s, with logs in %s: %s".formatted(seed, Setup.of(seed), ours.home(), e),
+              "seed %d, %s, with logs in %s: %s"
+                  .formatted(seed, ContextSettings.of(seed), ours.home(), e),
               e);
         }
       } while (Instant.now().isBefore(end));
@@ -95,9 +99,9 @@ public final class Differential {
         .set("spark.memory.offHeap.size", "256m")
         .set("spark.buffer.pageSize", "256k")
         .set("spark.sql.artifact.isolation.enabled", "false")
-        // Or where outputs lie would decide which partitions are coalesced.
+        // Otherwise the outputs' locations would decide which partitions are coalesced.
         .set("spark.shuffle.reduceLocality.enabled", "false")
-        // With it, a task that is killed can hang in the codec, on stock Spark too.
+        // With parallel LZF, a killed task can hang in the codec, on stock Spark too.
         .set("spark.io.compression.lzf.parallel.enabled", "false")
         .set("spark.locality.wait", "0")
         .set("spark.speculation.quantile", "0.5")
@@ -110,13 +114,13 @@ public final class Differential {
   }
 
   private void context(long seed, Instant end) {
-    Setup setup = Setup.of(seed);
+    ContextSettings setup = ContextSettings.of(seed);
     progress.accept("Seed " + seed + ": " + setup);
     both(
         side -> {
           Map<String, String> conf = new HashMap<>(setup.conf());
           conf.put("spark.master", setup.onHosts() ? master(side) : "local[2,4]");
-          checkNone(side.run(Leaks::afterStopping).value(), "the context before");
+          checkNone(side.run(LeakCheck::afterStopping).value(), "the context before");
           side.restart(conf, setup.onHosts() ? 2 : 0);
           return true;
         });
@@ -126,7 +130,7 @@ public final class Differential {
     int sortsBefore = ourSorts;
     // A context in which stock Spark has failed may not be fit for another job.
     do {
-      compare(new Trial(seeds.nextLong()), setup);
+      compare(new SeededJob(seeds.nextLong()), setup);
       if (failedOnStock == failedBefore) {
         ourSorts = sortsBefore + ours.plansWithOurSort();
       }
@@ -137,11 +141,11 @@ public final class Differential {
     return masters.computeIfAbsent(side, unused -> side.run(LoopbackHosts::start).value());
   }
 
-  /** What one side made of a job: its outcome, or why it failed. */
-  private record Attempt(@Nullable Outcome<Trial.Result> outcome, String failure) {
-    static Attempt of(MiniCluster side, Trial trial) {
+  /** The result of a job on one side: its outcome, or why it failed. */
+  private record Attempt(@Nullable Outcome<SeededJob.Result> outcome, String failure) {
+    static Attempt of(MiniCluster side, SeededJob seeded) {
       try {
-        Outcome<Trial.Result> outcome = side.run(trial);
+        Outcome<SeededJob.Result> outcome = side.run(seeded);
         side.removeShuffles();
         return new Attempt(outcome, "");
       } catch (IllegalStateException e) {
@@ -150,15 +154,15 @@ public final class Differential {
     }
   }
 
-  private void compare(Trial trial, Setup setup) {
-    List<Attempt> attempts = both(side -> Attempt.of(side, trial));
-    Outcome<Trial.Result> stocks = attempts.get(0).outcome();
-    Outcome<Trial.Result> actual = attempts.get(1).outcome();
+  private void compare(SeededJob seeded, ContextSettings setup) {
+    List<Attempt> attempts = both(side -> Attempt.of(side, seeded));
+    Outcome<SeededJob.Result> stocks = attempts.get(0).outcome();
+    Outcome<SeededJob.Result> actual = attempts.get(1).outcome();
     List<String> stockFailures =
         stocks == null ? List.of(attempts.get(0).failure()) : unexplained(stocks);
     if (stocks == null || !stockFailures.isEmpty()) {
-      // It has faults of its own, such as with Snappy, I/O encryption and several spills, and a
-      // small heap may not be enough for it.
+      // Stock Spark has bugs of its own, such as with Snappy, I/O encryption and several
+      // spills. It may also run out of a small heap.
       failedOnStock++;
       progress.accept("  Stock fails: " + stockFailures.get(0).lines().findFirst().orElse(""));
       return;
@@ -166,13 +170,13 @@ public final class Differential {
     if (actual == null) {
       throw new IllegalStateException("only with Railyard " + attempts.get(1).failure());
     }
-    Trial.Answer expected = stocks.value().answer();
+    SeededJob.Answer expected = stocks.value().answer();
     if (!actual.value().answer().equals(expected)) {
       throw new IllegalStateException("stock has " + expected + ", and Railyard " + actual.value());
     }
-    boolean extraAttempts = expected.trouble() != Trouble.NONE || setup.speculates();
+    boolean extraAttempts = expected.disruption() != Disruption.NONE || setup.speculates();
     checkNone(
-        actual.value().footprint().excessOver(stocks.value().footprint(), extraAttempts),
+        actual.value().diskUsage().excessOver(stocks.value().diskUsage(), extraAttempts),
         expected.job());
     checkNone(unexplained(actual), expected.job());
     // Speculation may have killed a task inside Spark's sorter on our side alone.
@@ -180,12 +184,12 @@ public final class Differential {
         setup.speculates()
             && actual.failures().stream()
                 .anyMatch(failure -> failure.contains("another attempt succeeded"));
-    if (killedByChance || stock.run(Leaks::holdsDeletedSpills).value()) {
+    if (killedByChance || stock.run(LeakCheck::holdsDeletedSpills).value()) {
       progress.accept(
           "  Spark may have left spill files open, so both sides collect their garbage");
-      both(side -> side.run(Leaks::collectGarbage));
+      both(side -> side.run(LeakCheck::collectGarbage));
     }
-    checkNone(ours.run(Leaks::ofExecutors).value(), expected.job());
+    checkNone(ours.run(LeakCheck::ofExecutors).value(), expected.job());
     if (actual.bytesByLane().containsKey("spark")
         || (expected.recordsRead() > 0 && actual.bytesByLane().isEmpty())) {
       throw new IllegalStateException(expected.job() + " went over " + actual.bytesByLane());
@@ -196,10 +200,10 @@ public final class Differential {
     progress.accept("  " + expected.job() + ": " + expected.recordsRead() + " records");
   }
 
-  /** The failed tasks that the job did not ask for. */
-  private static List<String> unexplained(Outcome<Trial.Result> outcome) {
+  /** Returns the task failures that the job did not inject. */
+  private static List<String> unexplained(Outcome<SeededJob.Result> outcome) {
     return outcome.failures().stream()
-        .filter(failure -> !outcome.value().answer().trouble().explains(failure))
+        .filter(failure -> !outcome.value().answer().disruption().explains(failure))
         .toList();
   }
 

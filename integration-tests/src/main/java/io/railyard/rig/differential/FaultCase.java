@@ -4,7 +4,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.railyard.rig.FaultyStore;
 import io.railyard.rig.Job;
-import io.railyard.rig.Signals;
+import io.railyard.testing.Signals;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -22,7 +22,8 @@ import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.sql.SparkSession;
 
 /**
- * One job and the faults that it meets, as the driver runs them. The executors are its children.
+ * Runs one job in the driver, and injects faults into it. The executors are the driver's child
+ * processes.
  */
 record FaultCase(Pipeline pipeline, List<Event> events, FaultyStore store)
     implements Job<List<FaultCase.Fault>> {
@@ -51,30 +52,30 @@ record FaultCase(Pipeline pipeline, List<Event> events, FaultyStore store)
   record Event(Fault fault, int afterTasks, int seconds, int executor) implements Serializable {}
 
   static FaultCase of(long seed, FaultyStore store) {
-    Dice dice = new Dice(seed);
-    Pipeline pipeline = Pipeline.any(dice);
+    RandomChoices choices = new RandomChoices(seed);
+    Pipeline pipeline = Pipeline.any(choices);
     List<Fault> faults = new ArrayList<>();
-    for (int left = dice.pick(1, 1, 2); left > 0; left--) {
-      faults.add(dice.oneIn(4) ? Fault.EXECUTOR_PAUSES : Fault.EXECUTOR_DIES);
+    for (int left = choices.pick(1, 1, 2); left > 0; left--) {
+      faults.add(choices.oneIn(4) ? Fault.EXECUTOR_PAUSES : Fault.EXECUTOR_DIES);
     }
-    if (!dice.oneIn(4)) {
+    if (!choices.oneIn(4)) {
       faults.add(
-          dice.pick(
+          choices.pick(
               Fault.A_READ_FAILS,
               Fault.STORE_IS_DOWN,
               Fault.STORE_HANGS,
               Fault.STORE_LOSES_OBJECTS));
     }
-    // Readers take an owner for dead after five seconds.
+    // Readers treat an owner as dead after five seconds.
     List<Event> events =
         faults.stream()
             .map(
                 fault ->
                     new Event(
                         fault,
-                        1 + dice.below(pipeline.tasks()),
-                        dice.pick(2, 7, fault == Fault.EXECUTOR_PAUSES ? 7 : 600),
-                        dice.below(2)))
+                        1 + choices.below(pipeline.tasks()),
+                        choices.pick(2, 7, fault == Fault.EXECUTOR_PAUSES ? 7 : 600),
+                        choices.below(2)))
             .toList();
     return new FaultCase(pipeline, events, store);
   }
@@ -140,10 +141,15 @@ record FaultCase(Pipeline pipeline, List<Event> events, FaultyStore store)
       }
       case EXECUTOR_PAUSES -> {
         for (ProcessHandle executor : executors) {
-          Signals.pause(executor.pid());
-          var unused = jobEnded.await(event.seconds(), SECONDS);
-          if (executor.isAlive()) {
-            Signals.resume(executor.pid());
+          try {
+            Signals.freeze(executor.pid());
+            var unused = jobEnded.await(event.seconds(), SECONDS);
+            Signals.thaw(executor.pid());
+          } catch (IOException e) {
+            // Another fault may have killed this executor meanwhile.
+            if (executor.isAlive()) {
+              throw e;
+            }
           }
         }
       }

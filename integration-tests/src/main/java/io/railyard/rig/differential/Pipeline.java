@@ -29,22 +29,22 @@ record Pipeline(int rows, int valueBytes, List<Step> steps) implements Serializa
     PLAIN,
     /** Spark's own writer makes the next map outputs. */
     COMBINING,
-    /** Rows are dealt out in the order that they arrived, which differs between attempts. */
+    /** Rows are partitioned by their order of arrival, which differs between attempts. */
     NON_DETERMINISTIC,
     BARRIER,
     /** The next stage reads two shuffles. */
     UNION
   }
 
-  static Pipeline any(Dice dice) {
+  static Pipeline any(RandomChoices choices) {
     List<Step> steps = new ArrayList<>();
-    for (int left = 1 + dice.below(3); left > 0; left--) {
-      steps.add(dice.pick(Step.values()));
+    for (int left = 1 + choices.below(3); left > 0; left--) {
+      steps.add(choices.pick(Step.values()));
     }
-    return new Pipeline(dice.pick(200, 3000), dice.pick(10, 8000), List.copyOf(steps));
+    return new Pipeline(choices.pick(200, 3000), choices.pick(10, 8000), List.copyOf(steps));
   }
 
-  /** No more than it has. */
+  /** A lower bound on the number of the job's tasks. */
   int tasks() {
     return SLOTS * (2 + steps.size());
   }
