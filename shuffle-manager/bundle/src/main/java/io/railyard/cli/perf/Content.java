@@ -8,12 +8,15 @@ final class Content {
   /** Varied bytes start at a position below this. */
   static final int POSITIONS = 4 << 20;
 
+  /** The longest read of varied bytes. It spans several of the transport's staging chunks. */
+  static final int MAX_VARIED = 12 << 20;
+
   /** Steady bytes repeat after this many, and every arena's slabs are a multiple of it. */
   private static final int PERIOD = 512 << 10;
 
   /** Made when first used. */
   private static final class Varied {
-    static final byte[] BYTES = random(POSITIONS + PerfServer.MAX_SIZE);
+    static final byte[] BYTES = random(POSITIONS + MAX_VARIED);
   }
 
   private Content() {}

@@ -9,6 +9,7 @@ import io.railyard.transport.Scope;
 import io.railyard.transport.Worker;
 import io.railyard.transport.memory.Budget;
 import io.railyard.transport.memory.FileAccess;
+import io.railyard.transport.memory.MemoryType;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.param.Settings;
 import io.railyard.transport.param.ValueType;
@@ -109,17 +110,21 @@ public final class PerfClient implements AutoCloseable {
   }
 
   /**
-   * Makes some reads side by side, of odd lengths and alignments up to {@code size}, each with
+   * Makes some reads side by side, of odd lengths and alignments up to {@code maxSize}, each with
    * bytes of its own. Throws unless the lane carried them all, and every byte is right.
    *
-   * @param size more than 4 KiB, and at most a slab of either side
+   * @param maxSize more than 4 KiB, and at most a slab of either side
    * @return how many bytes that was
    */
-  public long verify(Read what, int size) throws IOException {
+  public long verify(Read what, int maxSize) throws IOException {
+    int size = Math.min(maxSize, Content.MAX_VARIED);
     List<Integer> lengths = List.of(size, size - 1, 1, size, 4097, size / 4 + 3, size, size - 4095);
     List<Slice> targets = new ArrayList<>();
     try {
       allocate(what.target(), size, targets);
+      for (Slice target : targets) {
+        checkType(what.target(), target);
+      }
       FileAccess files = route().files();
       for (int from = 0; from < lengths.size(); from += targets.size()) {
         int to = Math.min(lengths.size(), from + targets.size());
@@ -149,6 +154,42 @@ public final class PerfClient implements AutoCloseable {
       }
     } finally {
       ends.forEach(Slice::close);
+    }
+  }
+
+  /** Catches a full GPU's overflow to managed memory, and a stale type at a reused address. */
+  private void checkType(PerfServer.Memory memory, Slice target) throws IOException {
+    if (memory.onGpu()) {
+      MemoryType expected =
+          memory == PerfServer.Memory.GPU ? MemoryType.CUDA : MemoryType.CUDA_MANAGED;
+      MemoryType actual = scope.gpu().typeOf(target.deviceAddress() + 1);
+      if (actual != expected) {
+        throw new IOException("the target is " + actual + " memory, and not " + expected);
+      }
+    }
+  }
+
+  /**
+   * Returns the MB/s of the GPU driver's own copy between the same two memory types, or null if
+   * there is no room for it.
+   */
+  public @Nullable Double measureLocalCopy(Read what, int size, Duration time) throws IOException {
+    PerfServer.Memory from =
+        what.source() == PerfServer.Memory.JOB ? PerfServer.Memory.GPU : what.source();
+    try (Slice source = allocate(from, size);
+        Slice target = allocate(what.target(), size)) {
+      if (source == null || target == null) {
+        return null;
+      }
+      target.gather(List.of(source)); // The first copy also pays for page faults.
+      long start = System.nanoTime();
+      Deadline end = Deadline.after(time);
+      long copies = 0;
+      do {
+        target.gather(List.of(source));
+        copies++;
+      } while (!end.passed());
+      return copies * 1e3 * size / (System.nanoTime() - start);
     }
   }
 
@@ -192,7 +233,7 @@ public final class PerfClient implements AutoCloseable {
               : scope.arena().tryAllocate(Budget.RECEIVING, size);
       case GPU -> scope.gpu().allocateTarget(size);
       case MANAGED -> scope.gpu().allocateManaged(size);
-      case FILE -> throw new IllegalArgumentException("nothing is read into a file");
+      case FILE, JOB -> throw new IllegalArgumentException(memory + " is only a source");
     };
   }
 

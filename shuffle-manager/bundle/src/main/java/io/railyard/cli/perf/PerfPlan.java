@@ -138,11 +138,17 @@ public final class PerfPlan {
   }
 
   private static List<PerfServer.Memory> available(Settings settings) {
+    return hasGpu(settings)
+        ? List.of(PerfServer.Memory.HOST, PerfServer.Memory.GPU)
+        : List.of(PerfServer.Memory.HOST);
+  }
+
+  public static boolean hasGpu(Settings settings) {
     try {
       TransportParameters.checkGpu(settings);
-      return List.of(PerfServer.Memory.HOST, PerfServer.Memory.GPU);
-    } catch (IOException toldUnderCudaIpc) {
-      return List.of(PerfServer.Memory.HOST);
+      return true;
+    } catch (IOException reportedUnderCudaIpc) {
+      return false;
     }
   }
 

@@ -41,15 +41,20 @@ public final class PerfServer implements AutoCloseable {
   static final int STAGED = 3;
   static final int MAX_SIZE = 4 << 20;
 
-  /** Where the bytes lie. A file is only ever a source. */
+  /** The longest read from memory. A read from the file is limited to {@link #MAX_SIZE}. */
+  public static final int MAX_READ = 64 << 20;
+
+  /** Where the bytes are. {@code FILE} and {@code JOB} are only ever sources. */
   public enum Memory {
     HOST,
     GPU,
     MANAGED,
-    FILE;
+    FILE,
+    /** Device memory that is passed by its address, as a job's own is. It is never exported. */
+    JOB;
 
     public boolean onGpu() {
-      return this == GPU || this == MANAGED;
+      return this == GPU || this == MANAGED || this == JOB;
     }
 
     @Override
@@ -63,6 +68,7 @@ public final class PerfServer implements AutoCloseable {
   private final Ticket ticket;
   private final Map<Memory, Slice> stored = new EnumMap<>(Memory.class);
   private final ServedFile file;
+  private @Nullable Slice jobBuffer;
 
   public PerfServer(Settings settings, String host) throws IOException {
     byte[] random = new byte[16];
@@ -89,14 +95,16 @@ public final class PerfServer implements AutoCloseable {
 
   private CompletableFuture<Payload> steady(ByteBuffer request) throws IOException {
     Memory memory = Memory.values()[request.get()];
-    int length = Objects.checkIndex(request.getInt(), MAX_SIZE + 1);
+    int length =
+        Objects.checkIndex(request.getInt(), (memory == Memory.FILE ? MAX_SIZE : MAX_READ) + 1);
     if (memory == Memory.FILE) {
       return file.steady(length, List.of(FileAccess.values()).get(request.get()));
     }
-    Slice source = stored(memory);
     List<Slice> slices = new ArrayList<>();
-    for (long left = length; left > 0; left -= source.length()) {
-      slices.add(source.share(0, Math.min(left, source.length())));
+    try (Slice source = memory == Memory.JOB ? fromJobBuffer(0, length) : stored(memory, length)) {
+      for (long left = length; left > 0; left -= source.length()) {
+        slices.add(source.share(0, Math.min(left, source.length())));
+      }
     }
     return completedFuture(new Payload(new byte[0], slices));
   }
@@ -104,11 +112,16 @@ public final class PerfServer implements AutoCloseable {
   /** The bytes are written for each read, so that a lane which delivers stale ones is found out. */
   private CompletableFuture<Payload> fresh(ByteBuffer request) throws IOException {
     Memory memory = Memory.values()[request.get()];
-    int length = Objects.checkIndex(request.getInt(), MAX_SIZE + 1);
+    int length =
+        Objects.checkIndex(
+            request.getInt(), (memory == Memory.FILE ? MAX_SIZE : Content.MAX_VARIED) + 1);
     FileAccess files = List.of(FileAccess.values()).get(request.get());
     int position = Objects.checkIndex(request.getInt(), Content.POSITIONS);
     if (memory == Memory.FILE) {
       return file.varied(position, length, files);
+    }
+    if (memory == Memory.JOB) {
+      return completedFuture(Payload.of(new byte[0], fromJobBuffer(MAX_READ + position, length)));
     }
     CompletableFuture<Slice> room =
         memory == Memory.HOST
@@ -121,22 +134,36 @@ public final class PerfServer implements AutoCloseable {
     return Payload.of(ByteBuffer.allocate(Long.BYTES).putLong(scope.usage().stagedBytes()).array());
   }
 
-  private synchronized Slice stored(Memory memory) throws IOException {
+  /** Returns steady bytes: at least {@code length} of them, or else a whole slab. */
+  private synchronized Slice stored(Memory memory, int length) throws IOException {
+    int slab = memory == Memory.HOST ? scope.arena().maxAllocation() : scope.gpu().maxAllocation();
+    int size = Math.min(slab, Math.max(MAX_SIZE, length));
     Slice slice = stored.get(memory);
+    if (slice != null && slice.length() < size) {
+      stored.remove(memory);
+      slice.close();
+      slice = null;
+    }
     if (slice == null) {
       slice =
           memory == Memory.HOST
-              ? found(
-                  memory,
-                  scope
-                      .arena()
-                      .tryAllocate(
-                          Budget.SERVING, Math.min(MAX_SIZE, scope.arena().maxAllocation())))
-              : onGpu(memory, Math.min(MAX_SIZE, scope.gpu().maxAllocation()));
-      slice.copyFrom(0, Content.steady((int) slice.length()));
+              ? found(memory, scope.arena().tryAllocate(Budget.SERVING, size))
+              : onGpu(memory, size);
+      slice.copyFrom(0, Content.steady(size));
       stored.put(memory, slice);
     }
-    return slice;
+    return slice.share();
+  }
+
+  /** Registers part of a device buffer by its address. Steady bytes come first, then varied. */
+  private synchronized Slice fromJobBuffer(int offset, int length) throws IOException {
+    if (jobBuffer == null) {
+      int varied = Content.POSITIONS + Content.MAX_VARIED;
+      jobBuffer = scope.gpu().allocateTarget(MAX_READ + varied);
+      jobBuffer.copyFrom(0, Content.steady(MAX_READ));
+      jobBuffer.copyFrom(MAX_READ, Content.varied(0, varied));
+    }
+    return scope.gpu().acquire(jobBuffer.deviceAddress() + offset, length);
   }
 
   private Slice onGpu(Memory memory, int length) throws IOException {

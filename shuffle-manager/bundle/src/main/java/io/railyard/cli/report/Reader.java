@@ -1,5 +1,6 @@
 package io.railyard.cli.report;
 
+import com.google.gson.annotations.SerializedName;
 import io.railyard.cli.perf.PerfServer;
 import java.io.IOException;
 import java.util.List;
@@ -17,11 +18,15 @@ interface Reader {
   /**
    * The reads of one row.
    *
-   * @param slabBytes the largest read that the other host can serve
+   * @param maxReadBytes the size of a read, unless the slabs of the reader are smaller
    * @param millis the time for each figure
    */
   record Check(
-      Path path, PerfServer.Memory source, PerfServer.Memory target, int slabBytes, long millis) {}
+      Path path,
+      PerfServer.Memory source,
+      PerfServer.Memory target,
+      @SerializedName("slabBytes") int maxReadBytes,
+      long millis) {}
 
   /** It has both if the right bytes arrived, but not as they should have. */
   record Outcome(@Nullable String failure, Row.@Nullable Measured measured) {}

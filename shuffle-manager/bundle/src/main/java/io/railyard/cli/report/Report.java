@@ -88,6 +88,18 @@ public final class Report implements Callable<Integer> {
       description = "For verifying each row, and for each figure. Default: " + USUAL_TIME + ".")
   @Nullable String time;
 
+  @CommandLine.Option(
+      names = "--size",
+      paramLabel = "SIZE",
+      description =
+          "Of each read, from 64k to 64m, as far as the memory setting allows. Default: 2m.")
+  @Nullable String size;
+
+  @CommandLine.Option(
+      names = "--gpu",
+      description = "Require a GPU, and check every pair of memory types on every lane.")
+  boolean gpu;
+
   @CommandLine.Option(names = "--json", description = "Write and print JSON.")
   boolean json;
 
@@ -96,8 +108,14 @@ public final class Report implements Callable<Integer> {
   @Override
   public Integer call() throws IOException, InterruptedException, URISyntaxException {
     checkOptions();
-    Duration each =
-        ValueType.duration().parse("--time", Objects.requireNonNullElse(time, USUAL_TIME));
+    Survey.Options checks =
+        new Survey.Options(
+            ValueType.duration().parse("--time", Objects.requireNonNullElse(time, USUAL_TIME)),
+            size == null
+                ? Survey.DEFAULT_READ_BYTES
+                : ValueType.size(64 << 10, PerfServer.MAX_READ).parse("--size", size).intValue(),
+            gpu,
+            oneHost());
     Ticket given = connect == null ? null : Ticket.parse(connect);
     Conf conf = options.read();
     conf.printWarnings();
@@ -108,10 +126,10 @@ public final class Report implements Callable<Integer> {
     }
     try (Output file = new Output(output == null ? Path.of("") : output, json)) {
       if (given != null) {
-        return write(conf, setup, given, each, file);
+        return write(conf, setup, given, checks, file);
       }
       try (Launch other = new Launch(via == null ? "" : via.strip(), serverOptions(setup))) {
-        return write(conf, setup, other.ticket(), each, file);
+        return write(conf, setup, other.ticket(), checks, file);
       }
     }
   }
@@ -129,6 +147,10 @@ public final class Report implements Callable<Integer> {
     if (server && (output != null || time != null || json)) {
       throw new IllegalArgumentException(
           "--output, --time and --json go with --connect, on the host that writes the report");
+    }
+    if (server && (size != null || gpu)) {
+      throw new IllegalArgumentException(
+          "--size and --gpu go with --connect, on the host that writes the report");
     }
   }
 
@@ -175,15 +197,16 @@ public final class Report implements Callable<Integer> {
     }
   }
 
-  private int write(Conf conf, Setup setup, Ticket other, Duration each, Output file)
+  private int write(Conf conf, Setup setup, Ticket other, Survey.Options checks, Output file)
       throws IOException {
+    long millis = checks.time().toMillis();
     Settings settings = oneHost() ? LocalPair.onLoopback(setup.settings()) : setup.settings();
     Redactor redactor = setup.redactor(other.address().host());
     Consumer<String> print = json ? line -> {} : line -> System.out.println(PeerText.oneLine(line));
     Map<String, Host> hosts = new TreeMap<>();
     List<Row> rows = new ArrayList<>();
     // The file is kept up to date, so that it tells how far a run got that a driver crashed.
-    Runnable save = () -> file.write(Evidence.of(false, oneHost(), each.toMillis(), hosts, rows));
+    Runnable save = () -> file.write(Evidence.of(false, oneHost(), millis, hosts, rows));
     Consumer<Row> add =
         row -> {
           rows.add(row);
@@ -202,7 +225,7 @@ public final class Report implements Callable<Integer> {
           hosts.putAll(Map.of("A", a, "B", b));
           save.run();
           print.accept(Text.HEADING);
-          new Survey(each, add)
+          new Survey(checks, add)
               .run(
                   new Survey.Party("A", a, requester.here(new Side(settings, other, redactor))),
                   new Survey.Party("B", b, requester.there()));
@@ -212,7 +235,7 @@ public final class Report implements Callable<Integer> {
         }
       }
     }
-    Evidence evidence = Evidence.of(true, oneHost(), each.toMillis(), hosts, rows);
+    Evidence evidence = Evidence.of(true, oneHost(), millis, hosts, rows);
     file.write(evidence);
     print.accept(Text.verdict(evidence));
     print.accept("Wrote " + file.path());

@@ -41,6 +41,8 @@ record Row(
    * @param sourceWay how bytes left a file or a GPU; empty for host memory
    * @param targetWay how they reached a GPU; empty for host memory
    * @param bytesByRail what the transport's own counters say that each rail carried
+   * @param memcpyMegabytesPerSecond the rate of the same copy within the reader's process, by its
+   *     GPU driver; null if the row uses no GPU or the reader has none
    */
   record Measured(
       String sourceWay,
@@ -50,5 +52,6 @@ record Row(
       int readBytes,
       double megabytesPerSecond,
       double medianMicros,
-      double p99Micros) {}
+      double p99Micros,
+      @Nullable Double memcpyMegabytesPerSecond) {}
 }

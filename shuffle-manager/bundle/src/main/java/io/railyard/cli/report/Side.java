@@ -35,9 +35,6 @@ final class Side {
   static final String STAGED = "staged";
   static final int LATENCY_SIZE = 4 << 10;
 
-  /** A shuffle's usual chunk, and the smallest slab of a GPU. */
-  private static final int SIZE = 2 << 20;
-
   private final Settings settings;
   private final Ticket other;
   private final Redactor redactor;
@@ -103,8 +100,7 @@ final class Side {
     PerfClient.Read what = new PerfClient.Read(lane, check.source(), check.target());
     Duration time = Duration.ofMillis(check.millis());
     try (PerfClient client = new PerfClient(settings(path), other)) {
-      int size =
-          Math.min(SIZE, Math.min(check.slabBytes(), client.scope().arena().maxAllocation()));
+      int size = Math.min(check.maxReadBytes(), client.scope().arena().maxAllocation());
       long stagedBefore = client.stagedByServer();
 
       // Rails open in the background, and each must carry bytes that are compared.
@@ -122,6 +118,8 @@ final class Side {
       }
       PerfClient.Figures figures = client.measure(what, size, LATENCY_SIZE, time);
       Usage usage = client.scope().usage();
+      boolean usesGpu =
+          (check.source().onGpu() || check.target().onGpu()) && PerfPlan.hasGpu(settings);
       return outcome(
           fault(client, idle),
           new Row.Measured(
@@ -134,7 +132,8 @@ final class Side {
               size,
               figures.megabytesPerSecond(),
               figures.medianMicros(),
-              figures.p99Micros()));
+              figures.p99Micros(),
+              usesGpu ? client.measureLocalCopy(what, size, time) : null));
     }
   }
 

@@ -3,6 +3,7 @@ package io.railyard.cli.report;
 import static io.railyard.cli.perf.PerfServer.Memory.FILE;
 import static io.railyard.cli.perf.PerfServer.Memory.GPU;
 import static io.railyard.cli.perf.PerfServer.Memory.HOST;
+import static io.railyard.cli.perf.PerfServer.Memory.JOB;
 import static io.railyard.cli.perf.PerfServer.Memory.MANAGED;
 import static io.railyard.cli.report.Row.ALL;
 import static io.railyard.cli.report.Row.ANY;
@@ -19,12 +20,26 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The walk through every direction, lane, rail and kind of memory, and the verdict on each. */
 final class Survey {
   /** One of the two hosts. */
   record Party(String name, Host host, Reader reads) {}
+
+  /**
+   * What the command line asked for.
+   *
+   * @param time for verifying each row, and for each figure
+   * @param readBytes the size of a read from host or device memory
+   * @param gpu whether to require a GPU, and to check every pair of memory types
+   * @param oneHost whether both sides run on this host
+   */
+  record Options(Duration time, int readBytes, boolean gpu, boolean oneHost) {}
+
+  /** A shuffle's usual chunk, and the smallest slab of a GPU. */
+  static final int DEFAULT_READ_BYTES = 2 << 20;
 
   private record Ends(PerfServer.Memory source, PerfServer.Memory target) {}
 
@@ -38,18 +53,26 @@ final class Survey {
           new Ends(HOST, GPU),
           new Ends(MANAGED, MANAGED));
 
+  private static final List<Ends> ALL_GPU_ENDS =
+      Stream.of(HOST, GPU, MANAGED, JOB)
+          .flatMap(source -> Stream.of(HOST, GPU, MANAGED).map(target -> new Ends(source, target)))
+          .toList();
+
   /** These need more than two hosts that allow them, so it is no fault if they do not reach. */
   private static final Set<String> SAME_HOST = Set.of("shm", "cma", "cuda-ipc");
 
   private static final String VERBS = "verbs";
+  private static final String CUDA_IPC = "cuda-ipc";
   private static final String CUT_SHORT = "the two sides had lost each other";
 
-  private final Duration time;
+  private final Options options;
+  private final List<Ends> pairs;
   private final Consumer<Row> rows;
   private boolean lost;
 
-  Survey(Duration time, Consumer<Row> rows) {
-    this.time = time;
+  Survey(Options options, Consumer<Row> rows) {
+    this.options = options;
+    this.pairs = options.gpu() ? ALL_GPU_ENDS : ENDS;
     this.rows = rows;
   }
 
@@ -95,10 +118,10 @@ final class Survey {
           var unused = check(new Reader.Path(lane, List.of()), ALL);
         }
       }
-      for (Ends ends : ENDS) {
+      for (Ends ends : pairs) {
         Party lacking = lackingGpu(ends);
         if (lacking != null) {
-          add(ANY, ANY, ends, NOT_RUN, lacks(lacking, "GPU", "gpu"), null);
+          add(ANY, ANY, ends, options.gpu() ? FAILED : NOT_RUN, lacks(lacking, "GPU", "gpu"), null);
         }
       }
     }
@@ -127,7 +150,7 @@ final class Survey {
     }
 
     private String noGpuDirect() {
-      return reader.host().settings().containsKey("encrypt")
+      return isEncrypted()
           ? "encryption rules GPUDirect out"
           : lacks(reader, "GPUDirect", "gpudirect");
     }
@@ -151,13 +174,17 @@ final class Survey {
       }
       String obstacle = take(() -> reader.reads().reach(path)).failure();
       if (obstacle != null) {
-        tell(lane, rail, SAME_HOST.contains(lane) && !lost ? NOT_RUN : FAILED, obstacle);
+        boolean required =
+            !SAME_HOST.contains(lane)
+                || (lane.equals(CUDA_IPC) && options.gpu() && options.oneHost());
+        tell(lane, rail, required || lost ? FAILED : NOT_RUN, obstacle);
         return false;
       }
       boolean works = false;
-      for (Ends ends : ENDS) {
+      for (Ends ends : pairs) {
         // For host memory, cuda-ipc is only shm by another name.
-        if (lackingGpu(ends) == null && (ends.source().onGpu() || !lane.equals("cuda-ipc"))) {
+        boolean redundant = lane.equals(CUDA_IPC) && !ends.source().onGpu();
+        if (lackingGpu(ends) == null && (options.gpu() || !redundant)) {
           works |= check(path, rail, ends) && ends.equals(ENDS.get(0));
         }
       }
@@ -171,15 +198,42 @@ final class Survey {
       }
       Reader.Check check =
           new Reader.Check(
-              path, ends.source(), ends.target(), owner.host().slabBytes(), time.toMillis());
+              path, ends.source(), ends.target(), readBytes(ends), options.time().toMillis());
       Reader.Outcome outcome = take(() -> reader.reads().check(check));
       Row.Measured measured = outcome.measured();
       String why = outcome.failure();
-      if (why == null && measured != null && path.lane().equals(VERBS)) {
-        why = needlessStaging(ends, measured);
+      if (why == null && measured != null) {
+        why =
+            path.lane().equals(VERBS)
+                ? needlessStaging(ends, measured)
+                : unexpectedStaging(path.lane(), ends, measured);
       }
       add(path.lane(), rail, ends, why == null ? PASSED : FAILED, why, measured);
       return why == null;
+    }
+
+    /** The served file is small, and some hosts have little managed memory. */
+    private int readBytes(Ends ends) {
+      boolean small = ends.source() == FILE || ends.source() == MANAGED || ends.target() == MANAGED;
+      int size = Math.min(options.readBytes(), owner.host().slabBytes());
+      return small ? Math.min(size, DEFAULT_READ_BYTES) : size;
+    }
+
+    /** Outside verbs, only a read from a GPU slab over cuda-ipc may avoid staging, and it must. */
+    private @Nullable String unexpectedStaging(String lane, Ends ends, Row.Measured measured) {
+      boolean expected =
+          (ends.source().onGpu() || ends.target().onGpu())
+              && (isEncrypted() || !(lane.equals(CUDA_IPC) && ends.source() == GPU));
+      boolean staged =
+          measured.sourceWay().equals(Side.STAGED) || measured.targetWay().equals(Side.STAGED);
+      if (staged == expected) {
+        return null;
+      }
+      return staged ? "the bytes were staged through host memory" : "the bytes were not staged";
+    }
+
+    private boolean isEncrypted() {
+      return reader.host().settings().containsKey("encrypt");
     }
 
     /** Bytes that were staged out of one GPU are staged into the other too. */

@@ -76,7 +76,8 @@ final class Text {
       return PLACE.formatted(row.reader(), row.lane(), row.rail(), row.source(), row.target())
           + why;
     }
-    return (PLACE + FIGURES + "  %s")
+    Double memcpy = measured.memcpyMegabytesPerSecond();
+    return (PLACE + FIGURES + "%s  %s")
         .formatted(
             row.reader(),
             row.lane(),
@@ -88,6 +89,7 @@ final class Text {
             figure(measured.medianMicros(), "us"),
             figure(measured.p99Micros(), "us"),
             String.join(", ", measured.bytesByRail().keySet()),
+            memcpy == null ? "" : "  (memcpy: " + figure(memcpy, "MB/s") + ")",
             why)
         .stripTrailing();
   }

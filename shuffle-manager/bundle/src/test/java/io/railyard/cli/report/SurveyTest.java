@@ -14,12 +14,13 @@ final class SurveyTest {
   private final List<Row> rows = new ArrayList<>();
   private final List<List<String>> portsRead = new ArrayList<>();
   private String gpuSourceWay = "GPUDirect";
+  private String brokenLane = "";
 
   private final Reader reads =
       new Reader() {
         @Override
         public Outcome reach(Path path) {
-          boolean cut = path.ports().contains("cut:1");
+          boolean cut = path.ports().contains("cut:1") || path.lane().equals(brokenLane);
           return new Outcome(cut ? "the trial read failed" : null, null);
         }
 
@@ -27,7 +28,7 @@ final class SurveyTest {
         public Outcome check(Check check) {
           portsRead.add(check.path().ports());
           String from = check.source() == GPU ? gpuSourceWay : "";
-          return new Outcome(null, new Row.Measured(from, "", Map.of(), 1, 1, 1, 1, 1));
+          return new Outcome(null, new Row.Measured(from, "", Map.of(), 1, 1, 1, 1, 1, null));
         }
       };
 
@@ -36,6 +37,10 @@ final class SurveyTest {
   }
 
   private static Host host(boolean gpu, RdmaPort... ports) {
+    return host("verbs", gpu, ports);
+  }
+
+  private static Host host(String lane, boolean gpu, RdmaPort... ports) {
     return new Host(
         "",
         "",
@@ -46,14 +51,14 @@ final class SurveyTest {
         List.of(ports),
         gpu ? "GPU 0" : null,
         gpu,
-        List.of("verbs"),
+        List.of(lane),
         1,
         Map.of(),
         new Findings(List.of(), null, null, List.of(), List.of(), null));
   }
 
   private List<String> verbsRowsOfA(Host a, Host b, String source) {
-    new Survey(Duration.ZERO, rows::add)
+    new Survey(new Survey.Options(Duration.ZERO, 1, false, false), rows::add)
         .run(new Survey.Party("A", a, reads), new Survey.Party("B", b, reads));
     return rows.stream()
         .filter(row -> row.reader().equals("A") && row.lane().equals("verbs"))
@@ -102,6 +107,43 @@ final class SurveyTest {
     Host host = host(true, port("good:1", "ACTIVE", "InfiniBand"));
     assertThat(verbsRowsOfA(host, host, "gpu"))
         .containsOnly("good:1 FAILED: host B has GPUDirect, and yet the bytes were staged there");
+  }
+
+  private List<String> failuresWithGpuOption(String lane, boolean gpu, String source) {
+    Host host = host(lane, gpu);
+    new Survey(new Survey.Options(Duration.ZERO, 1, true, true), rows::add)
+        .run(new Survey.Party("A", host, reads), new Survey.Party("B", host, reads));
+    return rows.stream()
+        .filter(row -> row.result() == Row.Result.FAILED && row.source().equals(source))
+        .map(row -> String.valueOf(row.why()))
+        .toList();
+  }
+
+  @Test
+  void stagingASlabOverCudaIpcFails() {
+    gpuSourceWay = Side.STAGED;
+    assertThat(failuresWithGpuOption("cuda-ipc", true, "gpu"))
+        .containsOnly("the bytes were staged through host memory");
+  }
+
+  @Test
+  void aGpuReadOverTcpThatWasNotStagedFails() {
+    gpuSourceWay = "direct";
+    assertThat(failuresWithGpuOption("tcp", true, "gpu")).containsOnly("the bytes were not staged");
+  }
+
+  @Test
+  void theGpuOptionRequiresAGpu() {
+    assertThat(failuresWithGpuOption("tcp", false, "gpu"))
+        .isNotEmpty()
+        .allMatch(why -> why.contains("has no GPU"));
+  }
+
+  @Test
+  void theGpuOptionRequiresCudaIpcOnOneHost() {
+    brokenLane = "cuda-ipc";
+    assertThat(failuresWithGpuOption("cuda-ipc", true, Row.ANY))
+        .containsOnly("the trial read failed");
   }
 
   @Test
