@@ -40,7 +40,7 @@
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
       <version>${slf4j.version}</version>
-      <scope>provided</scope>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 
@@ -53,23 +53,6 @@
             <ROCM_PATH>${project.basedir}/target/stand-in-rocm</ROCM_PATH>
           </environmentVariables>
         </configuration>
-      </plugin>
-      <plugin>
-        <!-- The GPU kit has no host to bring SLF4J. -->
-        <artifactId>maven-dependency-plugin</artifactId>
-        <executions>
-          <execution>
-            <phase>package</phase>
-            <goals>
-              <goal>copy-dependencies</goal>
-            </goals>
-            <configuration>
-              <includeGroupIds>org.slf4j</includeGroupIds>
-              <outputDirectory>${project.build.directory}/logging</outputDirectory>
-              <silent>true</silent>
-            </configuration>
-          </execution>
-        </executions>
       </plugin>
     </plugins>
   </build>

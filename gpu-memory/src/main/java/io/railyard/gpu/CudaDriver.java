@@ -17,7 +17,6 @@ import static jcuda.driver.JCudaDriver.cuMemGetAddressRange;
 import static jcuda.driver.JCudaDriver.cuMemGetInfo;
 import static jcuda.driver.JCudaDriver.cuMemHostRegister;
 import static jcuda.driver.JCudaDriver.cuMemHostUnregister;
-import static jcuda.driver.JCudaDriver.cuMemcpy;
 import static jcuda.driver.JCudaDriver.cuMemcpyAsync;
 import static jcuda.driver.JCudaDriver.cuPointerGetAttribute;
 import static jcuda.driver.JCudaDriver.cuStreamCreate;
@@ -233,15 +232,6 @@ final class CudaDriver extends VendorDriver<CUstream> {
   @Override
   void await(CUstream stream) throws IOException {
     Cuda.check("cuStreamSynchronize", () -> cuStreamSynchronize(stream));
-  }
-
-  @Override
-  void copyPlainly(Move move) throws IOException {
-    Cuda.check(
-        "cuMemcpy",
-        () -> cuMemcpy(Cuda.pointer(move.to()), Cuda.pointer(move.from()), move.length()));
-    // A copy between devices returns before it is done.
-    Cuda.check("cuCtxSynchronize", JCudaDriver::cuCtxSynchronize);
   }
 
   @Override

@@ -51,7 +51,6 @@ final class HipAbi {
     HOST_UNREGISTER("hipHostUnregister", "void *"),
     STREAM_CREATE("hipStreamCreateWithFlags", "hipStream_t *, unsigned"),
     STREAM_SYNCHRONIZE("hipStreamSynchronize", "hipStream_t"),
-    MEMCPY("hipMemcpy", "void *, const void *, size_t, hipMemcpyKind"),
     MEMCPY_ASYNC("hipMemcpyAsync", "void *, const void *, size_t, hipMemcpyKind, hipStream_t"),
     IPC_GET_HANDLE("hipIpcGetMemHandle", "hipIpcMemHandle_t *, void *"),
     IPC_OPEN_HANDLE("hipIpcOpenMemHandle", "void **, hipIpcMemHandle_t, unsigned"),

@@ -174,12 +174,6 @@ final class HipDriver extends VendorDriver<Long> {
   }
 
   @Override
-  void copyPlainly(Move move) throws IOException {
-    hip.call(Function.MEMCPY, move.to(), move.from(), move.length(), HipAbi.COPY_ANY_WAY);
-    hip.call(Function.DEVICE_SYNCHRONIZE);
-  }
-
-  @Override
   public void synchronize() throws IOException {
     long current = hip.get(Function.GET_DEVICE).word(0);
     synchronize(device);

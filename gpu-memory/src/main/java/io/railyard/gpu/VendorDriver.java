@@ -38,9 +38,6 @@ abstract sealed class VendorDriver<S> implements GpuDriver permits CudaDriver, H
 
   abstract void await(S stream) throws IOException;
 
-  /** The vendor's simplest copy, and a wait for it: what the GPU kit holds the lanes against. */
-  abstract void copyPlainly(Move move) throws IOException;
-
   static MemoryType typeOf(boolean managed) {
     return managed ? MemoryType.CUDA_MANAGED : MemoryType.CUDA;
   }

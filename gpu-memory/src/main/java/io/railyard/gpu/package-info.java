@@ -1,4 +1,4 @@
-/** CUDA and ROCm behind the transport's GPU interface, and the kit that checks it on a real GPU. */
+/** The CUDA and ROCm implementations of the transport's GPU interface. */
 @Internal
 @NullMarked
 package io.railyard.gpu;
