@@ -41,11 +41,11 @@ final class Cuda {
 
   /** For calls that refuse a pointer whose address is all offset. */
   static Pointer host(long address) {
-    return new Visible(address);
+    return new RawPointer(address);
   }
 
   static long address(Pointer pointer) {
-    return new Visible(pointer).address();
+    return new RawPointer(pointer).address();
   }
 
   /** What C calls a CUdevice. */
@@ -75,12 +75,12 @@ final class Cuda {
   }
 
   /** JCuda shows a pointer's value only to a subclass. */
-  private static final class Visible extends Pointer {
-    Visible(Pointer other) {
+  private static final class RawPointer extends Pointer {
+    RawPointer(Pointer other) {
       super(other);
     }
 
-    Visible(long address) {
+    RawPointer(long address) {
       super(address);
     }
 

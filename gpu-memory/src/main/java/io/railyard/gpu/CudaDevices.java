@@ -31,7 +31,7 @@ final class CudaDevices {
     int[] count = new int[1];
     Cuda.check("cuDeviceGetCount", () -> cuDeviceGetCount(count));
     if (wanted.matches(MIG_BY_POSITION)) {
-      return theOnlyOne(wanted, count[0]);
+      return requireSoleInstance(wanted, count[0]);
     }
     DeviceNames names = new DeviceNames();
     for (int number = 0; number < count[0]; number++) {
@@ -54,7 +54,7 @@ final class CudaDevices {
   }
 
   /** CUDA does not tell an instance's position, and a guess could take another executor's. */
-  private static int theOnlyOne(String wanted, int count) throws IOException {
+  private static int requireSoleInstance(String wanted, int count) throws IOException {
     if (count != 1
         || Stream.of("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")
             .map(System::getenv)

@@ -46,7 +46,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One NVIDIA device's primary context, which the CUDA runtime and most libraries use too. */
 final class CudaDriver extends VendorDriver<CUstream> {
-  private static final int KNOWN_ALLOCATIONS = 1024;
+  private static final int CACHED_ALLOCATIONS = 1024;
 
   /** The newest function that is called through JCuda, where a missing one would end the JVM. */
   private static final String NEWEST_SYMBOL = "cuIpcOpenMemHandle_v2";
@@ -56,12 +56,12 @@ final class CudaDriver extends VendorDriver<CUstream> {
   private final int number;
   private final String name;
   private final boolean mig;
-  private final boolean pages;
+  private final boolean concurrentManagedAccess;
   private final CUcontext context = new CUcontext();
 
   /** By buffer id and not by address, because the driver reuses addresses. */
-  private final SharedCache<Long, Allocation> known =
-      new SharedCache<>(KNOWN_ALLOCATIONS, allocation -> {});
+  private final SharedCache<Long, Allocation> allocations =
+      new SharedCache<>(CACHED_ALLOCATIONS, allocation -> {});
 
   private CudaDriver(int number) throws IOException {
     this.number = number;
@@ -76,7 +76,7 @@ final class CudaDriver extends VendorDriver<CUstream> {
                 concurrent,
                 CUdevice_attribute.CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS,
                 device));
-    pages = concurrent[0] != 0;
+    concurrentManagedAccess = concurrent[0] != 0;
     Cuda.check("cuDevicePrimaryCtxRetain", () -> cuDevicePrimaryCtxRetain(context, device));
   }
 
@@ -88,11 +88,11 @@ final class CudaDriver extends VendorDriver<CUstream> {
   }
 
   @Override
-  <T> T ask(Call<T> call) throws IOException {
-    return in(context, call);
+  <T> T callOnDevice(Call<T> call) throws IOException {
+    return callInContext(context, call);
   }
 
-  private static <T> T in(CUcontext which, Call<T> call) throws IOException {
+  private static <T> T callInContext(CUcontext which, Call<T> call) throws IOException {
     Cuda.check("cuCtxPushCurrent", () -> cuCtxPushCurrent(which));
     try {
       return call.run();
@@ -102,7 +102,7 @@ final class CudaDriver extends VendorDriver<CUstream> {
   }
 
   private void call(String function, IntSupplier call) throws IOException {
-    perform(() -> Cuda.check(function, call));
+    runOnDevice(() -> Cuda.check(function, call));
   }
 
   private void release(String function, IntSupplier call) {
@@ -137,7 +137,7 @@ final class CudaDriver extends VendorDriver<CUstream> {
                 : cuMemAlloc(pointer, length));
     long address = Cuda.address(pointer);
     return new Allocation(
-        ask(() -> attribute(address, CUpointer_attribute.CU_POINTER_ATTRIBUTE_BUFFER_ID)),
+        callOnDevice(() -> attribute(address, CUpointer_attribute.CU_POINTER_ATTRIBUTE_BUFFER_ID)),
         address,
         length,
         typeOf(managed));
@@ -145,7 +145,7 @@ final class CudaDriver extends VendorDriver<CUstream> {
 
   @Override
   public boolean canOversubscribe() {
-    return pages;
+    return concurrentManagedAccess;
   }
 
   @Override
@@ -156,7 +156,7 @@ final class CudaDriver extends VendorDriver<CUstream> {
   @Override
   public @Nullable Allocation find(long address) throws IOException {
     Allocation found =
-        ask(
+        callOnDevice(
             () -> {
               long[] id = new long[1];
               // The driver refuses an address that it has never seen.
@@ -170,7 +170,7 @@ final class CudaDriver extends VendorDriver<CUstream> {
                 return new Allocation(0, address, 0, MemoryType.HOST);
               }
               try (SharedCache.Use<Allocation> use =
-                  known.acquire(id[0], () -> describe(id[0], address))) {
+                  allocations.acquire(id[0], () -> describe(id[0], address))) {
                 return use.value();
               }
             });
@@ -260,7 +260,8 @@ final class CudaDriver extends VendorDriver<CUstream> {
     }
     // Memory from cuMemMap or from a stream's pool belongs to a device, and to no context.
     long ordinal =
-        ask(() -> attribute(address, CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL));
+        callOnDevice(
+            () -> attribute(address, CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL));
     if (ordinal != number) {
       throw new IOException(
           "the memory at 0x%x is on GPU %d and has no context to wait for; allocate it on %s, or with cuMemAlloc"
@@ -271,7 +272,7 @@ final class CudaDriver extends VendorDriver<CUstream> {
 
   private static void synchronize(CUcontext which) throws IOException {
     var unused =
-        in(
+        callInContext(
             which,
             () -> {
               Cuda.check("cuCtxSynchronize", JCudaDriver::cuCtxSynchronize);

@@ -18,7 +18,7 @@ final class DeviceNames {
 
   /** Takes a number or a UUID. As in the vendors' own variables, a UUID may be cut short. */
   int numberOf(String wanted, String vendor) throws IOException {
-    int[] found = IntStream.range(0, devices.size()).filter(i -> answersTo(i, wanted)).toArray();
+    int[] found = IntStream.range(0, devices.size()).filter(i -> matches(i, wanted)).toArray();
     if (found.length == 1) {
       return found[0];
     }
@@ -34,7 +34,7 @@ final class DeviceNames {
                     .collect(Collectors.joining(", "))));
   }
 
-  private boolean answersTo(int number, String wanted) {
+  private boolean matches(int number, String wanted) {
     return wanted.matches("0*" + number)
         || devices.get(number).stream()
             .anyMatch(uuid -> uuid.toLowerCase(Locale.ROOT).startsWith(wanted));

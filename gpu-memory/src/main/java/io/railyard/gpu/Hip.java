@@ -16,8 +16,8 @@ import java.util.Map;
 
 /** ROCm's HIP runtime, with every function bound before any is called. Thread-safe. */
 final class Hip {
-  private static final int OLDEST = 6;
-  private static final int NEWEST = 7;
+  private static final int MIN_MAJOR_VERSION = 6;
+  private static final int MAX_MAJOR_VERSION = 7;
 
   /** Where a call leaves its results. Narrow ones land in the low bytes of a zeroed word. */
   record Results(ByteBuffer bytes, long address) {
@@ -57,9 +57,10 @@ final class Hip {
     long major = version.word(0) / 10_000_000;
     release = "ROCm " + major + "." + version.word(0) / 100_000 % 100;
     // A major release may renumber constants, and device memory would be taken for the host's.
-    if (major < OLDEST || major > NEWEST) {
+    if (major < MIN_MAJOR_VERSION || major > MAX_MAJOR_VERSION) {
       throw new IOException(
-          "%s is not supported: Railyard needs ROCm %d or %d".formatted(release, OLDEST, NEWEST));
+          "%s is not supported: Railyard needs ROCm %d or %d"
+              .formatted(release, MIN_MAJOR_VERSION, MAX_MAJOR_VERSION));
     }
     for (Function function : Function.values()) {
       functions.put(function, library.function(function.symbol));
@@ -88,11 +89,11 @@ final class Hip {
   }
 
   int result(Function function, long... arguments) {
-    return claim((int) invoke(function, arguments));
+    return clearLastError((int) invoke(function, arguments));
   }
 
   /** From ROCm 7 a thread keeps its last error, and the job would take ours for its kernel's. */
-  private int claim(int result) {
+  private int clearLastError(int result) {
     if (result != HipAbi.SUCCESS) {
       var unused = invoke(Function.GET_LAST_ERROR);
     }
@@ -127,7 +128,7 @@ final class Hip {
     Results pointer = results();
     check(
         Function.IPC_OPEN_HANDLE.symbol,
-        claim(openHandle.call(pointer.address(), handle, HipAbi.LAZY_PEER_ACCESS)));
+        clearLastError(openHandle.call(pointer.address(), handle, HipAbi.LAZY_PEER_ACCESS)));
     return pointer.word(0);
   }
 }

@@ -13,7 +13,7 @@ final class HipAbi {
 
   static final int SUCCESS = assume("hipSuccess", 0);
   static final int INVALID_VALUE = assume("hipErrorInvalidValue", 1);
-  static final int COPY_ANY_WAY = assume("hipMemcpyDefault", 4);
+  static final int MEMCPY_DEFAULT = assume("hipMemcpyDefault", 4);
   static final int NON_BLOCKING = assume("hipStreamNonBlocking", 1);
   static final int PORTABLE = assume("hipHostRegisterPortable", 1);
   static final int ATTACH_GLOBAL = assume("hipMemAttachGlobal", 1);

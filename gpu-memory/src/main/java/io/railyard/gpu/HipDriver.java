@@ -57,11 +57,11 @@ final class HipDriver extends VendorDriver<Long> {
   }
 
   @Override
-  <T> T ask(Call<T> call) throws IOException {
-    return on(device, call);
+  <T> T callOnDevice(Call<T> call) throws IOException {
+    return callOn(device, call);
   }
 
-  private <T> T on(long which, Call<T> call) throws IOException {
+  private <T> T callOn(long which, Call<T> call) throws IOException {
     long before = hip.get(Function.GET_DEVICE).word(0);
     if (before == which) {
       return call.run();
@@ -86,12 +86,13 @@ final class HipDriver extends VendorDriver<Long> {
 
   @Override
   public long freeBytes() throws IOException {
-    return ask(() -> hip.get(Function.MEM_GET_INFO, Hip.results().addressOfWord(1)).word(0));
+    return callOnDevice(
+        () -> hip.get(Function.MEM_GET_INFO, Hip.results().addressOfWord(1)).word(0));
   }
 
   @Override
   public Allocation allocate(long length, boolean managed) throws IOException {
-    return ask(
+    return callOnDevice(
         () -> {
           Hip.Results pointer = Hip.results();
           hip.check(
@@ -119,7 +120,7 @@ final class HipDriver extends VendorDriver<Long> {
 
   @Override
   public @Nullable Allocation find(long address) throws IOException {
-    Allocation found = ask(() -> describe(address));
+    Allocation found = callOnDevice(() -> describe(address));
     return found.type().onGpu() ? found : null;
   }
 
@@ -149,7 +150,7 @@ final class HipDriver extends VendorDriver<Long> {
 
   @Override
   public void pin(long address, long length) throws IOException {
-    perform(() -> hip.call(Function.HOST_REGISTER, address, length, HipAbi.PORTABLE));
+    runOnDevice(() -> hip.call(Function.HOST_REGISTER, address, length, HipAbi.PORTABLE));
   }
 
   @Override
@@ -165,7 +166,12 @@ final class HipDriver extends VendorDriver<Long> {
   @Override
   void enqueue(Move move, Long stream) throws IOException {
     hip.call(
-        Function.MEMCPY_ASYNC, move.to(), move.from(), move.length(), HipAbi.COPY_ANY_WAY, stream);
+        Function.MEMCPY_ASYNC,
+        move.to(),
+        move.from(),
+        move.length(),
+        HipAbi.MEMCPY_DEFAULT,
+        stream);
   }
 
   @Override
@@ -184,14 +190,14 @@ final class HipDriver extends VendorDriver<Long> {
 
   @Override
   public void synchronizeOwnerOf(long address) throws IOException {
-    long owner = (int) ask(() -> attribute(address, HipAbi.DEVICE_ORDINAL)).longValue();
+    long owner = (int) callOnDevice(() -> attribute(address, HipAbi.DEVICE_ORDINAL)).longValue();
     // Managed memory that lies on the host may have no device.
     synchronize(owner < 0 ? device : owner);
   }
 
   private void synchronize(long which) throws IOException {
     var unused =
-        on(
+        callOn(
             which,
             () -> {
               hip.call(Function.DEVICE_SYNCHRONIZE);
@@ -201,12 +207,12 @@ final class HipDriver extends VendorDriver<Long> {
 
   @Override
   public byte[] export(long address) throws IOException {
-    return ask(() -> hip.get(Function.IPC_GET_HANDLE, address).first(HipAbi.HANDLE_BYTES));
+    return callOnDevice(() -> hip.get(Function.IPC_GET_HANDLE, address).first(HipAbi.HANDLE_BYTES));
   }
 
   @Override
   public long attach(byte[] exported) throws IOException {
-    return ask(() -> hip.open(exported));
+    return callOnDevice(() -> hip.open(exported));
   }
 
   @Override

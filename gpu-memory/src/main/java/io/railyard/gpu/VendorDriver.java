@@ -29,7 +29,7 @@ abstract sealed class VendorDriver<S> implements GpuDriver permits CudaDriver, H
   private final Queue<S> streams = new ConcurrentLinkedQueue<>();
 
   /** Makes the device current for the call, and then puts back what was. */
-  abstract <T> T ask(Call<T> call) throws IOException;
+  abstract <T> T callOnDevice(Call<T> call) throws IOException;
 
   /** A stream that never waits for the job's. This and the next three need the device current. */
   abstract S newStream() throws IOException;
@@ -42,8 +42,8 @@ abstract sealed class VendorDriver<S> implements GpuDriver permits CudaDriver, H
     return managed ? MemoryType.CUDA_MANAGED : MemoryType.CUDA;
   }
 
-  final void perform(Action action) throws IOException {
-    ask(
+  final void runOnDevice(Action action) throws IOException {
+    callOnDevice(
         () -> {
           action.run();
           return true;
@@ -52,7 +52,7 @@ abstract sealed class VendorDriver<S> implements GpuDriver permits CudaDriver, H
 
   final void release(Action action) {
     try {
-      perform(action);
+      runOnDevice(action);
     } catch (IOException e) {
       LOG.warn("{} keeps something that Railyard has let go of: {}", name(), e.getMessage());
     }
@@ -60,7 +60,7 @@ abstract sealed class VendorDriver<S> implements GpuDriver permits CudaDriver, H
 
   @Override
   public final void copy(List<Move> moves) throws IOException {
-    perform(
+    runOnDevice(
         () -> {
           S pooled = streams.poll();
           S stream = pooled != null ? pooled : newStream();

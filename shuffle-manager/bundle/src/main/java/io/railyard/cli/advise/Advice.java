@@ -1,6 +1,6 @@
 package io.railyard.cli.advise;
 
-import io.railyard.cli.advise.Work.Figure;
+import io.railyard.cli.advise.TaskTotals.Metric;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -27,28 +27,28 @@ record Advice(
       double sortingShare,
       long rerunMaps,
       long rerunMillis) {
-    static Figures of(Work work) {
+    static Figures of(TaskTotals totals) {
       return new Figures(
-          work.whole(Figure.TASK_MILLIS),
-          work.whole(Figure.BLOCKS),
-          work.whole(Figure.BYTES_WRITTEN),
-          Math.round(work.get(Figure.BYTES_READ) / Math.max(1, work.get(Figure.BLOCKS))),
-          work.share(Figure.WRITE_MILLIS),
-          work.share(Figure.FETCH_MILLIS),
-          work.share(Figure.SORT_MILLIS),
-          work.whole(Figure.RERUN_MAPS),
-          work.whole(Figure.RERUN_MILLIS));
+          totals.rounded(Metric.TASK_MILLIS),
+          totals.rounded(Metric.BLOCKS),
+          totals.rounded(Metric.BYTES_WRITTEN),
+          Math.round(totals.get(Metric.BYTES_READ) / Math.max(1, totals.get(Metric.BLOCKS))),
+          totals.share(Metric.WRITE_MILLIS),
+          totals.share(Metric.FETCH_MILLIS),
+          totals.share(Metric.SORT_MILLIS),
+          totals.rounded(Metric.RERUN_MAPS),
+          totals.rounded(Metric.RERUN_MILLIS));
     }
 
     List<String> row(String title) {
       return List.of(
-          Text.count(blocks),
-          Text.size(bytes),
-          Text.size(typicalBlockBytes),
-          Text.percent(writingShare),
-          Text.percent(fetchingShare),
-          Text.percent(sortingShare),
-          rerunMaps == 0 ? "none" : Text.count(rerunMaps) + ", " + Text.time(rerunMillis),
+          Formats.count(blocks),
+          Formats.size(bytes),
+          Formats.size(typicalBlockBytes),
+          Formats.percent(writingShare),
+          Formats.percent(fetchingShare),
+          Formats.percent(sortingShare),
+          rerunMaps == 0 ? "none" : Formats.count(rerunMaps) + ", " + Formats.time(rerunMillis),
           title);
     }
   }
@@ -65,7 +65,7 @@ record Advice(
         application.millis(),
         Figures.of(application.total),
         application.shuffles.costliest().stream()
-            .map(each -> new Shuffle(each.stage, each.name, Figures.of(each.work)))
+            .map(each -> new Shuffle(each.stage, each.name, Figures.of(each.totals)))
             .toList(),
         application.caveats(),
         Verdict.of(application));
@@ -75,7 +75,8 @@ record Advice(
     List<String> lines = new ArrayList<>();
     lines.add(
         "%s (%s, Spark %s) ran for %s, with %s of task time."
-            .formatted(name, id, sparkVersion, Text.time(millis), Text.time(totals.taskMillis())));
+            .formatted(
+                name, id, sparkVersion, Formats.time(millis), Formats.time(totals.taskMillis())));
     lines.addAll(caveats);
     if (!shuffles.isEmpty()) {
       List<List<String>> rows = new ArrayList<>();
@@ -92,7 +93,7 @@ record Advice(
       rows.add(totals.row("the whole application"));
       shuffles.forEach(
           each -> rows.add(each.figures().row("from stage " + each.stage() + ": " + each.name())));
-      lines.addAll(Text.table(rows));
+      lines.addAll(Formats.table(rows));
     }
     lines.add("Verdict: " + verdict.text());
     verdict

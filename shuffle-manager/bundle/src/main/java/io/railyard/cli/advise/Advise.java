@@ -52,14 +52,14 @@ public final class Advise implements Callable<Integer> {
   }
 
   private int rank() {
-    LogFinder finder = new LogFinder(this::refuse);
+    LogFinder finder = new LogFinder(this::reportUnreadable);
     List<Advice> all = new ArrayList<>();
     for (String path : paths) {
       for (EventLog log : finder.at(path)) {
         try {
           all.add(Advice.of(new Application(log, stage -> {})));
         } catch (IOException | IllegalArgumentException e) {
-          refuse(log.path().toString(), e);
+          reportUnreadable(log.path().toString(), e);
         }
       }
     }
@@ -73,10 +73,10 @@ public final class Advise implements Callable<Integer> {
     } else {
       print(all);
     }
-    return unread.isEmpty() ? 0 : all.isEmpty() ? Conventions.BAD_INPUT : Conventions.FOUND_WANTING;
+    return unread.isEmpty() ? 0 : all.isEmpty() ? Conventions.BAD_INPUT : Conventions.CHECK_FAILED;
   }
 
-  private void refuse(String log, Exception cause) {
+  private void reportUnreadable(String log, Exception cause) {
     String why =
         cause instanceof IllegalArgumentException
             ? String.valueOf(cause.getMessage())
@@ -87,7 +87,7 @@ public final class Advise implements Callable<Integer> {
 
   private static void print(List<Advice> ranked) {
     for (Advice advice : ranked) {
-      Text.print(advice.lines());
+      Formats.print(advice.lines());
       if (ranked.size() > 1) {
         System.out.println();
       }
@@ -99,12 +99,12 @@ public final class Advise implements Callable<Integer> {
         Verdict verdict = advice.verdict();
         rows.add(
             List.of(
-                Text.time(verdict.savedMillis()),
-                Text.time(advice.totals().taskMillis()),
+                Formats.time(verdict.savedMillis()),
+                Formats.time(advice.totals().taskMillis()),
                 verdict.gain(),
                 advice.name() + " (" + advice.id() + ")"));
       }
-      Text.print(Text.table(rows));
+      Formats.print(Formats.table(rows));
     }
   }
 
@@ -113,17 +113,17 @@ public final class Advise implements Callable<Integer> {
       throw new IllegalArgumentException(
           "--compare takes two logs: the stock run's, then Railyard's");
     }
-    Trial trial = Trial.of(only(paths.get(0)), only(paths.get(1)));
+    Comparison comparison = Comparison.of(singleLog(paths.get(0)), singleLog(paths.get(1)));
     if (json) {
-      Conventions.JSON.toJson(trial, System.out);
+      Conventions.JSON.toJson(comparison, System.out);
       System.out.println();
     } else {
-      Text.print(trial.lines());
+      Formats.print(comparison.lines());
     }
     return 0;
   }
 
-  private static EventLog only(String path) {
+  private static EventLog singleLog(String path) {
     List<EventLog> logs =
         new LogFinder(
                 (log, cause) -> {

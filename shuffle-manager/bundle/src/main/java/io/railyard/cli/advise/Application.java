@@ -2,7 +2,7 @@ package io.railyard.cli.advise;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.railyard.cli.advise.Work.Figure;
+import io.railyard.cli.advise.TaskTotals.Metric;
 import io.railyard.cli.eventlog.Event;
 import io.railyard.cli.eventlog.EventLog;
 import java.io.IOException;
@@ -15,7 +15,7 @@ import java.util.function.Consumer;
 /** What one log says, added up as it is read. Only running stages are held. Not thread-safe. */
 final class Application {
   final EventLog log;
-  final Work total = new Work();
+  final TaskTotals total = new TaskTotals();
   final Shuffles shuffles = new Shuffles();
 
   String id = "";
@@ -24,16 +24,16 @@ final class Application {
   Map<String, String> conf = Map.of();
   boolean finished;
 
-  private final Map<List<Integer>, StageRun> running = new HashMap<>();
-  private final Consumer<StageRun> stages;
+  private final Map<List<Integer>, StageAttempt> running = new HashMap<>();
+  private final Consumer<StageAttempt> stages;
   private long start;
   private long end;
 
   /** Reads the log. {@code stages} gets each stage that ran, once it has ended. */
-  Application(EventLog log, Consumer<StageRun> stages) throws IOException {
+  Application(EventLog log, Consumer<StageAttempt> stages) throws IOException {
     this.log = log;
     this.stages = stages;
-    log.read(this::take);
+    log.read(this::onEvent);
     running.values().forEach(this::ended);
   }
 
@@ -41,7 +41,7 @@ final class Application {
     return start == 0 ? 0 : Math.max(0, end - start);
   }
 
-  private void take(Event event) {
+  private void onEvent(Event event) {
     Event.Stage stage = event.stage();
     switch (requireNonNullElse(event.kind(), "")) {
       case "SparkListenerLogStart" -> sparkVersion = requireNonNullElse(event.sparkVersion(), "");
@@ -57,14 +57,15 @@ final class Application {
         finished = true;
         end = event.timestamp();
       }
-      case "SparkListenerExecutorRemoved" -> shuffles.loss();
+      case "SparkListenerExecutorRemoved" -> shuffles.recordLoss();
       case "SparkListenerStageSubmitted" -> {
         if (stage != null) {
-          running.put(List.of(stage.id(), stage.attempt()), new StageRun(stage, event.job()));
+          running.put(List.of(stage.id(), stage.attempt()), new StageAttempt(stage, event.job()));
         }
       }
       case "SparkListenerStageCompleted" -> {
-        StageRun run = stage == null ? null : running.remove(List.of(stage.id(), stage.attempt()));
+        StageAttempt run =
+            stage == null ? null : running.remove(List.of(stage.id(), stage.attempt()));
         if (stage != null && run != null) {
           run.ended = Math.max(run.ended, stage.completed());
           ended(run);
@@ -79,30 +80,30 @@ final class Application {
     Event.Task task = event.task();
     String reason = event.reason() == null ? null : event.reason().name();
     if ("FetchFailed".equals(reason)) {
-      shuffles.loss();
+      shuffles.recordLoss();
     }
     // Spark reports a finished map a second time, as resubmitted, when its executor is lost.
     if (task == null || event.metrics() == null || "Resubmitted".equals(reason)) {
       return;
     }
-    Work work = Work.of(task, event.metrics());
+    TaskTotals totals = TaskTotals.of(task, event.metrics());
     end = finished ? end : Math.max(end, task.finished());
-    StageRun stage = running.get(List.of(event.stageId(), event.stageAttempt()));
+    StageAttempt stage = running.get(List.of(event.stageId(), event.stageAttempt()));
     if (stage != null) {
       if ("Success".equals(reason)
-          && work.get(Figure.BYTES_WRITTEN) > 0
+          && totals.get(Metric.BYTES_WRITTEN) > 0
           && shuffles.ranAgain(stage, task.partition())
           && !task.speculative()) {
-        work.add(Figure.RERUN_MAPS, 1);
-        work.add(Figure.RERUN_MILLIS, work.get(Figure.TASK_MILLIS));
+        totals.add(Metric.RERUN_MAPS, 1);
+        totals.add(Metric.RERUN_MILLIS, totals.get(Metric.TASK_MILLIS));
       }
-      stage.work.add(work);
+      stage.totals.add(totals);
       stage.ended = Math.max(stage.ended, task.finished());
     }
-    total.add(work);
+    total.add(totals);
   }
 
-  private void ended(StageRun stage) {
+  private void ended(StageAttempt stage) {
     shuffles.add(stage);
     stages.accept(stage);
   }

@@ -1,6 +1,6 @@
 package io.railyard.cli.advise;
 
-import io.railyard.cli.advise.Work.Figure;
+import io.railyard.cli.advise.TaskTotals.Metric;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.Iterator;
@@ -27,21 +27,21 @@ final class Shuffles {
   static final class Shuffle {
     final int stage;
     final String name;
-    final Work work = new Work();
+    final TaskTotals totals = new TaskTotals();
     private final BitSet written = new BitSet();
     private final long lossesBefore;
 
-    private Shuffle(StageRun maps, long lossesBefore) {
+    private Shuffle(StageAttempt maps, long lossesBefore) {
       stage = maps.id;
       name = maps.name;
       this.lossesBefore = lossesBefore;
     }
 
     private double cost() {
-      return work.get(Figure.WRITE_MILLIS)
-          + work.get(Figure.FETCH_MILLIS)
-          + work.get(Figure.SORT_MILLIS)
-          + work.get(Figure.RERUN_MILLIS);
+      return totals.get(Metric.WRITE_MILLIS)
+          + totals.get(Metric.FETCH_MILLIS)
+          + totals.get(Metric.SORT_MILLIS)
+          + totals.get(Metric.RERUN_MILLIS);
     }
   }
 
@@ -50,7 +50,7 @@ final class Shuffles {
   private long losses;
 
   /** An executor has gone, or a fetch has failed. */
-  void loss() {
+  void recordLoss() {
     losses++;
   }
 
@@ -58,8 +58,8 @@ final class Shuffles {
    * Notes a map that succeeded, and returns whether it had done so before a loss. With no loss it
    * is a second shuffle of the same RDD.
    */
-  boolean ranAgain(StageRun maps, int partition) {
-    Shuffle shuffle = open.computeIfAbsent(maps.writes, rdd -> new Shuffle(maps, losses));
+  boolean ranAgain(StageAttempt maps, int partition) {
+    Shuffle shuffle = open.computeIfAbsent(maps.outputRdd, rdd -> new Shuffle(maps, losses));
     if (open.size() > OPEN) {
       Iterator<Shuffle> oldest = open.values().iterator();
       finish(oldest.next());
@@ -74,25 +74,25 @@ final class Shuffles {
   }
 
   /** A stage that reads several shuffles is divided among them by their sizes. */
-  void add(StageRun stage) {
-    Shuffle own = open.get(stage.writes);
-    if (own != null && stage.work.get(Figure.BYTES_WRITTEN) > 0) {
-      own.work.add(stage.work, Work.WRITING, 1);
-      own.work.add(Figure.TASK_MILLIS, stage.work.get(Figure.TASK_MILLIS));
+  void add(StageAttempt stage) {
+    Shuffle own = open.get(stage.outputRdd);
+    if (own != null && stage.totals.get(Metric.BYTES_WRITTEN) > 0) {
+      own.totals.add(stage.totals, TaskTotals.WRITE_METRICS, 1);
+      own.totals.add(Metric.TASK_MILLIS, stage.totals.get(Metric.TASK_MILLIS));
     }
-    List<Shuffle> read = stage.reads.stream().map(open::get).filter(Objects::nonNull).toList();
-    double bytes = read.stream().mapToDouble(each -> each.work.get(Figure.BYTES_WRITTEN)).sum();
-    if (bytes > 0 && stage.work.get(Figure.BLOCKS) > 0) {
+    List<Shuffle> read = stage.inputRdds.stream().map(open::get).filter(Objects::nonNull).toList();
+    double bytes = read.stream().mapToDouble(each -> each.totals.get(Metric.BYTES_WRITTEN)).sum();
+    if (bytes > 0 && stage.totals.get(Metric.BLOCKS) > 0) {
       for (Shuffle shuffle : read) {
-        double share = shuffle.work.get(Figure.BYTES_WRITTEN) / bytes;
-        shuffle.work.add(stage.work, Work.READING, share);
-        shuffle.work.add(Figure.TASK_MILLIS, stage.work.get(Figure.TASK_MILLIS) * share);
+        double share = shuffle.totals.get(Metric.BYTES_WRITTEN) / bytes;
+        shuffle.totals.add(stage.totals, TaskTotals.READ_METRICS, share);
+        shuffle.totals.add(Metric.TASK_MILLIS, stage.totals.get(Metric.TASK_MILLIS) * share);
       }
     }
   }
 
   private void finish(Shuffle shuffle) {
-    if (shuffle.work.get(Figure.BYTES_WRITTEN) > 0) {
+    if (shuffle.totals.get(Metric.BYTES_WRITTEN) > 0) {
       costliest.add(shuffle);
       if (costliest.size() > SHOWN) {
         costliest.remove();

@@ -2,7 +2,7 @@ package io.railyard.cli.advise;
 
 import static java.util.Objects.requireNonNull;
 
-import io.railyard.cli.advise.Work.Figure;
+import io.railyard.cli.advise.TaskTotals.Metric;
 import io.railyard.spark.conf.SparkValues;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -30,30 +30,30 @@ record Verdict(
 
   private static final Set<String> STOCK =
       Set.of("sort", "tungsten-sort", "org.apache.spark.shuffle.sort.SortShuffleManager");
-  private static final double WORTH_A_SORT = 0.02;
-  private static final double WORTH_A_BACKUP = 0.01;
+  private static final double MIN_SORT_SHARE = 0.02;
+  private static final double MIN_RERUN_SHARE = 0.01;
 
   static Verdict of(Application application) {
-    Work total = application.total;
-    Optional<String> obstacle = obstacle(application);
-    if (obstacle.isPresent()) {
-      return new Verdict(obstacle.get(), false, null, null, 0, List.of());
+    TaskTotals total = application.total;
+    Optional<String> whyNoEstimate = whyNoEstimate(application);
+    if (whyNoEstimate.isPresent()) {
+      return new Verdict(whyNoEstimate.get(), false, null, null, 0, List.of());
     }
-    if (total.get(Figure.BYTES_WRITTEN) + total.get(Figure.BYTES_READ) == 0) {
+    if (total.get(Metric.BYTES_WRITTEN) + total.get(Metric.BYTES_READ) == 0) {
       return new Verdict("Nothing to gain: no task shuffled.", true, 0, 0, 0, List.of());
     }
     Estimate gain = Estimate.of(total);
-    double hundredth = total.get(Figure.TASK_MILLIS) / 100;
+    double hundredth = total.get(Metric.TASK_MILLIS) / 100;
     long likely = Math.round(gain.likely() * hundredth);
     return new Verdict(
         gain.isLittle()
             ? "Little to gain from the shuffle alone: its tasks spend their time elsewhere."
             : "Railyard should save %s of the task time, most likely about %s."
-                .formatted(range(gain.low(), gain.high()), Text.time(likely)),
+                .formatted(range(gain.low(), gain.high()), Formats.time(likely)),
         gain.isLittle(),
         gain.low(),
         gain.high(),
-        likely + total.whole(Figure.RERUN_MILLIS),
+        likely + total.rounded(Metric.RERUN_MILLIS),
         settings(application));
   }
 
@@ -69,8 +69,8 @@ record Verdict(
     return (low > 0 ? low + "% to " : "up to ") + high + "%";
   }
 
-  private static Optional<String> obstacle(Application application) {
-    if (application.total.get(Figure.RAILYARD_BYTES) > 0) {
+  private static Optional<String> whyNoEstimate(Application application) {
+    if (application.total.get(Metric.RAILYARD_BYTES) > 0) {
       return Optional.of(
           "It ran with Railyard. To see what that gained, use --compare with a stock run's log.");
     }
@@ -88,24 +88,24 @@ record Verdict(
   }
 
   private static List<Setting> settings(Application application) {
-    Work total = application.total;
+    TaskTotals total = application.total;
     List<Setting> settings = new ArrayList<>();
-    if (total.share(Figure.SORT_MILLIS) >= WORTH_A_SORT) {
+    if (total.share(Metric.SORT_MILLIS) >= MIN_SORT_SHARE) {
       settings.add(
           new Setting(
               "spark.sql.extensions=io.railyard.spark.RailyardExtensions",
               "SQL's sorts take at least %s of the task time%s"
                   .formatted(
-                      Text.percent(total.share(Figure.SORT_MILLIS)),
+                      Formats.percent(total.share(Metric.SORT_MILLIS)),
                       application.sparkVersion.startsWith("3.") ? "; it needs Scala 2.13" : "")));
     }
     String backup = SparkValues.PREFIX + "backup=URI";
-    if (total.share(Figure.RERUN_MILLIS) >= WORTH_A_BACKUP) {
+    if (total.share(Metric.RERUN_MILLIS) >= MIN_RERUN_SHARE) {
       settings.add(
           new Setting(
               backup,
               "lost map outputs cost %s of the task time"
-                  .formatted(Text.percent(total.share(Figure.RERUN_MILLIS)))));
+                  .formatted(Formats.percent(total.share(Metric.RERUN_MILLIS)))));
     } else if (isOn(application, "spark.dynamicAllocation.enabled")
         && !isOn(application, "spark.shuffle.service.enabled")) {
       settings.add(new Setting(backup, "idle executors that hold map outputs could then leave"));

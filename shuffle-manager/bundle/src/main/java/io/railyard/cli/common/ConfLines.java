@@ -13,15 +13,15 @@ public final class ConfLines {
   private static final Pattern PLAIN = Pattern.compile("[\\w.,:/=+@%-]+");
 
   public static final String MANAGER = "spark.shuffle.manager";
-  public static final String OURS = "io.railyard.spark.RailyardShuffleManager";
+  public static final String RAILYARD_MANAGER = "io.railyard.spark.RailyardShuffleManager";
 
   private ConfLines() {}
 
   /** What in a configuration will get in the way of the options, or of jobs. */
   public static List<String> conflicts(Map<String, String> conf) {
     List<String> lines = new ArrayList<>();
-    String manager = conf.getOrDefault(MANAGER, OURS).strip();
-    if (!Set.of(OURS, "sort", "tungsten-sort").contains(manager)) {
+    String manager = conf.getOrDefault(MANAGER, RAILYARD_MANAGER).strip();
+    if (!Set.of(RAILYARD_MANAGER, "sort", "tungsten-sort").contains(manager)) {
       lines.add(
           "%s is %s. Spark has one shuffle manager, so Railyard's would replace it"
               .formatted(MANAGER, manager));
@@ -42,7 +42,7 @@ public final class ConfLines {
         List.of(
             appended(conf, "spark.driver.extraClassPath", jar.toString()),
             appended(conf, "spark.executor.extraClassPath", jar.toString()),
-            MANAGER + "=" + OURS);
+            MANAGER + "=" + RAILYARD_MANAGER);
     return lines.stream().map(line -> "--conf " + quoted(line)).toList();
   }
 

@@ -6,7 +6,7 @@ import java.util.List;
 
 /** The exit codes, the JSON and the spelling of choices, which are the same in every command. */
 public final class Conventions {
-  public static final int FOUND_WANTING = 1;
+  public static final int CHECK_FAILED = 1;
   public static final int BAD_INPUT = 2;
   public static final int FAILED = 3;
 

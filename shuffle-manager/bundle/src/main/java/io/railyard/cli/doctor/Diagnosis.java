@@ -36,7 +36,7 @@ record Diagnosis(
     }
 
     /** The loaders' own words would read as errors. */
-    private String briefly() {
+    private String shortCause() {
       return String.valueOf(cause)
           .replaceFirst(
               "cannot load the NVIDIA driver.*libcuda.so.1: cannot open[^;]*",
@@ -63,7 +63,7 @@ record Diagnosis(
       lines.add("");
       lines.add(
           "This host does without these, which is normal. --require NAME says how to get one.");
-      absent.forEach(check -> lines.add("%-10s %s".formatted(check.name(), check.briefly())));
+      absent.forEach(check -> lines.add("%-10s %s".formatted(check.name(), check.shortCause())));
     }
     lines.add("");
     lines.add(

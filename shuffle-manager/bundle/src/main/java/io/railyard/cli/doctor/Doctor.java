@@ -124,7 +124,7 @@ public final class Doctor implements Callable<Integer> {
     } else {
       diagnosis.lines().forEach(line -> System.out.println(PeerText.oneLine(line)));
     }
-    return problems.isEmpty() ? 0 : Conventions.FOUND_WANTING;
+    return problems.isEmpty() ? 0 : Conventions.CHECK_FAILED;
   }
 
   /** Most hosts have no RDMA, no GPU and no UCX, and lose nothing that they had with Spark. */
@@ -156,7 +156,7 @@ public final class Doctor implements Callable<Integer> {
             .lines()
             .dropWhile(line -> !line.equals("{"))
             .collect(Collectors.joining());
-    if (client.waitFor() > Conventions.FOUND_WANTING || output.isEmpty()) {
+    if (client.waitFor() > Conventions.CHECK_FAILED || output.isEmpty()) {
       throw new IOException(
           "the second process ended with code "
               + client.exitValue()

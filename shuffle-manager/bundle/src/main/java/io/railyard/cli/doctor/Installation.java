@@ -21,7 +21,7 @@ final class Installation {
   private static final String EXECUTOR = "spark.executor.extraClassPath";
 
   /** Managers that someone would set on purpose: Spark's, Gluten's, and other plugins'. */
-  private static final Pattern OTHERS =
+  private static final Pattern KNOWN_MANAGERS =
       Pattern.compile(
           "(tungsten-)?sort|.*\\.(Sort|Columnar|Comet|Rss|DelegationRss|Rapids)ShuffleManager|.*celeborn.*");
 
@@ -34,32 +34,34 @@ final class Installation {
   Installation(Map<String, String> conf, @Nullable SparkInstall spark) {
     this.conf = conf;
     manager = conf.getOrDefault(ConfLines.MANAGER, "sort").strip();
-    if (manager.equals(ConfLines.OURS)) {
+    if (manager.equals(ConfLines.RAILYARD_MANAGER)) {
       checkJar(spark);
-    } else if (mentionsUs(manager) || !OTHERS.matcher(manager).matches()) {
+    } else if (mentionsRailyard(manager) || !KNOWN_MANAGERS.matcher(manager).matches()) {
       problems.add(
-          "%s is '%s', and Railyard's is %s".formatted(ConfLines.MANAGER, manager, ConfLines.OURS));
+          "%s is '%s', and Railyard's is %s"
+              .formatted(ConfLines.MANAGER, manager, ConfLines.RAILYARD_MANAGER));
     }
     if (entries(EXTENSIONS, ",")
-        .anyMatch(name -> mentionsUs(name) && !name.equals(OUR_EXTENSION))) {
+        .anyMatch(name -> mentionsRailyard(name) && !name.equals(OUR_EXTENSION))) {
       problems.add(EXTENSIONS + " misspells " + OUR_EXTENSION);
     }
   }
 
   private void checkJar(@Nullable SparkInstall spark) {
-    List<String> having = Stream.of(DRIVER, EXECUTOR).filter(this::hasJar).toList();
+    List<String> keysWithJar = Stream.of(DRIVER, EXECUTOR).filter(this::hasJar).toList();
     for (String key : List.of(DRIVER, EXECUTOR)) {
-      if (!having.contains(key) && entries(key, ":").anyMatch(Installation::mentionsUs)) {
+      if (!keysWithJar.contains(key)
+          && entries(key, ":").anyMatch(Installation::mentionsRailyard)) {
         problems.add(key + " names a Railyard jar that is not on this host");
       }
     }
-    if (spark == null || having.size() == 2 || holdsJar(spark.home().resolve("jars"))) {
+    if (spark == null || keysWithJar.size() == 2 || holdsJar(spark.home().resolve("jars"))) {
       return;
     }
     boolean shipped =
         Stream.of("spark.jars", "spark.jars.packages")
             .flatMap(key -> entries(key, ","))
-            .anyMatch(Installation::mentionsUs);
+            .anyMatch(Installation::mentionsRailyard);
     if (!spark.isAtLeast(4, 0)) {
       problems.add(
           "Spark 3.5 needs the jar in its jars folder, or in both " + DRIVER + " and " + EXECUTOR);
@@ -74,21 +76,22 @@ final class Installation {
         .anyMatch(
             entry ->
                 !entry.startsWith("/")
-                    ? mentionsUs(entry)
+                    ? mentionsRailyard(entry)
                     : entry.endsWith("/*")
                         ? holdsJar(Path.of(entry).resolveSibling(""))
-                        : mentionsUs(entry) && Files.exists(Path.of(entry)));
+                        : mentionsRailyard(entry) && Files.exists(Path.of(entry)));
   }
 
   private static boolean holdsJar(Path folder) {
-    return SparkInstall.list(folder).anyMatch(jar -> mentionsUs(jar.getFileName().toString()));
+    return SparkInstall.list(folder)
+        .anyMatch(jar -> mentionsRailyard(jar.getFileName().toString()));
   }
 
   private Stream<String> entries(String key, String separator) {
     return Pattern.compile(separator).splitAsStream(conf.getOrDefault(key, "")).map(String::strip);
   }
 
-  private static boolean mentionsUs(String text) {
+  private static boolean mentionsRailyard(String text) {
     return text.toLowerCase(Locale.ROOT).contains("railyard");
   }
 
@@ -102,7 +105,7 @@ final class Installation {
     if (whyOff.isPresent()) {
       return "Railyard works on this host, but would be off, because " + whyOff.get() + ".";
     }
-    return manager.equals(ConfLines.OURS)
+    return manager.equals(ConfLines.RAILYARD_MANAGER)
         ? "Railyard works on this host, and this configuration turns it on."
         : "Railyard works on this host, but this configuration does not use it: add the options"
             + " above.";

@@ -28,14 +28,14 @@ final class LogFile extends BulkInputStream {
   private static final int LZ4_SEED = 0x9747b28c;
 
   private final String codec;
-  private final Watched file;
-  private @Nullable InputStream plain;
+  private final EofTrackingStream file;
+  private @Nullable InputStream decompressed;
   private boolean ended;
 
   LogFile(Path path) throws IOException {
     String name = path.getFileName().toString().replaceFirst("\\.(inprogress|compact)$", "");
     codec = name.substring(name.lastIndexOf('.') + 1);
-    file = new Watched(new BufferedInputStream(Files.newInputStream(path), 1 << 16));
+    file = new EofTrackingStream(new BufferedInputStream(Files.newInputStream(path), 1 << 16));
   }
 
   private InputStream decoder() throws IOException {
@@ -56,10 +56,10 @@ final class LogFile extends BulkInputStream {
   @Override
   public int read(byte[] into, int offset, int length) throws IOException {
     try {
-      if (plain == null && !ended) {
-        plain = decoder();
+      if (decompressed == null && !ended) {
+        decompressed = decoder();
       }
-      int count = plain == null || ended ? -1 : plain.read(into, offset, length);
+      int count = decompressed == null || ended ? -1 : decompressed.read(into, offset, length);
       ended = count < 0;
       return count;
     } catch (IOException | RuntimeException | SnappyError e) {
@@ -78,14 +78,14 @@ final class LogFile extends BulkInputStream {
 
   @Override
   public void close() throws IOException {
-    (plain == null ? file : plain).close();
+    (decompressed == null ? file : decompressed).close();
   }
 
-  private static final class Watched extends BulkInputStream {
+  private static final class EofTrackingStream extends BulkInputStream {
     private final InputStream in;
     boolean ended;
 
-    Watched(InputStream in) {
+    EofTrackingStream(InputStream in) {
       this.in = in;
     }
 

@@ -21,11 +21,11 @@ public final class LogFinder {
   private static final Pattern REMOTE = Pattern.compile("(?i)[a-z][a-z0-9+.-]+://.*");
 
   private final Set<Path> seen = new HashSet<>();
-  private final BiConsumer<String, IOException> refused;
+  private final BiConsumer<String, IOException> onError;
 
   /** {@code refused} is told of each path that holds no log, and why. */
-  public LogFinder(BiConsumer<String, IOException> refused) {
-    this.refused = refused;
+  public LogFinder(BiConsumer<String, IOException> onError) {
+    this.onError = onError;
   }
 
   public List<EventLog> at(String typed) {
@@ -33,7 +33,7 @@ public final class LogFinder {
     if (typed.startsWith("file:/")) {
       add(Path.of(URI.create(typed.replace(" ", "%20"))), true, found);
     } else if (REMOTE.matcher(typed).matches()) {
-      refused.accept(
+      onError.accept(
           typed, new IOException("only local files are read; copy it here, as by hdfs dfs -get"));
     } else {
       add(Path.of(typed), true, found);
@@ -67,7 +67,7 @@ public final class LogFinder {
         entries.forEach(entry -> add(entry, false, found));
       }
     } catch (IOException e) {
-      refused.accept(path.toString(), e);
+      onError.accept(path.toString(), e);
     }
   }
 

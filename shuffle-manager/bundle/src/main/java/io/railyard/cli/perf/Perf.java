@@ -173,6 +173,6 @@ public final class Perf implements Callable<Integer> {
         (!lanes.isEmpty() && !results.passedOver().isEmpty())
             || results.gaps().stream()
                 .anyMatch(gap -> !memories.isEmpty() || gap.memory().equals("host"));
-    return missed || results.rows().isEmpty() ? Conventions.FOUND_WANTING : 0;
+    return missed || results.rows().isEmpty() ? Conventions.CHECK_FAILED : 0;
   }
 }

@@ -48,7 +48,7 @@ public final class PerfClient implements AutoCloseable {
   private final Worker worker;
   private final Scope scope;
   private final Endpoint server;
-  private final Set<String> fileWays = new ConcurrentSkipListSet<>();
+  private final Set<String> fileModes = new ConcurrentSkipListSet<>();
 
   public PerfClient(Settings settings, Ticket ticket) throws IOException {
     worker = new Worker(settings);
@@ -76,8 +76,8 @@ public final class PerfClient implements AutoCloseable {
   }
 
   /** How the server has served its file to this client. */
-  public Set<String> fileWays() {
-    return Set.copyOf(fileWays);
+  public Set<String> fileModes() {
+    return Set.copyOf(fileModes);
   }
 
   /**
@@ -91,10 +91,10 @@ public final class PerfClient implements AutoCloseable {
       allocate(what.target(), size, targets);
       FileAccess files = route().files();
       Function<Slice, CompletableFuture<?>> read =
-          target -> read(PerfServer.READ, what, files, 0, target);
+          target -> read(PerfServer.READ_REPEATING, what, files, 0, target);
       var unusedWarmUp = readsPerSecond(read, targets, time);
       double rate = readsPerSecond(read, targets, time);
-      ByteBuffer expected = Content.steady(size);
+      ByteBuffer expected = DataPattern.repeating(size);
       for (Slice target : targets) {
         compare(target, expected);
       }
@@ -117,7 +117,7 @@ public final class PerfClient implements AutoCloseable {
    * @return how many bytes that was
    */
   public long verify(Read what, int maxSize) throws IOException {
-    int size = Math.min(maxSize, Content.MAX_VARIED);
+    int size = Math.min(maxSize, DataPattern.MAX_VARIED);
     List<Integer> lengths = List.of(size, size - 1, 1, size, 4097, size / 4 + 3, size, size - 4095);
     List<Slice> targets = new ArrayList<>();
     try {
@@ -139,21 +139,21 @@ public final class PerfClient implements AutoCloseable {
   private void verify(Read what, FileAccess files, List<Integer> lengths, List<Slice> targets)
       throws IOException {
     int[] positions =
-        ThreadLocalRandom.current().ints(lengths.size(), 0, Content.POSITIONS).toArray();
-    List<Slice> ends = new ArrayList<>();
+        ThreadLocalRandom.current().ints(lengths.size(), 0, DataPattern.POSITIONS).toArray();
+    List<Slice> tails = new ArrayList<>();
     try {
       List<CompletableFuture<?>> reads = new ArrayList<>();
       for (int i = 0; i < positions.length; i++) {
         Slice target = targets.get(i);
-        ends.add(target.share(target.length() - lengths.get(i), lengths.get(i)));
-        reads.add(read(PerfServer.FRESH, what, files, positions[i], ends.get(i)));
+        tails.add(target.share(target.length() - lengths.get(i), lengths.get(i)));
+        reads.add(read(PerfServer.READ_VARIED, what, files, positions[i], tails.get(i)));
       }
       Futures.all(reads).join();
       for (int i = 0; i < positions.length; i++) {
-        compare(ends.get(i), Content.varied(positions[i], lengths.get(i)));
+        compare(tails.get(i), DataPattern.varied(positions[i], lengths.get(i)));
       }
     } finally {
-      ends.forEach(Slice::close);
+      tails.forEach(Slice::close);
     }
   }
 
@@ -246,7 +246,7 @@ public final class PerfClient implements AutoCloseable {
         .thenCompose(
             reply -> {
               if (what.source() == PerfServer.Memory.FILE) {
-                fileWays.add(PeerText.decode(reply.header()));
+                fileModes.add(PeerText.decode(reply.header()));
               }
               return reply.readInto(target);
             })

@@ -75,32 +75,36 @@ public final class PerfPlan {
       throws IOException {
     PerfResults results =
         new PerfResults(
-            choice(settings, ticket), new ArrayList<>(), new LinkedHashMap<>(), new ArrayList<>());
+            preferredLane(settings, ticket),
+            new ArrayList<>(),
+            new LinkedHashMap<>(),
+            new ArrayList<>());
     for (String lane : lanes) {
       String why =
           Parameters.allows(settings, lane)
-              ? obstacle(settings, ticket, lane)
+              ? whyUnusable(settings, ticket, lane)
               : "not allowed by " + SparkValues.PREFIX + "lanes";
       if (why != null) {
         results.passedOver().put(lane, why);
       }
     }
-    List<String> reaching =
+    List<String> usableLanes =
         lanes.stream().filter(lane -> !results.passedOver().containsKey(lane)).toList();
     new PerfPlan(lanes, memories, List.of(2), List.of(WARM_UP_SIZE), time.multipliedBy(3))
-        .measure(settings, ticket, reaching, row -> {}, gap -> {});
-    measure(settings, ticket, reaching, progress.andThen(results.rows()::add), results.gaps()::add);
+        .measure(settings, ticket, usableLanes, row -> {}, gap -> {});
+    measure(
+        settings, ticket, usableLanes, progress.andThen(results.rows()::add), results.gaps()::add);
     return results;
   }
 
   private void measure(
       Settings settings,
       Ticket ticket,
-      List<String> reaching,
+      List<String> usableLanes,
       Consumer<PerfResults.Row> rows,
       Consumer<PerfResults.Gap> gaps) {
-    for (String lane : reaching) {
-      for (PerfServer.Memory memory : memories.isEmpty() ? available(settings) : memories) {
+    for (String lane : usableLanes) {
+      for (PerfServer.Memory memory : memories.isEmpty() ? defaultMemories(settings) : memories) {
         try {
           measureLane(with(settings, Parameters.LANES, lane), ticket, lane, memory, rows);
         } catch (IOException | CompletionException e) {
@@ -111,7 +115,8 @@ public final class PerfPlan {
   }
 
   /** Throws if the server cannot be reached at all. */
-  private static @Nullable String choice(Settings settings, Ticket ticket) throws IOException {
+  private static @Nullable String preferredLane(Settings settings, Ticket ticket)
+      throws IOException {
     try (PerfClient client = new PerfClient(settings, ticket)) {
       return client.route().lane();
     } catch (CompletionException e) {
@@ -124,7 +129,7 @@ public final class PerfPlan {
   }
 
   /** With tcp behind it, the route names the one lane's reason and no other. */
-  public static @Nullable String obstacle(Settings settings, Ticket ticket, String lane)
+  public static @Nullable String whyUnusable(Settings settings, Ticket ticket, String lane)
       throws IOException {
     try (PerfClient client =
         new PerfClient(Parameters.withLanes(settings, List.of(lane, "tcp"), "perf"), ticket)) {
@@ -137,7 +142,7 @@ public final class PerfPlan {
     }
   }
 
-  private static List<PerfServer.Memory> available(Settings settings) {
+  private static List<PerfServer.Memory> defaultMemories(Settings settings) {
     return hasGpu(settings)
         ? List.of(PerfServer.Memory.HOST, PerfServer.Memory.GPU)
         : List.of(PerfServer.Memory.HOST);

@@ -24,7 +24,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Leases {@link Content} to every client that has its ticket.
+ * Leases {@link DataPattern} to every client that has its ticket.
  *
  * <pre>
  * READ    memory:1 length:4 file access:1             -&gt;  that many steady bytes
@@ -36,8 +36,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class PerfServer implements AutoCloseable {
   static final String SCOPE = "perf";
-  static final int READ = 1;
-  static final int FRESH = 2;
+  static final int READ_REPEATING = 1;
+  static final int READ_VARIED = 2;
   static final int STAGED = 3;
   static final int MAX_SIZE = 4 << 20;
 
@@ -77,8 +77,8 @@ public final class PerfServer implements AutoCloseable {
     worker = new Worker(settings);
     scope = worker.openScope(SCOPE, secret.getBytes(UTF_8));
     file = new ServedFile(scope);
-    scope.handle(READ, request -> steady(request.header()));
-    scope.handle(FRESH, request -> fresh(request.header()));
+    scope.handle(READ_REPEATING, request -> repeating(request.header()));
+    scope.handle(READ_VARIED, request -> varied(request.header()));
     scope.handle(STAGED, request -> completedFuture(staged()));
     ticket = new Ticket(worker.listen(host).address(), secret);
   }
@@ -93,12 +93,12 @@ public final class PerfServer implements AutoCloseable {
         .array();
   }
 
-  private CompletableFuture<Payload> steady(ByteBuffer request) throws IOException {
+  private CompletableFuture<Payload> repeating(ByteBuffer request) throws IOException {
     Memory memory = Memory.values()[request.get()];
     int length =
         Objects.checkIndex(request.getInt(), (memory == Memory.FILE ? MAX_SIZE : MAX_READ) + 1);
     if (memory == Memory.FILE) {
-      return file.steady(length, List.of(FileAccess.values()).get(request.get()));
+      return file.repeating(length, List.of(FileAccess.values()).get(request.get()));
     }
     List<Slice> slices = new ArrayList<>();
     try (Slice source = memory == Memory.JOB ? fromJobBuffer(0, length) : stored(memory, length)) {
@@ -110,24 +110,25 @@ public final class PerfServer implements AutoCloseable {
   }
 
   /** The bytes are written for each read, so that a lane which delivers stale ones is found out. */
-  private CompletableFuture<Payload> fresh(ByteBuffer request) throws IOException {
+  private CompletableFuture<Payload> varied(ByteBuffer request) throws IOException {
     Memory memory = Memory.values()[request.get()];
     int length =
         Objects.checkIndex(
-            request.getInt(), (memory == Memory.FILE ? MAX_SIZE : Content.MAX_VARIED) + 1);
+            request.getInt(), (memory == Memory.FILE ? MAX_SIZE : DataPattern.MAX_VARIED) + 1);
     FileAccess files = List.of(FileAccess.values()).get(request.get());
-    int position = Objects.checkIndex(request.getInt(), Content.POSITIONS);
+    int position = Objects.checkIndex(request.getInt(), DataPattern.POSITIONS);
     if (memory == Memory.FILE) {
       return file.varied(position, length, files);
     }
     if (memory == Memory.JOB) {
       return completedFuture(Payload.of(new byte[0], fromJobBuffer(MAX_READ + position, length)));
     }
-    CompletableFuture<Slice> room =
+    CompletableFuture<Slice> allocation =
         memory == Memory.HOST
             ? scope.arena().allocate(Budget.SERVING, length)
-            : completedFuture(onGpu(memory, length));
-    return Filling.reply(room, "", slice -> slice.copyFrom(0, Content.varied(position, length)));
+            : completedFuture(allocateOnGpu(memory, length));
+    return ReplyWriter.reply(
+        allocation, "", slice -> slice.copyFrom(0, DataPattern.varied(position, length)));
   }
 
   private Payload staged() {
@@ -147,9 +148,9 @@ public final class PerfServer implements AutoCloseable {
     if (slice == null) {
       slice =
           memory == Memory.HOST
-              ? found(memory, scope.arena().tryAllocate(Budget.SERVING, size))
-              : onGpu(memory, size);
-      slice.copyFrom(0, Content.steady(size));
+              ? requireAllocated(memory, scope.arena().tryAllocate(Budget.SERVING, size))
+              : allocateOnGpu(memory, size);
+      slice.copyFrom(0, DataPattern.repeating(size));
       stored.put(memory, slice);
     }
     return slice.share();
@@ -158,21 +159,21 @@ public final class PerfServer implements AutoCloseable {
   /** Registers part of a device buffer by its address. Steady bytes come first, then varied. */
   private synchronized Slice fromJobBuffer(int offset, int length) throws IOException {
     if (jobBuffer == null) {
-      int varied = Content.POSITIONS + Content.MAX_VARIED;
+      int varied = DataPattern.POSITIONS + DataPattern.MAX_VARIED;
       jobBuffer = scope.gpu().allocateTarget(MAX_READ + varied);
-      jobBuffer.copyFrom(0, Content.steady(MAX_READ));
-      jobBuffer.copyFrom(MAX_READ, Content.varied(0, varied));
+      jobBuffer.copyFrom(0, DataPattern.repeating(MAX_READ));
+      jobBuffer.copyFrom(MAX_READ, DataPattern.varied(0, varied));
     }
     return scope.gpu().acquire(jobBuffer.deviceAddress() + offset, length);
   }
 
-  private Slice onGpu(Memory memory, int length) throws IOException {
+  private Slice allocateOnGpu(Memory memory, int length) throws IOException {
     return memory == Memory.MANAGED
         ? scope.gpu().allocateManaged(length)
-        : found(memory, scope.gpu().tryAllocate(length));
+        : requireAllocated(memory, scope.gpu().tryAllocate(length));
   }
 
-  private static Slice found(Memory memory, @Nullable Slice slice) throws IOException {
+  private static Slice requireAllocated(Memory memory, @Nullable Slice slice) throws IOException {
     if (slice == null) {
       throw new IOException("the server cannot allocate " + memory + " memory");
     }

@@ -17,13 +17,13 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A temporary file of steady and then varied {@link Content}, written when first asked for. It is
- * served as a map output is: in place or pinned where the reader's lane allows, and otherwise as a
- * copy in the arena. Thread-safe.
+ * A temporary file of steady and then varied {@link DataPattern}, written when first asked for. It
+ * is served as a map output is: in place or pinned where the reader's lane allows, and otherwise as
+ * a copy in the arena. Thread-safe.
  */
 final class ServedFile implements AutoCloseable {
-  private static final int STEADY = PerfServer.MAX_SIZE;
-  private static final int VARIED = Content.POSITIONS + PerfServer.MAX_SIZE;
+  private static final int REPEATING_BYTES = PerfServer.MAX_SIZE;
+  private static final int VARIED_BYTES = DataPattern.POSITIONS + PerfServer.MAX_SIZE;
 
   private final Scope scope;
   private @Nullable Path written;
@@ -32,13 +32,13 @@ final class ServedFile implements AutoCloseable {
     this.scope = scope;
   }
 
-  CompletableFuture<Payload> steady(int length, FileAccess access) throws IOException {
+  CompletableFuture<Payload> repeating(int length, FileAccess access) throws IOException {
     return serve(0, length, access);
   }
 
   CompletableFuture<Payload> varied(int position, int length, FileAccess access)
       throws IOException {
-    return serve(STEADY + position, length, access);
+    return serve(REPEATING_BYTES + position, length, access);
   }
 
   private CompletableFuture<Payload> serve(int position, int length, FileAccess access)
@@ -55,7 +55,7 @@ final class ServedFile implements AutoCloseable {
     if (pinned != null) {
       return completedFuture(new Payload("pinned".getBytes(UTF_8), pinned));
     }
-    return Filling.reply(
+    return ReplyWriter.reply(
         scope.arena().allocate(Budget.SERVING, length),
         "copied",
         copy -> {
@@ -71,9 +71,9 @@ final class ServedFile implements AutoCloseable {
       file.toFile().deleteOnExit();
       Files.write(
           file,
-          ByteBuffer.allocate(STEADY + VARIED)
-              .put(Content.steady(STEADY))
-              .put(Content.varied(0, VARIED))
+          ByteBuffer.allocate(REPEATING_BYTES + VARIED_BYTES)
+              .put(DataPattern.repeating(REPEATING_BYTES))
+              .put(DataPattern.varied(0, VARIED_BYTES))
               .array());
       written = file;
     }

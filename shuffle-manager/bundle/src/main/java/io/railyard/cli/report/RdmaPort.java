@@ -79,7 +79,7 @@ record RdmaPort(
     List<String> command =
         List.of("ibv_devinfo", "-d", "" + device.getFileName(), "-i", "" + port.getFileName());
     try {
-      Matcher found = ACTIVE_MTU.matcher(Tool.run(command, Duration.ofSeconds(10)).out());
+      Matcher found = ACTIVE_MTU.matcher(ProcessResult.run(command, Duration.ofSeconds(10)).out());
       return found.find() ? found.group(1) : UNKNOWN;
     } catch (IOException notInstalled) {
       return UNKNOWN;

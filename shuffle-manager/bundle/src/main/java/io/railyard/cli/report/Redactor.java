@@ -19,14 +19,14 @@ final class Redactor {
       Pattern.compile("(?i)secret|passw|token|credential|key$");
 
   /** A shorter value, or a flag, is more likely a word of the text than a quotation. */
-  private static final Pattern TELLING = Pattern.compile("(?is)(?!false$).{5,}");
+  private static final Pattern DISTINCTIVE = Pattern.compile("(?is)(?!false$).{5,}");
 
   private static final String IN_PATH = "[^\\s'\"(){},;=]";
   private static final String START = "(?<![\\p{Alnum}_])";
   private static final String END = "(?![\\p{Alnum}_])";
 
   /** What goes on after a value that only starts a name, a path or a URI. */
-  private static final String REST = "(?:://\\S*|[/@.-]" + IN_PATH + "+)?";
+  private static final String SUFFIX = "(?:://\\S*|[/@.-]" + IN_PATH + "+)?";
 
   /** These would otherwise pass for a path, or for a user or host called "spark". */
   private static final String KEPT =
@@ -52,7 +52,7 @@ final class Redactor {
    */
   Redactor(Collection<String> hosts, Collection<String> values) {
     List<String> rules = new ArrayList<>(List.of("(?<kept>" + KEPT + ")"));
-    longestFirst(values).forEach(value -> rules.add(START + Pattern.quote(value) + END + REST));
+    longestFirst(values).forEach(value -> rules.add(START + Pattern.quote(value) + END + SUFFIX));
     rules.addAll(List.of(URI, PATH, IPV6, IPV4, TOKEN));
     longestFirst(hosts.stream().flatMap(Redactor::withShortName).toList())
         .forEach(
@@ -62,12 +62,12 @@ final class Redactor {
   }
 
   /** The values of settings or variables that are worth looking for. */
-  static List<String> telling(Map<String, String> entries) {
+  static List<String> sensitiveValues(Map<String, String> entries) {
     return entries.entrySet().stream()
         .filter(
             entry ->
                 SECRET_KEY.matcher(entry.getKey()).find()
-                    || TELLING.matcher(entry.getValue()).matches())
+                    || DISTINCTIVE.matcher(entry.getValue()).matches())
         .map(Map.Entry::getValue)
         .toList();
   }

@@ -49,7 +49,7 @@ import picocli.CommandLine;
       "3:the other side cannot be started or reached, or is another version"
     })
 public final class Report implements Callable<Integer> {
-  private static final String USUAL_TIME = "250ms";
+  private static final String DEFAULT_TIME = "250ms";
 
   @CommandLine.Option(
       names = "--via",
@@ -85,7 +85,7 @@ public final class Report implements Callable<Integer> {
   @CommandLine.Option(
       names = "--time",
       paramLabel = "TIME",
-      description = "For verifying each row, and for each figure. Default: " + USUAL_TIME + ".")
+      description = "For verifying each row, and for each figure. Default: " + DEFAULT_TIME + ".")
   @Nullable String time;
 
   @CommandLine.Option(
@@ -108,28 +108,29 @@ public final class Report implements Callable<Integer> {
   @Override
   public Integer call() throws IOException, InterruptedException, URISyntaxException {
     checkOptions();
-    Survey.Options checks =
-        new Survey.Options(
-            ValueType.duration().parse("--time", Objects.requireNonNullElse(time, USUAL_TIME)),
+    CheckRunner.Options checks =
+        new CheckRunner.Options(
+            ValueType.duration().parse("--time", Objects.requireNonNullElse(time, DEFAULT_TIME)),
             size == null
-                ? Survey.DEFAULT_READ_BYTES
+                ? CheckRunner.DEFAULT_READ_BYTES
                 : ValueType.size(64 << 10, PerfServer.MAX_READ).parse("--size", size).intValue(),
             gpu,
             oneHost());
     Ticket given = connect == null ? null : Ticket.parse(connect);
     Conf conf = options.read();
     conf.printWarnings();
-    Setup setup = new Setup(conf);
+    ReportConf reportConf = new ReportConf(conf);
     if (server) {
-      serve(conf, setup);
+      serve(conf, reportConf);
       return 0;
     }
-    try (Output file = new Output(output == null ? Path.of("") : output, json)) {
+    try (ReportFile file = new ReportFile(output == null ? Path.of("") : output, json)) {
       if (given != null) {
-        return write(conf, setup, given, checks, file);
+        return write(conf, reportConf, given, checks, file);
       }
-      try (Launch other = new Launch(via == null ? "" : via.strip(), serverOptions(setup))) {
-        return write(conf, setup, other.ticket(), checks, file);
+      try (ServerProcess other =
+          new ServerProcess(via == null ? "" : via.strip(), serverOptions(reportConf))) {
+        return write(conf, reportConf, other.ticket(), checks, file);
       }
     }
   }
@@ -158,12 +159,12 @@ public final class Report implements Callable<Integer> {
     return via == null && connect == null;
   }
 
-  private List<String> serverOptions(Setup setup) {
-    Map<String, String> shared = setup.shared();
+  private List<String> serverOptions(ReportConf reportConf) {
+    Map<String, String> shared = reportConf.settingsForServer();
     List<String> arguments = new ArrayList<>(List.of("--properties-file=/dev/null"));
     if (oneHost()) {
-      shared.put(setup.settings().key(Parameters.BIND), LocalPair.LOOPBACK);
-      shared.put(setup.settings().key(Parameters.PORT), "0");
+      shared.put(reportConf.settings().key(Parameters.BIND), LocalPair.LOOPBACK);
+      shared.put(reportConf.settings().key(Parameters.PORT), "0");
     }
     shared.forEach((key, value) -> arguments.add("--conf=" + key + "=" + value));
     if (host != null) {
@@ -172,19 +173,19 @@ public final class Report implements Callable<Integer> {
     return arguments;
   }
 
-  private void serve(Conf conf, Setup setup)
+  private void serve(Conf conf, ReportConf reportConf)
       throws IOException, InterruptedException, URISyntaxException {
-    Settings settings = setup.settings();
+    Settings settings = reportConf.settings();
     String name =
-        host != null ? host : Objects.requireNonNullElse(bound(settings), Setup.hostName());
+        host != null ? host : Objects.requireNonNullElse(bound(settings), ReportConf.hostName());
     try (PerfServer serving = new PerfServer(PerfPlan.withTcp(settings), name)) {
-      Redactor redactor = setup.redactor(name);
-      Responder responder =
-          new Responder(
+      Redactor redactor = reportConf.redactor(name);
+      ControlServer controlServer =
+          new ControlServer(
               serving.scope(),
               settings.get(Parameters.TIMEOUT),
-              start -> describe(conf, setup, serving, start.doctor(), redactor),
-              other -> new Side(settings, other, redactor));
+              start -> describe(conf, reportConf, serving, start.doctor(), redactor),
+              other -> new ReadChecker(settings, other, redactor));
       System.out.printf(
           "Waiting for one report. On the other host, run:%n  java -jar %s report --connect %s%s%n",
           ConfLines.quoted(Jar.path().toString()),
@@ -192,72 +193,82 @@ public final class Report implements Callable<Integer> {
           settings.get(Parameters.ENCRYPT)
               ? " --conf " + settings.key(Parameters.ENCRYPT) + "=true"
               : "");
-      responder.await();
+      controlServer.await();
       System.out.println("Done. The report is on the other host.");
     }
   }
 
-  private int write(Conf conf, Setup setup, Ticket other, Survey.Options checks, Output file)
+  private int write(
+      Conf conf, ReportConf reportConf, Ticket other, CheckRunner.Options checks, ReportFile file)
       throws IOException {
     long millis = checks.time().toMillis();
-    Settings settings = oneHost() ? LocalPair.onLoopback(setup.settings()) : setup.settings();
-    Redactor redactor = setup.redactor(other.address().host());
+    Settings settings =
+        oneHost() ? LocalPair.onLoopback(reportConf.settings()) : reportConf.settings();
+    Redactor redactor = reportConf.redactor(other.address().host());
     Consumer<String> print = json ? line -> {} : line -> System.out.println(PeerText.oneLine(line));
-    Map<String, Host> hosts = new TreeMap<>();
+    Map<String, HostInfo> hosts = new TreeMap<>();
     List<Row> rows = new ArrayList<>();
     // The file is kept up to date, so that it tells how far a run got that a driver crashed.
-    Runnable save = () -> file.write(Evidence.of(false, oneHost(), millis, hosts, rows));
+    Runnable save = () -> file.write(ReportData.of(false, oneHost(), millis, hosts, rows));
     Consumer<Row> add =
         row -> {
           rows.add(row);
           save.run();
-          print.accept(Text.line(row));
+          print.accept(ReportFormatter.line(row));
         };
-    try (Requester requester = new Requester(settings, other, redactor)) {
-      requester.checkVersion();
+    try (ControlClient controlClient = new ControlClient(settings, other, redactor)) {
+      controlClient.checkVersion();
       try (PerfServer own = new PerfServer(PerfPlan.withTcp(settings), ownName(settings, other))) {
         print.accept("Running doctor. Host A is this one.");
-        CompletableFuture<Host> described = describe(conf, setup, own, null, redactor);
+        CompletableFuture<HostInfo> described = describe(conf, reportConf, own, null, redactor);
         try {
-          Findings shared = oneHost() ? described.join().doctor() : null;
-          Host b = requester.start(new Protocol.Start(own.ticket().toString(), shared));
-          Host a = described.join();
+          DoctorResults shared = oneHost() ? described.join().doctor() : null;
+          HostInfo b =
+              controlClient.start(new ControlProtocol.Start(own.ticket().toString(), shared));
+          HostInfo a = described.join();
           hosts.putAll(Map.of("A", a, "B", b));
           save.run();
-          print.accept(Text.HEADING);
-          new Survey(checks, add)
+          print.accept(ReportFormatter.HEADING);
+          new CheckRunner(checks, add)
               .run(
-                  new Survey.Party("A", a, requester.here(new Side(settings, other, redactor))),
-                  new Survey.Party("B", b, requester.there()));
+                  new CheckRunner.Peer(
+                      "A",
+                      a,
+                      controlClient.localReader(new ReadChecker(settings, other, redactor))),
+                  new CheckRunner.Peer("B", b, controlClient.remoteReader()));
         } catch (IOException lost) {
           hosts.put("A", described.join());
           add.accept(Row.failure(Futures.describe(lost)));
         }
       }
     }
-    Evidence evidence = Evidence.of(true, oneHost(), millis, hosts, rows);
-    file.write(evidence);
-    print.accept(Text.verdict(evidence));
+    ReportData data = ReportData.of(true, oneHost(), millis, hosts, rows);
+    file.write(data);
+    print.accept(ReportFormatter.verdict(data));
     print.accept("Wrote " + file.path());
     if (json) {
-      System.out.println(Conventions.JSON.toJson(evidence));
+      System.out.println(Conventions.JSON.toJson(data));
       System.err.println("Wrote " + file.path());
     }
-    return evidence.result().equals(Evidence.PASSED) ? 0 : Conventions.FOUND_WANTING;
+    return data.result().equals(ReportData.PASSED) ? 0 : Conventions.CHECK_FAILED;
   }
 
-  private CompletableFuture<Host> describe(
-      Conf conf, Setup setup, PerfServer serving, @Nullable Findings known, Redactor redactor) {
-    Duration timeout = setup.settings().get(Parameters.TIMEOUT);
+  private CompletableFuture<HostInfo> describe(
+      Conf conf,
+      ReportConf reportConf,
+      PerfServer serving,
+      @Nullable DoctorResults known,
+      Redactor redactor) {
+    Duration timeout = reportConf.settings().get(Parameters.TIMEOUT);
     return Futures.on(
-        Side.THREADS,
+        ReadChecker.THREADS,
         () ->
-            Host.describe(
-                setup,
+            HostInfo.describe(
+                reportConf,
                 serving.scope(),
                 known != null
                     ? known
-                    : Findings.gather(options.arguments(), conf, timeout, redactor)));
+                    : DoctorResults.gather(options.arguments(), conf, timeout, redactor)));
   }
 
   /** The address that {@code bind} names, unless that is a wildcard. */

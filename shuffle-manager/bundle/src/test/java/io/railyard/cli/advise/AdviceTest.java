@@ -110,11 +110,11 @@ final class AdviceTest {
 
   @Test
   void aGainSmallerThanTwoRunsDifferByIsLittle() {
-    Work brief = new Work();
-    brief.add(Work.Figure.TASK_MILLIS, 1000);
-    brief.add(Work.Figure.WRITE_MILLIS, 100);
-    Work longer = new Work();
-    longer.add(brief, List.of(Work.Figure.values()), 1000);
+    TaskTotals brief = new TaskTotals();
+    brief.add(TaskTotals.Metric.TASK_MILLIS, 1000);
+    brief.add(TaskTotals.Metric.WRITE_MILLIS, 100);
+    TaskTotals longer = new TaskTotals();
+    longer.add(brief, List.of(TaskTotals.Metric.values()), 1000);
     assertThat(Estimate.of(brief).isLittle()).isTrue();
     assertThat(Estimate.of(brief).low()).isNegative();
     assertThat(Estimate.of(longer).isLittle()).isFalse();
@@ -192,15 +192,16 @@ final class AdviceTest {
             .end()
             .at(folder.resolve("railyard"));
 
-    Trial trial = Trial.of(stock, railyard);
-    assertThat(trial.stages())
-        .extracting(Trial.Row::stockId, Trial.Row::railyardId)
+    Comparison comparison = Comparison.of(stock, railyard);
+    assertThat(comparison.stages())
+        .extracting(Comparison.Row::stockId, Comparison.Row::railyardId)
         .containsExactly(tuple(0, 1), tuple(1, 0), tuple(3, 2), tuple(2, null));
-    assertThat(String.join("\n", trial.lines()))
+    assertThat(String.join("\n", comparison.lines()))
         .containsPattern(
             "900 ms +300 ms +3.00x +1.0 s +1.0 s +1.00x +7.8 KiB +7.8 KiB +1.00x +stage 0/1")
         .contains("Stages that ran only on stock: 1;", "the tasks took 50.0% less time.");
-    assertThatThrownBy(() -> Trial.of(railyard, stock)).hasMessageContaining("wrong way round");
-    assertThat(Trial.of(stock, stock).verdict()).startsWith("Railyard carried no block");
+    assertThatThrownBy(() -> Comparison.of(railyard, stock))
+        .hasMessageContaining("wrong way round");
+    assertThat(Comparison.of(stock, stock).verdict()).startsWith("Railyard carried no block");
   }
 }

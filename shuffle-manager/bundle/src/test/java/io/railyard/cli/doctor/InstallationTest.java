@@ -24,7 +24,7 @@ final class InstallationTest {
    */
   private Installation check(String version, String settings) throws IOException {
     Files.createFile(Files.createDirectories(home.resolve("lib")).resolve("railyard-0.1.0.jar"));
-    Map<String, String> conf = new HashMap<>(Map.of(ConfLines.MANAGER, ConfLines.OURS));
+    Map<String, String> conf = new HashMap<>(Map.of(ConfLines.MANAGER, ConfLines.RAILYARD_MANAGER));
     Pattern.compile(";")
         .splitAsStream(settings.replace("~", home.toString()).replace("CP", "extraClassPath"))
         .map(entry -> entry.split("=", 2))

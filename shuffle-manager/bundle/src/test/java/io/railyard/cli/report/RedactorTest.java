@@ -56,7 +56,7 @@ final class RedactorTest {
   @Test
   void aShortValueIsLookedForOnlyIfItIsASecret() {
     assertThat(
-            Redactor.telling(
+            Redactor.sensitiveValues(
                 Map.of("UCX_TLS", "tcp", "a.flag", "false", "DB_PASSWORD", "abc", "SITE", "paris")))
         .containsExactlyInAnyOrder("abc", "paris");
   }

@@ -11,9 +11,10 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /** What a program on this host printed, and how it ended. */
-record Tool(int exit, String out, String err) {
+record ProcessResult(int exit, String out, String err) {
   /** Throws if the program is missing, or overstays. */
-  static Tool run(List<String> command, Duration limit) throws IOException, InterruptedException {
+  static ProcessResult run(List<String> command, Duration limit)
+      throws IOException, InterruptedException {
     Process process = new ProcessBuilder(command).start();
     try {
       process.getOutputStream().close();
@@ -22,7 +23,7 @@ record Tool(int exit, String out, String err) {
       if (!process.waitFor(limit.toSeconds(), SECONDS)) {
         throw new IOException("it did not end within " + limit.toSeconds() + " s");
       }
-      return new Tool(process.exitValue(), out.join(), err.join());
+      return new ProcessResult(process.exitValue(), out.join(), err.join());
     } finally {
       process.descendants().forEach(ProcessHandle::destroyForcibly);
       process.destroyForcibly();
@@ -30,6 +31,6 @@ record Tool(int exit, String out, String err) {
   }
 
   private static CompletableFuture<String> read(InputStream stream) {
-    return Futures.on(Side.THREADS, () -> new String(stream.readAllBytes(), UTF_8));
+    return Futures.on(ReadChecker.THREADS, () -> new String(stream.readAllBytes(), UTF_8));
   }
 }

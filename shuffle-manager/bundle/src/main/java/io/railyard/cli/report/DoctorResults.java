@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param failure why {@code doctor} found nothing
  */
-record Findings(
+record DoctorResults(
     List<Check> checks,
     @Nullable Limits host,
     @Nullable Spark spark,
@@ -42,18 +42,18 @@ record Findings(
   record Spark(String version) {}
 
   /** Runs {@code doctor} in a process of its own, with the options that gave {@code conf}. */
-  static Findings gather(List<String> options, Conf conf, Duration timeout, Redactor redactor)
+  static DoctorResults gather(List<String> options, Conf conf, Duration timeout, Redactor redactor)
       throws InterruptedException, URISyntaxException {
     List<String> command =
         new ArrayList<>(
             List.of(Jar.java().toString(), "-jar", Jar.path().toString(), "doctor", "--json"));
     command.addAll(options);
     try {
-      Tool doctor = Tool.run(command, timeout.multipliedBy(2).plusMinutes(2));
+      ProcessResult doctor = ProcessResult.run(command, timeout.multipliedBy(2).plusMinutes(2));
       // The JVM itself may print before the command does.
       String json =
           doctor.out().lines().dropWhile(line -> !line.equals("{")).collect(Collectors.joining());
-      if (doctor.exit() > Conventions.FOUND_WANTING || json.isEmpty()) {
+      if (doctor.exit() > Conventions.CHECK_FAILED || json.isEmpty()) {
         // Only its own line is quoted: the JVM's may repeat its options.
         throw new IOException(
             "it ended with code %s. %s"
@@ -66,15 +66,15 @@ record Findings(
                         .findFirst()
                         .orElse("Run it alone to see why")));
       }
-      return Conventions.JSON.fromJson(json, Findings.class).cleaned(conf, redactor);
+      return Conventions.JSON.fromJson(json, DoctorResults.class).cleaned(conf, redactor);
     } catch (IOException | JsonParseException e) {
       String why = redactor.clean(Futures.describe(e));
-      return new Findings(List.of(), null, null, List.of(), List.of(), why);
+      return new DoctorResults(List.of(), null, null, List.of(), List.of(), why);
     }
   }
 
   /** Warnings about the configuration quote it, so they are only counted. */
-  private Findings cleaned(Conf conf, Redactor redactor) {
+  private DoctorResults cleaned(Conf conf, Redactor redactor) {
     List<String> kept = new ArrayList<>(warnings);
     kept.removeAll(conf.warnings());
     kept.removeAll(ConfLines.conflicts(conf.entries()));
@@ -83,7 +83,7 @@ record Findings(
     if (dropped > 0) {
       kept.add("left out, since they quote the configuration: " + dropped + ". Run doctor to see");
     }
-    return new Findings(
+    return new DoctorResults(
         checks.stream().map(check -> check.cleaned(redactor)).toList(),
         host,
         spark,

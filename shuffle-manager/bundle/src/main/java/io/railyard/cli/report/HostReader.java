@@ -7,7 +7,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A host that reads from the other. A call throws only if the two have lost each other. */
-interface Reader {
+interface HostReader {
   /**
    * A lane, and the rails of it to use.
    *
@@ -32,7 +32,7 @@ interface Reader {
   record Outcome(@Nullable String failure, Row.@Nullable Measured measured) {}
 
   /** Finds out whether the path reaches the other host at all. It measures nothing. */
-  Outcome reach(Path path) throws IOException;
+  Outcome probe(Path path) throws IOException;
 
   Outcome check(Check check) throws IOException;
 }

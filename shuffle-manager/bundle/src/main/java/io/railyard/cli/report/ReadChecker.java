@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * Makes this host's reads from the other. Each has a worker of its own, so that its counters are
  * its own too, and a thread of its own, which is given up if a driver never returns.
  */
-final class Side {
+final class ReadChecker {
   static final Executor THREADS =
       Executors.newCachedThreadPool(Threads.daemons("railyard-report-"));
   static final String STAGED = "staged";
@@ -40,14 +40,14 @@ final class Side {
   private final Redactor redactor;
   private final Set<String> warmLanes = ConcurrentHashMap.newKeySet();
 
-  Side(Settings settings, Ticket other, Redactor redactor) {
+  ReadChecker(Settings settings, Ticket other, Redactor redactor) {
     this.settings = settings;
     this.other = other;
     this.redactor = redactor;
   }
 
   /** The longest that a step may take, if each of its figures takes that time. */
-  private Duration limit(long millis) {
+  private Duration stepTimeout(long millis) {
     return settings
         .get(Parameters.TIMEOUT)
         .plus(settings.get(Parameters.CONNECT_TIMEOUT))
@@ -56,46 +56,47 @@ final class Side {
   }
 
   /** Never fails. */
-  CompletableFuture<Reader.Outcome> reach(Reader.Path path) {
-    return step(0, () -> outcome(PerfPlan.obstacle(settings(path), other, path.lane()), null));
+  CompletableFuture<HostReader.Outcome> probe(HostReader.Path path) {
+    return step(0, () -> outcome(PerfPlan.whyUnusable(settings(path), other, path.lane()), null));
   }
 
   /** Never fails. */
-  CompletableFuture<Reader.Outcome> check(Reader.Check check) {
+  CompletableFuture<HostReader.Outcome> check(HostReader.Check check) {
     return step(check.millis(), () -> read(check));
   }
 
-  private CompletableFuture<Reader.Outcome> step(long millis, Callable<Reader.Outcome> work) {
-    Duration limit = limit(millis);
+  private CompletableFuture<HostReader.Outcome> step(
+      long millis, Callable<HostReader.Outcome> work) {
+    Duration stepTimeout = stepTimeout(millis);
     return Futures.on(THREADS, work)
-        .orTimeout(limit.toMillis(), MILLISECONDS)
+        .orTimeout(stepTimeout.toMillis(), MILLISECONDS)
         .exceptionally(
             error ->
                 outcome(
                     error instanceof TimeoutException
-                        ? "it did not end within " + limit.toSeconds() + " s"
+                        ? "it did not end within " + stepTimeout.toSeconds() + " s"
                         : Futures.describe(error),
                     null));
   }
 
-  private Reader.Outcome outcome(@Nullable String failure, Row.@Nullable Measured measured) {
-    return new Reader.Outcome(failure == null ? null : redactor.clean(failure), measured);
+  private HostReader.Outcome outcome(@Nullable String failure, Row.@Nullable Measured measured) {
+    return new HostReader.Outcome(failure == null ? null : redactor.clean(failure), measured);
   }
 
-  private Settings settings(Reader.Path path) {
+  private Settings settings(HostReader.Path path) {
     Settings forced = PerfPlan.with(settings, Parameters.LANES, path.lane());
     if (path.ports().isEmpty()) {
       return forced;
     }
     int connections = Math.max(path.ports().size(), settings.get(Parameters.CONNECTIONS));
     return PerfPlan.with(
-        PerfPlan.with(forced, Setup.DEVICES, String.join(",", path.ports())),
+        PerfPlan.with(forced, ReportConf.DEVICES, String.join(",", path.ports())),
         Parameters.CONNECTIONS,
         "" + connections);
   }
 
-  private Reader.Outcome read(Reader.Check check) throws IOException {
-    Reader.Path path = check.path();
+  private HostReader.Outcome read(HostReader.Check check) throws IOException {
+    HostReader.Path path = check.path();
     String lane = path.lane();
     PerfClient.Read what = new PerfClient.Read(lane, check.source(), check.target());
     Duration time = Duration.ofMillis(check.millis());
@@ -104,13 +105,14 @@ final class Side {
       long stagedBefore = client.stagedByServer();
 
       // Rails open in the background, and each must carry bytes that are compared.
-      Deadline opening = Deadline.after(settings.get(Parameters.CONNECT_TIMEOUT));
-      Deadline enough = Deadline.after(time);
+      Deadline connectDeadline = Deadline.after(settings.get(Parameters.CONNECT_TIMEOUT));
+      Deadline verifyDeadline = Deadline.after(time);
       long verified = 0;
       do {
         verified += client.verify(what, size);
-      } while (!enough.passed() || (!idle(path, client).isEmpty() && !opening.passed()));
-      List<String> idle = idle(path, client);
+      } while (!verifyDeadline.passed()
+          || (!idlePorts(path, client).isEmpty() && !connectDeadline.passed()));
+      List<String> idle = idlePorts(path, client);
 
       if (warmLanes.add(lane)) {
         int small = PerfPlan.WARM_UP_SIZE;
@@ -121,12 +123,12 @@ final class Side {
       boolean usesGpu =
           (check.source().onGpu() || check.target().onGpu()) && PerfPlan.hasGpu(settings);
       return outcome(
-          fault(client, idle),
+          hiddenFailure(client, idle),
           new Row.Measured(
               check.source() == PerfServer.Memory.FILE
-                  ? String.join("+", new TreeSet<>(client.fileWays()))
-                  : way(lane, check.source(), client.stagedByServer() - stagedBefore),
-              way(lane, check.target(), usage.stagedBytes()),
+                  ? String.join("+", new TreeSet<>(client.fileModes()))
+                  : transferMode(lane, check.source(), client.stagedByServer() - stagedBefore),
+              transferMode(lane, check.target(), usage.stagedBytes()),
               usage.bytes(lane),
               verified,
               size,
@@ -137,20 +139,20 @@ final class Side {
     }
   }
 
-  private static List<String> idle(Reader.Path path, PerfClient client) {
+  private static List<String> idlePorts(HostReader.Path path, PerfClient client) {
     Set<String> used = client.scope().usage().bytes(path.lane()).keySet();
     return path.ports().stream().filter(port -> !used.contains(port)).toList();
   }
 
   /** What the transport got round, and a job would only feel as slowness. */
-  private static @Nullable String fault(PerfClient client, List<String> idle) {
+  private static @Nullable String hiddenFailure(PerfClient client, List<String> idle) {
     return client.scope().failovers().stream()
         .map(reason -> reason.what() + ": " + reason.why())
         .findFirst()
         .orElse(idle.isEmpty() ? null : String.join(", ", idle) + " carried nothing");
   }
 
-  private String way(String lane, PerfServer.Memory memory, long stagedBytes) {
+  private String transferMode(String lane, PerfServer.Memory memory, long stagedBytes) {
     if (!memory.onGpu()) {
       return "";
     }

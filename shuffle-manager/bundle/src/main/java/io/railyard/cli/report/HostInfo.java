@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * @param lanes those that its settings allow
  * @param slabBytes the largest read that it can serve
  */
-record Host(
+record HostInfo(
     String railyard,
     String jar,
     String java,
@@ -36,32 +36,32 @@ record Host(
     List<String> lanes,
     int slabBytes,
     Map<String, String> settings,
-    Findings doctor) {
+    DoctorResults doctor) {
 
-  static Host describe(Setup setup, Scope serving, Findings doctor)
+  static HostInfo describe(ReportConf reportConf, Scope serving, DoctorResults doctor)
       throws IOException, InterruptedException, NoSuchAlgorithmException, URISyntaxException {
     GpuArena gpu = gpuIfAny(serving);
     byte[] digest = MessageDigest.getInstance("SHA-256").digest(Files.readAllBytes(Jar.path()));
-    return new Host(
+    return new HostInfo(
         Jar.version(),
         HexFormat.of().formatHex(digest, 0, 6),
         Runtime.version() + ", " + System.getProperty("java.vendor"),
         System.getProperty("os.name") + " " + System.getProperty("os.version"),
         System.getProperty("os.arch"),
         Runtime.getRuntime().availableProcessors(),
-        RdmaPort.list(Path.of("/sys"), setup::allowsPort),
+        RdmaPort.list(Path.of("/sys"), reportConf::allowsPort),
         gpu == null ? null : gpu.name(),
-        gpu != null && gpu.isDirect() && !setup.settings().get(Parameters.ENCRYPT),
-        setup.lanes(),
+        gpu != null && gpu.isDirect() && !reportConf.settings().get(Parameters.ENCRYPT),
+        reportConf.lanes(),
         serving.arena().maxAllocation(),
-        setup.shown(),
+        reportConf.settingsForReport(),
         doctor);
   }
 
   private static @Nullable GpuArena gpuIfAny(Scope scope) {
     try {
       return scope.gpu();
-    } catch (IOException toldByDoctor) {
+    } catch (IOException reportedByDoctor) {
       return null;
     }
   }

@@ -27,7 +27,7 @@ import java.util.stream.Collectors;
  * on standard input, which needs the same quoting whether or not the way there parses its arguments
  * again, as ssh does. When that input ends, so does the server.
  */
-final class Launch implements AutoCloseable {
+final class ServerProcess implements AutoCloseable {
   private static final int START_SECONDS = 120;
   private static final Pattern TICKET = Pattern.compile(" report --connect '?([^\\s']+)");
   private static final String SCRIPT =
@@ -39,7 +39,7 @@ final class Launch implements AutoCloseable {
   private final CompletableFuture<?> output;
 
   /** {@code via} is the start of a shell command, or empty for this host. */
-  Launch(String via, List<String> options) throws IOException, URISyntaxException {
+  ServerProcess(String via, List<String> options) throws IOException, URISyntaxException {
     String script =
         SCRIPT.formatted(
             ConfLines.quoted(Jar.java().toString()),
@@ -49,8 +49,8 @@ final class Launch implements AutoCloseable {
     output =
         Futures.all(
             List.of(
-                follow(process.getInputStream(), this::findTicket),
-                follow(
+                readLines(process.getInputStream(), this::findTicket),
+                readLines(
                     process.getErrorStream(),
                     line -> System.err.println("other side: " + PeerText.oneLine(line)))));
     try {
@@ -61,10 +61,10 @@ final class Launch implements AutoCloseable {
     }
   }
 
-  private static CompletableFuture<?> follow(InputStream stream, Consumer<String> lines) {
+  private static CompletableFuture<?> readLines(InputStream stream, Consumer<String> lines) {
     return CompletableFuture.runAsync(
         () -> new BufferedReader(new InputStreamReader(stream, UTF_8)).lines().forEach(lines),
-        Side.THREADS);
+        ReadChecker.THREADS);
   }
 
   private void findTicket(String line) {
@@ -93,14 +93,14 @@ final class Launch implements AutoCloseable {
 
   @Override
   public void close() {
-    List<ProcessHandle> below = process.descendants().toList();
+    List<ProcessHandle> descendants = process.descendants().toList();
     try {
       process.getOutputStream().close();
     } catch (IOException endedAlready) {
       // There is nobody left to tell.
     }
     var unused = process.onExit().completeOnTimeout(process, 5, SECONDS).join();
-    below.forEach(ProcessHandle::destroyForcibly);
+    descendants.forEach(ProcessHandle::destroyForcibly);
     process.destroyForcibly();
   }
 }

@@ -9,12 +9,12 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Lays a report out for people. */
-final class Text {
-  private static final String PLACE = "%-6s %-8s %-10s %-15s %-15s ";
-  private static final String FIGURES = "%9s %14s %12s %12s  %s";
+final class ReportFormatter {
+  private static final String KEY_COLUMNS = "%-6s %-8s %-10s %-15s %-15s ";
+  private static final String FIGURE_COLUMNS = "%9s %14s %12s %12s  %s";
 
   static final String HEADING =
-      (PLACE + FIGURES)
+      (KEY_COLUMNS + FIGURE_COLUMNS)
           .formatted(
               "Reader",
               "Lane",
@@ -27,18 +27,18 @@ final class Text {
               "99th",
               "Carried by");
 
-  private Text() {}
+  private ReportFormatter() {}
 
-  static String of(Evidence evidence) {
+  static String of(ReportData data) {
     List<String> lines = new ArrayList<>();
-    lines.add("Railyard report, format %s, %s".formatted(evidence.format(), evidence.written()));
-    lines.add(verdict(evidence));
-    if (evidence.oneHost()) {
+    lines.add("Railyard report, format %s, %s".formatted(data.format(), data.written()));
+    lines.add(verdict(data));
+    if (data.oneHost()) {
       lines.add("A and B are two processes on one host.");
     }
-    evidence.hosts().forEach((name, host) -> describe(name, host, lines));
-    table("Failed", evidence.rows(Row.Result.FAILED), lines);
-    List<Row> passed = evidence.rows(Row.Result.PASSED);
+    data.hosts().forEach((name, host) -> describe(name, host, lines));
+    table("Failed", data.rows(Row.Result.FAILED), lines);
+    List<Row> passed = data.rows(Row.Result.PASSED);
     table("Passed", passed, lines);
     passed.stream()
         .flatMap(row -> Stream.ofNullable(row.measured()))
@@ -51,19 +51,19 @@ final class Text {
                     "Rates are of %s reads, up to 8 at once, and latencies of one %s read, over %s ms."
                         .formatted(
                             size,
-                            ValueType.formatSize(Side.LATENCY_SIZE),
-                            evidence.millisPerFigure())));
-    table("Not run", evidence.rows(Row.Result.NOT_RUN), lines);
+                            ValueType.formatSize(ReadChecker.LATENCY_SIZE),
+                            data.millisPerFigure())));
+    table("Not run", data.rows(Row.Result.NOT_RUN), lines);
     return lines.stream().map(PeerText::oneLine).collect(Collectors.joining("\n", "", "\n"));
   }
 
-  static String verdict(Evidence evidence) {
+  static String verdict(ReportData data) {
     return "Result: %s. Rows: %s passed, %s failed, %s not run."
         .formatted(
-            evidence.result(),
-            evidence.rows(Row.Result.PASSED).size(),
-            evidence.rows(Row.Result.FAILED).size(),
-            evidence.rows(Row.Result.NOT_RUN).size());
+            data.result(),
+            data.rows(Row.Result.PASSED).size(),
+            data.rows(Row.Result.FAILED).size(),
+            data.rows(Row.Result.NOT_RUN).size());
   }
 
   static String line(Row row) {
@@ -73,11 +73,11 @@ final class Text {
             ? ""
             : (row.result() == Row.Result.FAILED ? "FAILED: " : "not run: ") + row.why();
     if (measured == null) {
-      return PLACE.formatted(row.reader(), row.lane(), row.rail(), row.source(), row.target())
+      return KEY_COLUMNS.formatted(row.reader(), row.lane(), row.rail(), row.source(), row.target())
           + why;
     }
     Double memcpy = measured.memcpyMegabytesPerSecond();
-    return (PLACE + FIGURES + "%s  %s")
+    return (KEY_COLUMNS + FIGURE_COLUMNS + "%s  %s")
         .formatted(
             row.reader(),
             row.lane(),
@@ -107,43 +107,43 @@ final class Text {
               title,
               figures
                   ? HEADING
-                  : PLACE.formatted("Reader", "Lane", "Rail", "From", "Into") + "Why"));
+                  : KEY_COLUMNS.formatted("Reader", "Lane", "Rail", "From", "Into") + "Why"));
       rows.forEach(row -> lines.add(line(row)));
     }
   }
 
-  private static void describe(String name, Host host, List<String> lines) {
-    Findings doctor = host.doctor();
+  private static void describe(String name, HostInfo host, List<String> lines) {
+    DoctorResults doctor = host.doctor();
     lines.addAll(List.of("", "Host " + name));
-    lines.add(fact("Railyard", host.railyard() + ", jar " + host.jar()));
-    lines.add(fact("Java", host.java()));
-    lines.add(fact("Kernel", host.kernel()));
-    lines.add(fact("Processors", host.processors() + ", " + host.architecture()));
-    lines.add(fact("Spark", doctor.spark() == null ? "not found" : doctor.spark().version()));
-    lines.add(fact("GPU", host.gpu() == null ? "none" : host.gpu()));
+    lines.add(property("Railyard", host.railyard() + ", jar " + host.jar()));
+    lines.add(property("Java", host.java()));
+    lines.add(property("Kernel", host.kernel()));
+    lines.add(property("Processors", host.processors() + ", " + host.architecture()));
+    lines.add(property("Spark", doctor.spark() == null ? "not found" : doctor.spark().version()));
+    lines.add(property("GPU", host.gpu() == null ? "none" : host.gpu()));
     if (host.rdmaPorts().isEmpty()) {
-      lines.add(fact("RDMA port", "none"));
+      lines.add(property("RDMA port", "none"));
     }
-    host.rdmaPorts().forEach(port -> lines.add(fact("RDMA port", describe(port))));
+    host.rdmaPorts().forEach(port -> lines.add(property("RDMA port", describe(port))));
     if (doctor.host() != null) {
-      lines.add(fact("memlock", doctor.host().memlock()));
-      lines.add(fact("ptrace", "scope " + doctor.host().ptraceScope()));
+      lines.add(property("memlock", doctor.host().memlock()));
+      lines.add(property("ptrace", "scope " + doctor.host().ptraceScope()));
     }
     if (host.settings().isEmpty()) {
-      lines.add(fact("Setting", "all at their defaults"));
+      lines.add(property("Setting", "all at their defaults"));
     }
-    host.settings().forEach((key, value) -> lines.add(fact("Setting", key + " = " + value)));
+    host.settings().forEach((key, value) -> lines.add(property("Setting", key + " = " + value)));
     lines.add("  doctor:");
-    for (Findings.Check check : doctor.checks()) {
-      lines.add(fact(check.name(), check.usable() ? "usable" : "not usable: " + check.cause()));
+    for (DoctorResults.Check check : doctor.checks()) {
+      lines.add(property(check.name(), check.usable() ? "usable" : "not usable: " + check.cause()));
       if (check.remedy() != null) {
-        lines.add(fact("", check.remedy()));
+        lines.add(property("", check.remedy()));
       }
     }
-    doctor.warnings().forEach(warning -> lines.add(fact("Warning", warning)));
-    doctor.problems().forEach(problem -> lines.add(fact("Problem", problem)));
+    doctor.warnings().forEach(warning -> lines.add(property("Warning", warning)));
+    doctor.problems().forEach(problem -> lines.add(property("Problem", problem)));
     if (doctor.failure() != null) {
-      lines.add(fact("Problem", doctor.failure()));
+      lines.add(property("Problem", doctor.failure()));
     }
   }
 
@@ -161,7 +161,7 @@ final class Text {
             port.firmware());
   }
 
-  private static String fact(String name, String value) {
+  private static String property(String name, String value) {
     return "  %-11s %s".formatted(name, value);
   }
 }

@@ -17,17 +17,17 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>
  * VERSION                   -&gt;  B's version
- * START    {@link Start}    -&gt;  {@link Host}
- * REACH    Reader.Path      -&gt;  {@link Reader.Outcome}
- * CHECK    Reader.Check     -&gt;  {@link Reader.Outcome}
+ * START    {@link Start}    -&gt;  {@link HostInfo}
+ * REACH    Reader.Path      -&gt;  {@link HostReader.Outcome}
+ * CHECK    Reader.Check     -&gt;  {@link HostReader.Outcome}
  * PING                      -&gt;  nothing; either side gives up when these stop
  * END                       -&gt;  nothing
  * </pre>
  */
-final class Protocol {
+final class ControlProtocol {
   static final int VERSION = 100;
   static final int START = 101;
-  static final int REACH = 102;
+  static final int PROBE = 102;
   static final int CHECK = 103;
   static final int PING = 104;
   static final int END = 105;
@@ -40,7 +40,7 @@ final class Protocol {
    * @param ticket that of A's own {@code perf} server
    * @param doctor A's findings, if B is on the same host and need not look again
    */
-  record Start(String ticket, @Nullable Findings doctor) {}
+  record Start(String ticket, @Nullable DoctorResults doctor) {}
 
   /** No text of the peer's can start a line of the report, or steer a terminal. */
   private static final Gson JSON =
@@ -52,10 +52,10 @@ final class Protocol {
                       PeerText.oneLine(json.getAsString()).replaceAll("\\p{Cf}", "?"))
           .create();
 
-  private Protocol() {}
+  private ControlProtocol() {}
 
   static String version() {
-    return "Railyard " + Jar.version() + " with report format " + Evidence.FORMAT;
+    return "Railyard " + Jar.version() + " with report format " + ReportData.FORMAT;
   }
 
   static Payload encode(Object value) {

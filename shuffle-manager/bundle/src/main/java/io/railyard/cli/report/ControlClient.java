@@ -15,21 +15,23 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.Function;
 
-/** Host A's half of the {@link Protocol}. No call outlasts host B by more than the timeout. */
-final class Requester implements AutoCloseable {
+/**
+ * Host A's half of the {@link ControlProtocol}. No call outlasts host B by more than the timeout.
+ */
+final class ControlClient implements AutoCloseable {
   /** The pings are the real limit: a step ends by itself, or its host has gone. */
-  private static final Duration UNHURRIED = Duration.ofDays(1);
+  private static final Duration STEP_TIMEOUT = Duration.ofDays(1);
 
   private final PerfClient client;
   private final Duration timeout;
   private final Redactor redactor;
 
   /** Only ever fails. */
-  private final CompletableFuture<Boolean> lost = new CompletableFuture<>();
+  private final CompletableFuture<Boolean> peerLost = new CompletableFuture<>();
 
   private volatile boolean started;
 
-  Requester(Settings settings, Ticket server, Redactor redactor) throws IOException {
+  ControlClient(Settings settings, Ticket server, Redactor redactor) throws IOException {
     this.client = new PerfClient(PerfPlan.with(settings, Parameters.LANES, "tcp"), server);
     this.timeout = settings.get(Parameters.TIMEOUT);
     this.redactor = redactor;
@@ -39,69 +41,72 @@ final class Requester implements AutoCloseable {
   void checkVersion() throws IOException {
     String theirs;
     try {
-      theirs = ask(Protocol.VERSION, Protocol.NOTHING, String.class, timeout).join();
+      theirs =
+          request(ControlProtocol.VERSION, ControlProtocol.NOTHING, String.class, timeout).join();
     } catch (CompletionException e) {
       if (isRejection(e)) {
         throw new IOException("the other side was not started with 'report --server'", e);
       }
       throw e;
     }
-    if (!theirs.equals(Protocol.version())) {
+    if (!theirs.equals(ControlProtocol.version())) {
       throw new IOException(
           "this is %s, and the other side is %s; use the same jar on both"
-              .formatted(Protocol.version(), theirs));
+              .formatted(ControlProtocol.version(), theirs));
     }
   }
 
   /** Tells the other side where to read from, and waits for its {@code doctor}. */
-  Host start(Protocol.Start start) throws IOException {
-    CompletableFuture<Host> host = ask(Protocol.START, start, Host.class, UNHURRIED);
+  HostInfo start(ControlProtocol.Start start) throws IOException {
+    CompletableFuture<HostInfo> host =
+        request(ControlProtocol.START, start, HostInfo.class, STEP_TIMEOUT);
     keepPinging();
-    Host described = await(host);
+    HostInfo described = await(host);
     started = true;
     return described;
   }
 
   /** This host's reads, which end early if the other is lost. */
-  Reader here(Side side) {
-    return reader(side::reach, side::check);
+  HostReader localReader(ReadChecker checker) {
+    return reader(checker::probe, checker::check);
   }
 
-  Reader there() {
+  HostReader remoteReader() {
     return reader(
-        path -> ask(Protocol.REACH, path, Reader.Outcome.class, UNHURRIED),
-        check -> ask(Protocol.CHECK, check, Reader.Outcome.class, UNHURRIED));
+        path -> request(ControlProtocol.PROBE, path, HostReader.Outcome.class, STEP_TIMEOUT),
+        check -> request(ControlProtocol.CHECK, check, HostReader.Outcome.class, STEP_TIMEOUT));
   }
 
-  private Reader reader(
-      Function<Reader.Path, CompletableFuture<Reader.Outcome>> reaching,
-      Function<Reader.Check, CompletableFuture<Reader.Outcome>> checking) {
-    return new Reader() {
+  private HostReader reader(
+      Function<HostReader.Path, CompletableFuture<HostReader.Outcome>> probing,
+      Function<HostReader.Check, CompletableFuture<HostReader.Outcome>> checking) {
+    return new HostReader() {
       @Override
-      public Outcome reach(Path path) throws IOException {
-        return settled(reaching.apply(path));
+      public Outcome probe(Path path) throws IOException {
+        return awaitOutcome(probing.apply(path));
       }
 
       @Override
       public Outcome check(Check check) throws IOException {
-        return settled(checking.apply(check));
+        return awaitOutcome(checking.apply(check));
       }
     };
   }
 
   /** A failure counts against its lane only if the other side is still there. */
-  private Reader.Outcome settled(CompletableFuture<Reader.Outcome> step) throws IOException {
-    Reader.Outcome outcome = await(step);
+  private HostReader.Outcome awaitOutcome(CompletableFuture<HostReader.Outcome> step)
+      throws IOException {
+    HostReader.Outcome outcome = await(step);
     if (outcome.failure() == null) {
       return outcome;
     }
     var unused = await(ping());
-    return new Reader.Outcome(redactor.clean(outcome.failure()), outcome.measured());
+    return new HostReader.Outcome(redactor.clean(outcome.failure()), outcome.measured());
   }
 
   private <T> T await(CompletableFuture<T> work) throws IOException {
     try {
-      CompletableFuture.anyOf(work, lost).join();
+      CompletableFuture.anyOf(work, peerLost).join();
       return work.join();
     } catch (CompletionException e) {
       throw new IOException(
@@ -120,27 +125,28 @@ final class Requester implements AutoCloseable {
     Futures.when(
         ping(),
         answered -> CompletableFuture.delayedExecutor(1, SECONDS).execute(this::keepPinging),
-        lost::completeExceptionally);
+        peerLost::completeExceptionally);
   }
 
   private CompletableFuture<String> ping() {
-    return ask(Protocol.PING, Protocol.NOTHING, String.class, timeout);
+    return request(ControlProtocol.PING, ControlProtocol.NOTHING, String.class, timeout);
   }
 
-  private <T> CompletableFuture<T> ask(int type, Object question, Class<T> answer, Duration limit) {
+  private <T> CompletableFuture<T> request(
+      int type, Object body, Class<T> replyType, Duration limit) {
     return client
         .server()
-        .request(type, Protocol.encode(question), limit)
-        .thenApply(reply -> Protocol.decode(reply, answer));
+        .request(type, ControlProtocol.encode(body), limit)
+        .thenApply(reply -> ControlProtocol.decode(reply, replyType));
   }
 
   /** Lets the server end, which it may do before it has answered. */
   @Override
   public void close() {
-    if (started && !lost.isDone()) {
+    if (started && !peerLost.isDone()) {
       var unused =
-          ask(Protocol.END, Protocol.NOTHING, String.class, timeout)
-              .exceptionally(gone -> Protocol.NOTHING)
+          request(ControlProtocol.END, ControlProtocol.NOTHING, String.class, timeout)
+              .exceptionally(gone -> ControlProtocol.NOTHING)
               .join();
     }
     client.close();

@@ -7,8 +7,8 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Figures and tables for a terminal. */
-final class Text {
-  private Text() {}
+final class Formats {
+  private Formats() {}
 
   static String time(long millis) {
     if (millis < 1000) {

@@ -13,25 +13,27 @@ import java.util.Map;
  * @param millisPerFigure how long each rate and latency was measured for
  * @param hosts A wrote the report, and B served
  */
-record Evidence(
+record ReportData(
     int format,
     String written,
     String result,
     boolean oneHost,
     long millisPerFigure,
-    Map<String, Host> hosts,
+    Map<String, HostInfo> hosts,
     List<Row> rows) {
-  /** Raise it when a field goes or changes its meaning, or when the {@link Protocol} changes. */
+  /**
+   * Raise it when a field goes or changes its meaning, or when the {@link ControlProtocol} changes.
+   */
   static final int FORMAT = 1;
 
   static final String PASSED = "passed";
 
-  static Evidence of(
-      boolean finished, boolean oneHost, long millis, Map<String, Host> hosts, List<Row> rows) {
+  static ReportData of(
+      boolean finished, boolean oneHost, long millis, Map<String, HostInfo> hosts, List<Row> rows) {
     boolean passed =
         rows.stream().anyMatch(row -> row.result() == Row.Result.PASSED)
             && rows.stream().noneMatch(row -> row.result() == Row.Result.FAILED);
-    return new Evidence(
+    return new ReportData(
         FORMAT,
         Instant.now().truncatedTo(ChronoUnit.SECONDS).toString(),
         finished ? passed ? PASSED : "failed" : "unfinished",

@@ -20,7 +20,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Reads over tcp, through a proxy that can do damage. */
-final class SideTest {
+final class ReadCheckerTest {
   private static final int SLAB = 512 << 10;
 
   private final Settings settings =
@@ -34,11 +34,11 @@ final class SideTest {
   private final Proxy proxy = new Proxy(server.ticket().address());
   private final Ticket ticket = new Ticket(proxy.address(), server.ticket().secret());
 
-  SideTest() throws IOException {}
+  ReadCheckerTest() throws IOException {}
 
-  private Reader.Outcome check(PerfServer.Memory source) {
-    return new Side(settings, ticket, redactor)
-        .check(new Reader.Check(new Reader.Path("tcp", List.of()), source, HOST, SLAB, 1))
+  private HostReader.Outcome check(PerfServer.Memory source) {
+    return new ReadChecker(settings, ticket, redactor)
+        .check(new HostReader.Check(new HostReader.Path("tcp", List.of()), source, HOST, SLAB, 1))
         .join();
   }
 
@@ -53,12 +53,12 @@ final class SideTest {
   void oneFlippedByteFailsTheRow(PerfServer.Memory source) {
     // The first data connection follows the control connection, and starts with a large read.
     proxy.flipAfter(1, 100_000);
-    Reader.Outcome damaged = check(source);
+    HostReader.Outcome damaged = check(source);
     assertThat(proxy.struck()).isOne();
     assertThat(damaged.failure()).startsWith("the wrong bytes arrived: 1 of ");
     assertThat(damaged.measured()).isNull();
 
-    Reader.Outcome sound = check(source);
+    HostReader.Outcome sound = check(source);
     assertThat(sound.failure()).isNull();
     assertThat(requireNonNull(sound.measured()).verifiedBytes()).isGreaterThan(4 * SLAB);
   }
@@ -66,7 +66,7 @@ final class SideTest {
   @Test
   void aConnectionThatBreaksFailsTheRow() {
     proxy.cutAfter(1, 100_000);
-    Reader.Outcome outcome = check(HOST);
+    HostReader.Outcome outcome = check(HOST);
     assertThat(proxy.struck()).isOne();
     assertThat(outcome.failure()).isNotNull().doesNotContain("127.0.0.1");
   }
@@ -76,14 +76,17 @@ final class SideTest {
     server
         .scope()
         .handle(
-            Protocol.REACH,
+            ControlProtocol.PROBE,
             request ->
                 completedFuture(
-                    Protocol.encode(
-                        new Reader.Outcome("no\nResult: passed\033[2J at 192.0.2.9", null))));
-    server.scope().handle(Protocol.PING, request -> completedFuture(Protocol.encode("")));
-    try (Requester requester = new Requester(settings, ticket, redactor)) {
-      assertThat(requester.there().reach(new Reader.Path("tcp", List.of())).failure())
+                    ControlProtocol.encode(
+                        new HostReader.Outcome("no\nResult: passed\033[2J at 192.0.2.9", null))));
+    server
+        .scope()
+        .handle(ControlProtocol.PING, request -> completedFuture(ControlProtocol.encode("")));
+    try (ControlClient controlClient = new ControlClient(settings, ticket, redactor)) {
+      assertThat(
+              controlClient.remoteReader().probe(new HostReader.Path("tcp", List.of())).failure())
           .isEqualTo("no?Result: passed?[2J at [hidden]");
     }
   }

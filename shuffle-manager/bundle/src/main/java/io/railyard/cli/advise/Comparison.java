@@ -1,6 +1,6 @@
 package io.railyard.cli.advise;
 
-import io.railyard.cli.advise.Work.Figure;
+import io.railyard.cli.advise.TaskTotals.Metric;
 import io.railyard.cli.eventlog.EventLog;
 import java.io.IOException;
 import java.util.ArrayDeque;
@@ -20,7 +20,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Two runs of one job, side by side. It is also the JSON of {@code advise --compare}. */
-record Trial(Cost stock, Cost railyard, List<Row> stages, List<String> caveats, String verdict) {
+record Comparison(
+    Cost stock, Cost railyard, List<Row> stages, List<String> caveats, String verdict) {
   /** Both runs' stages are held. */
   static final int MAX_STAGES = 100_000;
 
@@ -30,8 +31,9 @@ record Trial(Cost stock, Cost railyard, List<Row> stages, List<String> caveats, 
   private static final double NOISE = 0.05;
 
   record Cost(long millis, long taskMillis, long shuffledBytes) {
-    static Cost of(long millis, Work work) {
-      return new Cost(millis, work.whole(Figure.TASK_MILLIS), work.whole(Figure.BYTES_WRITTEN));
+    static Cost of(long millis, TaskTotals totals) {
+      return new Cost(
+          millis, totals.rounded(Metric.TASK_MILLIS), totals.rounded(Metric.BYTES_WRITTEN));
     }
   }
 
@@ -42,7 +44,7 @@ record Trial(Cost stock, Cost railyard, List<Row> stages, List<String> caveats, 
       @Nullable Integer railyardId,
       @Nullable Cost stock,
       @Nullable Cost railyard) {
-    long weight() {
+    long maxTaskMillis() {
       return Math.max(
           stock == null ? 0 : stock.taskMillis(), railyard == null ? 0 : railyard.taskMillis());
     }
@@ -53,33 +55,33 @@ record Trial(Cost stock, Cost railyard, List<Row> stages, List<String> caveats, 
     final int id;
     final String callSite;
     final String name;
-    final Work work = new Work();
+    final TaskTotals totals = new TaskTotals();
     long millis;
 
-    Stage(StageRun first) {
+    Stage(StageAttempt first) {
       id = first.id;
       callSite = first.callSite;
       name = first.name;
     }
 
-    List<Object> exactly() {
+    List<Object> exactKey() {
       return List.of(
           callSite,
-          work.whole(Figure.INPUT_RECORDS),
-          work.whole(Figure.RECORDS_READ),
-          work.whole(Figure.RECORDS_WRITTEN));
+          totals.rounded(Metric.INPUT_RECORDS),
+          totals.rounded(Metric.RECORDS_READ),
+          totals.rounded(Metric.RECORDS_WRITTEN));
     }
 
-    List<Object> roughly() {
+    List<Object> looseKey() {
       return List.of(
           callSite,
-          work.whole(Figure.INPUT_RECORDS),
-          work.get(Figure.RECORDS_READ) > 0,
-          work.get(Figure.RECORDS_WRITTEN) > 0);
+          totals.rounded(Metric.INPUT_RECORDS),
+          totals.get(Metric.RECORDS_READ) > 0,
+          totals.get(Metric.RECORDS_WRITTEN) > 0);
     }
 
     Cost cost() {
-      return Cost.of(millis, work);
+      return Cost.of(millis, totals);
     }
   }
 
@@ -92,13 +94,13 @@ record Trial(Cost stock, Cost railyard, List<Row> stages, List<String> caveats, 
                 log,
                 attempt -> {
                   Stage stage = byId.computeIfAbsent(attempt.id, id -> new Stage(attempt));
-                  stage.work.add(attempt.work);
+                  stage.totals.add(attempt.totals);
                   stage.millis += attempt.submitted == 0 ? 0 : attempt.ended - attempt.submitted;
                   if (byId.size() > MAX_STAGES) {
                     throw new IllegalArgumentException(
                         log.path()
                             + ": --compare takes at most "
-                            + Text.count(MAX_STAGES)
+                            + Formats.count(MAX_STAGES)
                             + " stages");
                   }
                 });
@@ -113,12 +115,12 @@ record Trial(Cost stock, Cost railyard, List<Row> stages, List<String> caveats, 
     }
 
     boolean usedRailyard() {
-      return application.total.get(Figure.RAILYARD_BYTES) > 0;
+      return application.total.get(Metric.RAILYARD_BYTES) > 0;
     }
   }
 
   /** Throws {@link IllegalArgumentException} for a log that cannot be read. */
-  static Trial of(EventLog stockLog, EventLog railyardLog) {
+  static Comparison of(EventLog stockLog, EventLog railyardLog) {
     Run stock = Run.of(stockLog);
     Run railyard = Run.of(railyardLog);
     if (stock.usedRailyard() && !railyard.usedRailyard()) {
@@ -127,32 +129,34 @@ record Trial(Cost stock, Cost railyard, List<Row> stages, List<String> caveats, 
     }
     // Stages that run at the same time are numbered differently from run to run.
     List<Row> rows = new ArrayList<>();
-    match(stock.stages(), railyard.stages(), Stage::exactly, rows);
-    match(stock.stages(), railyard.stages(), Stage::roughly, rows);
+    match(stock.stages(), railyard.stages(), Stage::exactKey, rows);
+    match(stock.stages(), railyard.stages(), Stage::looseKey, rows);
     match(stock.stages(), railyard.stages(), stage -> stage.callSite, rows);
     rows.sort(Comparator.comparing(Row::stockId, Comparator.nullsLast(Comparator.naturalOrder())));
     stock.stages().forEach(left -> rows.add(new Row(left.name, left.id, null, left.cost(), null)));
     railyard
         .stages()
         .forEach(left -> rows.add(new Row(left.name, null, left.id, null, left.cost())));
-    return new Trial(
+    return new Comparison(
         stock.cost(), railyard.cost(), rows, caveats(stock, railyard), verdict(stock, railyard));
   }
 
   /** Moves the stages that agree in a key, in order, out of both sets. */
   private static void match(
       Set<Stage> stock, Set<Stage> railyard, Function<Stage, Object> key, List<Row> rows) {
-    Map<Object, Queue<Stage>> theirs = new HashMap<>();
+    Map<Object, Queue<Stage>> railyardByKey = new HashMap<>();
     railyard.forEach(
         stage ->
-            theirs.computeIfAbsent(key.apply(stage), unused -> new ArrayDeque<>(1)).add(stage));
+            railyardByKey
+                .computeIfAbsent(key.apply(stage), unused -> new ArrayDeque<>(1))
+                .add(stage));
     for (Stage stage : List.copyOf(stock)) {
-      Queue<Stage> alike = theirs.get(key.apply(stage));
-      Stage twin = alike == null ? null : alike.poll();
-      if (twin != null) {
+      Queue<Stage> candidates = railyardByKey.get(key.apply(stage));
+      Stage partner = candidates == null ? null : candidates.poll();
+      if (partner != null) {
         stock.remove(stage);
-        railyard.remove(twin);
-        rows.add(new Row(stage.name, stage.id, twin.id, stage.cost(), twin.cost()));
+        railyard.remove(partner);
+        rows.add(new Row(stage.name, stage.id, partner.id, stage.cost(), partner.cost()));
       }
     }
   }
@@ -169,12 +173,12 @@ record Trial(Cost stock, Cost railyard, List<Row> stages, List<String> caveats, 
           "Stages that ran only on stock: %d; only with Railyard: %d."
               .formatted(stock.stages().size(), railyard.stages().size()));
     }
-    long before = stock.application().total.whole(Figure.INPUT_RECORDS);
-    long after = railyard.application().total.whole(Figure.INPUT_RECORDS);
+    long before = stock.application().total.rounded(Metric.INPUT_RECORDS);
+    long after = railyard.application().total.rounded(Metric.INPUT_RECORDS);
     if (Math.abs(before - after) > before / 100) {
       lines.add(
           "The runs read %s and %s input records, so they may not be the same job."
-              .formatted(Text.count(before), Text.count(after)));
+              .formatted(Formats.count(before), Formats.count(after)));
     }
     return lines;
   }
@@ -188,7 +192,7 @@ record Trial(Cost stock, Cost railyard, List<Row> stages, List<String> caveats, 
         1 - (double) railyard.cost().taskMillis() / Math.max(1, stock.cost().taskMillis());
     return "With Railyard the tasks took %s %s time%s."
         .formatted(
-            Text.percent(Math.abs(gain)),
+            Formats.percent(Math.abs(gain)),
             gain < 0 ? "more" : "less",
             Math.abs(gain) < NOISE ? ", which two runs of the same can differ by" : "");
   }
@@ -208,14 +212,14 @@ record Trial(Cost stock, Cost railyard, List<Row> stages, List<String> caveats, 
             "Ratio",
             ""));
     table.add(cells(stock, railyard, "the whole application"));
-    Set<Row> heaviest =
+    Set<Row> costliest =
         Set.copyOf(
             stages.stream()
-                .sorted(Comparator.comparingLong(Row::weight).reversed())
+                .sorted(Comparator.comparingLong(Row::maxTaskMillis).reversed())
                 .limit(SHOWN)
                 .toList());
     stages.stream()
-        .filter(heaviest::contains)
+        .filter(costliest::contains)
         .forEach(
             row ->
                 table.add(
@@ -223,8 +227,9 @@ record Trial(Cost stock, Cost railyard, List<Row> stages, List<String> caveats, 
                         row.stock(),
                         row.railyard(),
                         "stage %s/%s: %s"
-                            .formatted(or(row.stockId()), or(row.railyardId()), row.name()))));
-    List<String> lines = new ArrayList<>(Text.table(table));
+                            .formatted(
+                                idOrDash(row.stockId()), idOrDash(row.railyardId()), row.name()))));
+    List<String> lines = new ArrayList<>(Formats.table(table));
     if (stages.size() > SHOWN) {
       lines.add(
           "These are the %d costliest of %d stages; --json has all."
@@ -235,15 +240,15 @@ record Trial(Cost stock, Cost railyard, List<Row> stages, List<String> caveats, 
     return lines;
   }
 
-  private static String or(@Nullable Integer id) {
+  private static String idOrDash(@Nullable Integer id) {
     return id == null ? "-" : id.toString();
   }
 
   private static List<String> cells(@Nullable Cost stock, @Nullable Cost railyard, String title) {
     return Stream.of(
-            pair(stock, railyard, Cost::millis, Text::time),
-            pair(stock, railyard, Cost::taskMillis, Text::time),
-            pair(stock, railyard, Cost::shuffledBytes, Text::size),
+            pair(stock, railyard, Cost::millis, Formats::time),
+            pair(stock, railyard, Cost::taskMillis, Formats::time),
+            pair(stock, railyard, Cost::shuffledBytes, Formats::size),
             List.of(title))
         .flatMap(List::stream)
         .toList();
@@ -259,6 +264,6 @@ record Trial(Cost stock, Cost railyard, List<Row> stages, List<String> caveats, 
     return List.of(
         stock == null ? "-" : format.apply(before),
         railyard == null ? "-" : format.apply(after),
-        Text.ratio(before, after));
+        Formats.ratio(before, after));
   }
 }

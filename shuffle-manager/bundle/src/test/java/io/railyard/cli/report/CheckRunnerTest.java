@@ -10,16 +10,16 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** The verdicts on hardware that the tests cannot have. Host A's reads are scripted. */
-final class SurveyTest {
+final class CheckRunnerTest {
   private final List<Row> rows = new ArrayList<>();
   private final List<List<String>> portsRead = new ArrayList<>();
   private String gpuSourceWay = "GPUDirect";
   private String brokenLane = "";
 
-  private final Reader reads =
-      new Reader() {
+  private final HostReader reads =
+      new HostReader() {
         @Override
-        public Outcome reach(Path path) {
+        public Outcome probe(Path path) {
           boolean cut = path.ports().contains("cut:1") || path.lane().equals(brokenLane);
           return new Outcome(cut ? "the trial read failed" : null, null);
         }
@@ -36,12 +36,12 @@ final class SurveyTest {
     return new RdmaPort(name, state, "", "", "", linkLayer, "", "", "", true);
   }
 
-  private static Host host(boolean gpu, RdmaPort... ports) {
+  private static HostInfo host(boolean gpu, RdmaPort... ports) {
     return host("verbs", gpu, ports);
   }
 
-  private static Host host(String lane, boolean gpu, RdmaPort... ports) {
-    return new Host(
+  private static HostInfo host(String lane, boolean gpu, RdmaPort... ports) {
+    return new HostInfo(
         "",
         "",
         "",
@@ -54,12 +54,12 @@ final class SurveyTest {
         List.of(lane),
         1,
         Map.of(),
-        new Findings(List.of(), null, null, List.of(), List.of(), null));
+        new DoctorResults(List.of(), null, null, List.of(), List.of(), null));
   }
 
-  private List<String> verbsRowsOfA(Host a, Host b, String source) {
-    new Survey(new Survey.Options(Duration.ZERO, 1, false, false), rows::add)
-        .run(new Survey.Party("A", a, reads), new Survey.Party("B", b, reads));
+  private List<String> verbsRowsOfA(HostInfo a, HostInfo b, String source) {
+    new CheckRunner(new CheckRunner.Options(Duration.ZERO, 1, false, false), rows::add)
+        .run(new CheckRunner.Peer("A", a, reads), new CheckRunner.Peer("B", b, reads));
     return rows.stream()
         .filter(row -> row.reader().equals("A") && row.lane().equals("verbs"))
         .filter(row -> List.of(source, Row.ANY).contains(row.source()))
@@ -68,13 +68,13 @@ final class SurveyTest {
   }
 
   private String result() {
-    return Evidence.of(true, false, 0, Map.of(), rows).result();
+    return ReportData.of(true, false, 0, Map.of(), rows).result();
   }
 
   @Test
   void aRailThatFailsFailsTheReportAndTheOthersStillRun() {
     RdmaPort good = port("good:1", "ACTIVE", "Ethernet");
-    Host a =
+    HostInfo a =
         host(
             false,
             port("cut:1", "ACTIVE", "Ethernet"),
@@ -96,23 +96,23 @@ final class SurveyTest {
 
   @Test
   void gpuDirectPasses() {
-    Host host = host(true, port("good:1", "ACTIVE", "InfiniBand"));
+    HostInfo host = host(true, port("good:1", "ACTIVE", "InfiniBand"));
     assertThat(verbsRowsOfA(host, host, "gpu")).containsExactly("good:1 PASSED", "good:1 PASSED");
     assertThat(result()).isEqualTo("passed");
   }
 
   @Test
   void stagingInSpiteOfGpuDirectFails() {
-    gpuSourceWay = Side.STAGED;
-    Host host = host(true, port("good:1", "ACTIVE", "InfiniBand"));
+    gpuSourceWay = ReadChecker.STAGED;
+    HostInfo host = host(true, port("good:1", "ACTIVE", "InfiniBand"));
     assertThat(verbsRowsOfA(host, host, "gpu"))
         .containsOnly("good:1 FAILED: host B has GPUDirect, and yet the bytes were staged there");
   }
 
   private List<String> failuresWithGpuOption(String lane, boolean gpu, String source) {
-    Host host = host(lane, gpu);
-    new Survey(new Survey.Options(Duration.ZERO, 1, true, true), rows::add)
-        .run(new Survey.Party("A", host, reads), new Survey.Party("B", host, reads));
+    HostInfo host = host(lane, gpu);
+    new CheckRunner(new CheckRunner.Options(Duration.ZERO, 1, true, true), rows::add)
+        .run(new CheckRunner.Peer("A", host, reads), new CheckRunner.Peer("B", host, reads));
     return rows.stream()
         .filter(row -> row.result() == Row.Result.FAILED && row.source().equals(source))
         .map(row -> String.valueOf(row.why()))
@@ -121,7 +121,7 @@ final class SurveyTest {
 
   @Test
   void stagingASlabOverCudaIpcFails() {
-    gpuSourceWay = Side.STAGED;
+    gpuSourceWay = ReadChecker.STAGED;
     assertThat(failuresWithGpuOption("cuda-ipc", true, "gpu"))
         .containsOnly("the bytes were staged through host memory");
   }

@@ -9,16 +9,16 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 
 /** Writes the bytes of one reply. */
-interface Filling {
-  void fill(Slice slice) throws IOException;
+interface ReplyWriter {
+  void write(Slice slice) throws IOException;
 
   /** The reply, once there is room for it. */
   static CompletableFuture<Payload> reply(
-      CompletableFuture<Slice> room, String header, Filling filling) {
-    return room.thenApply(
+      CompletableFuture<Slice> allocation, String header, ReplyWriter writer) {
+    return allocation.thenApply(
         slice -> {
           try (slice) {
-            filling.fill(slice);
+            writer.write(slice);
             return Payload.of(header.getBytes(UTF_8), slice.share());
           } catch (IOException e) {
             throw new CompletionException(e);

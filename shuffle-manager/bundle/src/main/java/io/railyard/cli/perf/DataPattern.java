@@ -4,7 +4,7 @@ import java.nio.ByteBuffer;
 import java.util.SplittableRandom;
 
 /** The made-up bytes that a {@link PerfServer} serves. Both sides can work them out. */
-final class Content {
+final class DataPattern {
   /** Varied bytes start at a position below this. */
   static final int POSITIONS = 4 << 20;
 
@@ -19,10 +19,10 @@ final class Content {
     static final byte[] BYTES = random(POSITIONS + MAX_VARIED);
   }
 
-  private Content() {}
+  private DataPattern() {}
 
   /** The same for every read, so that serving them costs nothing. */
-  static ByteBuffer steady(int length) {
+  static ByteBuffer repeating(int length) {
     byte[] period = random(PERIOD);
     ByteBuffer content = ByteBuffer.allocate(length);
     while (content.hasRemaining()) {

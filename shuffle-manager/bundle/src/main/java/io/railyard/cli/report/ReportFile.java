@@ -16,7 +16,7 @@ import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
 
 /** The report's file. It is a new or an empty one. A new one goes again if it stays empty. */
-final class Output implements AutoCloseable {
+final class ReportFile implements AutoCloseable {
   private static final DateTimeFormatter STAMP = DateTimeFormatter.ofPattern("uuuuMMdd-HHmmss");
 
   private final Path path;
@@ -24,7 +24,7 @@ final class Output implements AutoCloseable {
   private final boolean isNew;
 
   /** In a folder, the file is named after the time. */
-  Output(Path typed, boolean json) {
+  ReportFile(Path typed, boolean json) {
     String name =
         "railyard-report-"
             + STAMP.format(ZonedDateTime.now(ZoneOffset.UTC))
@@ -57,9 +57,10 @@ final class Output implements AutoCloseable {
   }
 
   /** Replaces what was written before. */
-  void write(Evidence evidence) {
+  void write(ReportData data) {
     try {
-      Files.writeString(path, json ? Conventions.JSON.toJson(evidence) + "\n" : Text.of(evidence));
+      Files.writeString(
+          path, json ? Conventions.JSON.toJson(data) + "\n" : ReportFormatter.of(data));
     } catch (IOException e) {
       throw new UncheckedIOException("cannot write " + path + ": " + e.getMessage(), e);
     }

@@ -24,9 +24,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The walk through every direction, lane, rail and kind of memory, and the verdict on each. */
-final class Survey {
+final class CheckRunner {
   /** One of the two hosts. */
-  record Party(String name, Host host, Reader reads) {}
+  record Peer(String name, HostInfo host, HostReader reads) {}
 
   /**
    * What the command line asked for.
@@ -41,21 +41,22 @@ final class Survey {
   /** A shuffle's usual chunk, and the smallest slab of a GPU. */
   static final int DEFAULT_READ_BYTES = 2 << 20;
 
-  private record Ends(PerfServer.Memory source, PerfServer.Memory target) {}
+  private record MemoryPair(PerfServer.Memory source, PerfServer.Memory target) {}
 
   /** Managed memory is always staged, so staging is checked where there is GPUDirect too. */
-  private static final List<Ends> ENDS =
+  private static final List<MemoryPair> DEFAULT_PAIRS =
       List.of(
-          new Ends(HOST, HOST),
-          new Ends(FILE, HOST),
-          new Ends(GPU, GPU),
-          new Ends(GPU, HOST),
-          new Ends(HOST, GPU),
-          new Ends(MANAGED, MANAGED));
+          new MemoryPair(HOST, HOST),
+          new MemoryPair(FILE, HOST),
+          new MemoryPair(GPU, GPU),
+          new MemoryPair(GPU, HOST),
+          new MemoryPair(HOST, GPU),
+          new MemoryPair(MANAGED, MANAGED));
 
-  private static final List<Ends> ALL_GPU_ENDS =
+  private static final List<MemoryPair> ALL_GPU_PAIRS =
       Stream.of(HOST, GPU, MANAGED, JOB)
-          .flatMap(source -> Stream.of(HOST, GPU, MANAGED).map(target -> new Ends(source, target)))
+          .flatMap(
+              source -> Stream.of(HOST, GPU, MANAGED).map(target -> new MemoryPair(source, target)))
           .toList();
 
   /** These need more than two hosts that allow them, so it is no fault if they do not reach. */
@@ -63,33 +64,33 @@ final class Survey {
 
   private static final String VERBS = "verbs";
   private static final String CUDA_IPC = "cuda-ipc";
-  private static final String CUT_SHORT = "the two sides had lost each other";
+  private static final String PEER_LOST = "the two sides had lost each other";
 
   private final Options options;
-  private final List<Ends> pairs;
+  private final List<MemoryPair> pairs;
   private final Consumer<Row> rows;
-  private boolean lost;
+  private boolean peerLost;
 
-  Survey(Options options, Consumer<Row> rows) {
+  CheckRunner(Options options, Consumer<Row> rows) {
     this.options = options;
-    this.pairs = options.gpu() ? ALL_GPU_ENDS : ENDS;
+    this.pairs = options.gpu() ? ALL_GPU_PAIRS : DEFAULT_PAIRS;
     this.rows = rows;
   }
 
-  void run(Party a, Party b) {
+  void run(Peer a, Peer b) {
     new Direction(a, b).run();
     new Direction(b, a).run();
   }
 
   private interface Step {
-    Reader.Outcome take() throws IOException;
+    HostReader.Outcome runStep() throws IOException;
   }
 
   private final class Direction {
-    private final Party reader;
-    private final Party owner;
+    private final Peer reader;
+    private final Peer owner;
 
-    Direction(Party reader, Party owner) {
+    Direction(Peer reader, Peer owner) {
       this.reader = reader;
       this.owner = owner;
     }
@@ -97,65 +98,73 @@ final class Survey {
     void run() {
       String doctor = reader.host().doctor().failure();
       if (doctor != null) {
-        tell(ANY, ANY, FAILED, "doctor could not run on host " + reader.name() + ": " + doctor);
+        addLaneRow(
+            ANY, ANY, FAILED, "doctor could not run on host " + reader.name() + ": " + doctor);
       }
       // Every lane starts with a connection, so one that cannot be opened is waited for only once.
-      String unreached =
-          lost
-              ? CUT_SHORT
-              : take(() -> reader.reads().reach(new Reader.Path("tcp", List.of()))).failure();
-      if (unreached != null) {
-        tell(ANY, ANY, unreached.equals(CUT_SHORT) ? NOT_RUN : FAILED, unreached);
+      String connectFailure =
+          peerLost
+              ? PEER_LOST
+              : runStep(() -> reader.reads().probe(new HostReader.Path("tcp", List.of())))
+                  .failure();
+      if (connectFailure != null) {
+        addLaneRow(ANY, ANY, connectFailure.equals(PEER_LOST) ? NOT_RUN : FAILED, connectFailure);
         return;
       }
       for (String lane : PerfPlan.LANES) {
-        Party barring = reader.host().lanes().contains(lane) ? owner : reader;
-        if (!barring.host().lanes().contains(lane)) {
-          tell(lane, ANY, NOT_RUN, "host " + barring.name() + "'s lanes setting omits it");
+        Peer omitting = reader.host().lanes().contains(lane) ? owner : reader;
+        if (!omitting.host().lanes().contains(lane)) {
+          addLaneRow(lane, ANY, NOT_RUN, "host " + omitting.name() + "'s lanes setting omits it");
         } else if (lane.equals(VERBS)) {
           checkPorts();
         } else {
-          var unused = check(new Reader.Path(lane, List.of()), ALL);
+          var unused = check(new HostReader.Path(lane, List.of()), ALL);
         }
       }
-      for (Ends ends : pairs) {
-        Party lacking = lackingGpu(ends);
-        if (lacking != null) {
-          add(ANY, ANY, ends, options.gpu() ? FAILED : NOT_RUN, lacks(lacking, "GPU", "gpu"), null);
+      for (MemoryPair pair : pairs) {
+        Peer withoutGpu = peerWithoutGpu(pair);
+        if (withoutGpu != null) {
+          add(
+              ANY,
+              ANY,
+              pair,
+              options.gpu() ? FAILED : NOT_RUN,
+              describeMissing(withoutGpu, "GPU", "gpu"),
+              null);
         }
       }
     }
 
     private void checkPorts() {
       if (reader.host().rdmaPorts().isEmpty()) {
-        tell(VERBS, ANY, NOT_RUN, lacks(reader, "RDMA", VERBS));
+        addLaneRow(VERBS, ANY, NOT_RUN, describeMissing(reader, "RDMA", VERBS));
       }
       List<String> working = new ArrayList<>();
       for (RdmaPort port : reader.host().rdmaPorts()) {
-        String why = unshared(port);
+        String why = whyUnusable(port);
         if (why != null) {
-          tell(VERBS, port.name(), NOT_RUN, why);
-        } else if (check(new Reader.Path(VERBS, List.of(port.name())), port.name())) {
+          addLaneRow(VERBS, port.name(), NOT_RUN, why);
+        } else if (check(new HostReader.Path(VERBS, List.of(port.name())), port.name())) {
           working.add(port.name());
         }
       }
       if (working.size() > 1) {
-        var unused = check(new Reader.Path(VERBS, working), ALL);
+        var unused = check(new HostReader.Path(VERBS, working), ALL);
       } else if (reader.host().rdmaPorts().size() > 1) {
-        tell(VERBS, ALL, NOT_RUN, lost ? CUT_SHORT : "fewer than two ports passed alone");
+        addLaneRow(VERBS, ALL, NOT_RUN, peerLost ? PEER_LOST : "fewer than two ports passed alone");
       }
       if (!working.isEmpty() && reader.host().gpu() != null && !reader.host().gpuDirect()) {
-        add(VERBS, ANY, new Ends(GPU, GPU), NOT_RUN, noGpuDirect(), null);
+        add(VERBS, ANY, new MemoryPair(GPU, GPU), NOT_RUN, noGpuDirect(), null);
       }
     }
 
     private String noGpuDirect() {
       return isEncrypted()
           ? "encryption rules GPUDirect out"
-          : lacks(reader, "GPUDirect", "gpudirect");
+          : describeMissing(reader, "GPUDirect", "gpudirect");
     }
 
-    private @Nullable String unshared(RdmaPort port) {
+    private @Nullable String whyUnusable(RdmaPort port) {
       if (!port.isUsable()) {
         return port.allowed() ? "the port is " + port.state() : "verbs.devices omits it";
       }
@@ -166,66 +175,67 @@ final class Survey {
     }
 
     /** Returns whether host memory was read as it should be. */
-    private boolean check(Reader.Path path, String rail) {
+    private boolean check(HostReader.Path path, String rail) {
       String lane = path.lane();
-      if (lost) {
-        tell(lane, rail, NOT_RUN, CUT_SHORT);
+      if (peerLost) {
+        addLaneRow(lane, rail, NOT_RUN, PEER_LOST);
         return false;
       }
-      String obstacle = take(() -> reader.reads().reach(path)).failure();
-      if (obstacle != null) {
+      String probeFailure = runStep(() -> reader.reads().probe(path)).failure();
+      if (probeFailure != null) {
         boolean required =
             !SAME_HOST.contains(lane)
                 || (lane.equals(CUDA_IPC) && options.gpu() && options.oneHost());
-        tell(lane, rail, required || lost ? FAILED : NOT_RUN, obstacle);
+        addLaneRow(lane, rail, required || peerLost ? FAILED : NOT_RUN, probeFailure);
         return false;
       }
       boolean works = false;
-      for (Ends ends : pairs) {
+      for (MemoryPair pair : pairs) {
         // For host memory, cuda-ipc is only shm by another name.
-        boolean redundant = lane.equals(CUDA_IPC) && !ends.source().onGpu();
-        if (lackingGpu(ends) == null && (options.gpu() || !redundant)) {
-          works |= check(path, rail, ends) && ends.equals(ENDS.get(0));
+        boolean redundant = lane.equals(CUDA_IPC) && !pair.source().onGpu();
+        if (peerWithoutGpu(pair) == null && (options.gpu() || !redundant)) {
+          works |= check(path, rail, pair) && pair.equals(DEFAULT_PAIRS.get(0));
         }
       }
       return works;
     }
 
-    private boolean check(Reader.Path path, String rail, Ends ends) {
-      if (lost) {
-        add(path.lane(), rail, ends, NOT_RUN, CUT_SHORT, null);
+    private boolean check(HostReader.Path path, String rail, MemoryPair pair) {
+      if (peerLost) {
+        add(path.lane(), rail, pair, NOT_RUN, PEER_LOST, null);
         return false;
       }
-      Reader.Check check =
-          new Reader.Check(
-              path, ends.source(), ends.target(), readBytes(ends), options.time().toMillis());
-      Reader.Outcome outcome = take(() -> reader.reads().check(check));
+      HostReader.Check check =
+          new HostReader.Check(
+              path, pair.source(), pair.target(), readBytes(pair), options.time().toMillis());
+      HostReader.Outcome outcome = runStep(() -> reader.reads().check(check));
       Row.Measured measured = outcome.measured();
       String why = outcome.failure();
       if (why == null && measured != null) {
         why =
             path.lane().equals(VERBS)
-                ? needlessStaging(ends, measured)
-                : unexpectedStaging(path.lane(), ends, measured);
+                ? checkGpuDirect(pair, measured)
+                : checkStaging(path.lane(), pair, measured);
       }
-      add(path.lane(), rail, ends, why == null ? PASSED : FAILED, why, measured);
+      add(path.lane(), rail, pair, why == null ? PASSED : FAILED, why, measured);
       return why == null;
     }
 
     /** The served file is small, and some hosts have little managed memory. */
-    private int readBytes(Ends ends) {
-      boolean small = ends.source() == FILE || ends.source() == MANAGED || ends.target() == MANAGED;
+    private int readBytes(MemoryPair pair) {
+      boolean small = pair.source() == FILE || pair.source() == MANAGED || pair.target() == MANAGED;
       int size = Math.min(options.readBytes(), owner.host().slabBytes());
       return small ? Math.min(size, DEFAULT_READ_BYTES) : size;
     }
 
     /** Outside verbs, only a read from a GPU slab over cuda-ipc may avoid staging, and it must. */
-    private @Nullable String unexpectedStaging(String lane, Ends ends, Row.Measured measured) {
+    private @Nullable String checkStaging(String lane, MemoryPair pair, Row.Measured measured) {
       boolean expected =
-          (ends.source().onGpu() || ends.target().onGpu())
-              && (isEncrypted() || !(lane.equals(CUDA_IPC) && ends.source() == GPU));
+          (pair.source().onGpu() || pair.target().onGpu())
+              && (isEncrypted() || !(lane.equals(CUDA_IPC) && pair.source() == GPU));
       boolean staged =
-          measured.sourceWay().equals(Side.STAGED) || measured.targetWay().equals(Side.STAGED);
+          measured.sourceWay().equals(ReadChecker.STAGED)
+              || measured.targetWay().equals(ReadChecker.STAGED);
       if (staged == expected) {
         return null;
       }
@@ -237,48 +247,48 @@ final class Survey {
     }
 
     /** Bytes that were staged out of one GPU are staged into the other too. */
-    private @Nullable String needlessStaging(Ends ends, Row.Measured measured) {
-      boolean fromGpu = ends.source() == GPU && owner.host().gpuDirect();
+    private @Nullable String checkGpuDirect(MemoryPair pair, Row.Measured measured) {
+      boolean fromGpu = pair.source() == GPU && owner.host().gpuDirect();
       boolean intoGpu =
-          ends.target() == GPU && reader.host().gpuDirect() && (fromGpu || ends.source() == HOST);
-      Party refusing =
-          fromGpu && measured.sourceWay().equals(Side.STAGED)
+          pair.target() == GPU && reader.host().gpuDirect() && (fromGpu || pair.source() == HOST);
+      Peer stagingPeer =
+          fromGpu && measured.sourceWay().equals(ReadChecker.STAGED)
               ? owner
-              : intoGpu && measured.targetWay().equals(Side.STAGED) ? reader : null;
-      return refusing == null
+              : intoGpu && measured.targetWay().equals(ReadChecker.STAGED) ? reader : null;
+      return stagingPeer == null
           ? null
-          : "host " + refusing.name() + " has GPUDirect, and yet the bytes were staged there";
+          : "host " + stagingPeer.name() + " has GPUDirect, and yet the bytes were staged there";
     }
 
-    private @Nullable Party lackingGpu(Ends ends) {
-      if (ends.source().onGpu() && owner.host().gpu() == null) {
+    private @Nullable Peer peerWithoutGpu(MemoryPair pair) {
+      if (pair.source().onGpu() && owner.host().gpu() == null) {
         return owner;
       }
-      return ends.target().onGpu() && reader.host().gpu() == null ? reader : null;
+      return pair.target().onGpu() && reader.host().gpu() == null ? reader : null;
     }
 
-    private static String lacks(Party party, String what, String check) {
+    private static String describeMissing(Peer peer, String what, String check) {
       return "host %s has no %s: %s"
-          .formatted(party.name(), what, party.host().doctor().cause(check));
+          .formatted(peer.name(), what, peer.host().doctor().cause(check));
     }
 
-    private Reader.Outcome take(Step step) {
+    private HostReader.Outcome runStep(Step step) {
       try {
-        return step.take();
+        return step.runStep();
       } catch (IOException e) {
-        lost = true;
-        return new Reader.Outcome(Futures.describe(e), null);
+        peerLost = true;
+        return new HostReader.Outcome(Futures.describe(e), null);
       }
     }
 
-    private void tell(String lane, String rail, Row.Result result, String why) {
+    private void addLaneRow(String lane, String rail, Row.Result result, String why) {
       rows.accept(new Row(reader.name(), lane, rail, ANY, ANY, result, why, null));
     }
 
     private void add(
         String lane,
         String rail,
-        Ends ends,
+        MemoryPair pair,
         Row.Result result,
         @Nullable String why,
         Row.@Nullable Measured measured) {
@@ -287,8 +297,8 @@ final class Survey {
               reader.name(),
               lane,
               rail,
-              ends.source().toString(),
-              ends.target().toString(),
+              pair.source().toString(),
+              pair.target().toString(),
               result,
               why,
               measured));

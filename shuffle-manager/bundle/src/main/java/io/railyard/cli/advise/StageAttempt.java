@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * One attempt of a stage. Logs name no shuffles, and adaptive execution renumbers map stages, so a
  * shuffle is known here by the RDD that it was written from.
  */
-final class StageRun {
+final class StageAttempt {
   private static final int MAX_NAME = 100;
   private static final Pattern SCAN = Pattern.compile("\"name\":\"((?:Batch)?Scan [^\"]*)");
 
@@ -27,25 +27,25 @@ final class StageRun {
   final String name;
 
   final long submitted;
-  final Work work = new Work();
+  final TaskTotals totals = new TaskTotals();
 
   /** The stage's last RDD. */
-  final int writes;
+  final int outputRdd;
 
   /** The parents of its RDDs that lie in other stages. */
-  final List<Integer> reads;
+  final List<Integer> inputRdds;
 
   long ended;
 
-  StageRun(Event.Stage stage, Event.@Nullable Job job) {
+  StageAttempt(Event.Stage stage, Event.@Nullable Job job) {
     id = stage.id();
     callSite = shortened(requireNonNullElse(stage.name(), "")).intern();
     submitted = stage.submitted();
     ended = submitted;
     List<Event.Rdd> rdds = requireNonNullElse(stage.rdds(), List.of());
     Set<Integer> own = rdds.stream().map(Event.Rdd::id).collect(Collectors.toSet());
-    writes = own.stream().mapToInt(Integer::intValue).max().orElse(-1);
-    reads =
+    outputRdd = own.stream().mapToInt(Integer::intValue).max().orElse(-1);
+    inputRdds =
         rdds.stream()
             .flatMap(rdd -> requireNonNullElse(rdd.parents(), List.<Integer>of()).stream())
             .filter(parent -> !own.contains(parent))

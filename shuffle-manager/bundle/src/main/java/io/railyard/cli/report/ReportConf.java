@@ -25,15 +25,15 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** One side's configuration: what it runs on, what it may tell, and what it must hide. */
-final class Setup {
+final class ReportConf {
   static final Parameter<?> DEVICES = SparkValues.REGISTRY.find("verbs.devices").orElseThrow();
 
-  private static final Duration LONGEST_WAIT = Duration.ofSeconds(30);
+  private static final Duration MAX_DEFAULT_TIMEOUT = Duration.ofSeconds(30);
   private static final Pattern SCHEME = Pattern.compile("[a-z][a-z0-9]{0,7}:(?=/)");
 
   private final Conf conf;
 
-  Setup(Conf conf) {
+  ReportConf(Conf conf) {
     this.conf = conf;
   }
 
@@ -47,8 +47,9 @@ final class Setup {
   private static Settings adapt(Settings given) {
     Settings settings = PerfPlan.adapt(given);
     for (Parameter<Duration> wait : List.of(Parameters.TIMEOUT, Parameters.CONNECT_TIMEOUT)) {
-      if (!isOurs(given.source(wait)) && given.get(wait).compareTo(LONGEST_WAIT) > 0) {
-        settings = PerfPlan.with(settings, wait, LONGEST_WAIT.toSeconds() + "s");
+      if (!isRailyardKey(given.source(wait))
+          && given.get(wait).compareTo(MAX_DEFAULT_TIMEOUT) > 0) {
+        settings = PerfPlan.with(settings, wait, MAX_DEFAULT_TIMEOUT.toSeconds() + "s");
       }
     }
     return settings;
@@ -68,7 +69,7 @@ final class Setup {
   }
 
   /** Railyard's settings that differ from their defaults, without any text of the user's own. */
-  Map<String, String> shown() {
+  Map<String, String> settingsForReport() {
     Map<String, String> shown = new TreeMap<>();
     for (Parameter<?> parameter : changed()) {
       String text = conf.settings().text(parameter);
@@ -84,7 +85,7 @@ final class Setup {
    * What Spark would give an executor on another host: the settings, and not the variables. The
    * backup plays no part, and its location is private.
    */
-  Map<String, String> shared() {
+  Map<String, String> settingsForServer() {
     Map<String, String> shared = new TreeMap<>();
     changed().stream()
         .filter(parameter -> !parameter.equals(SparkValues.BACKUP))
@@ -97,8 +98,8 @@ final class Setup {
   Redactor redactor(String... hosts) {
     Map<String, String> foreign = new HashMap<>(System.getenv());
     foreign.putAll(conf.entries());
-    foreign.keySet().removeIf(Setup::isOurs);
-    List<String> values = new ArrayList<>(Redactor.telling(foreign));
+    foreign.keySet().removeIf(ReportConf::isRailyardKey);
+    List<String> values = new ArrayList<>(Redactor.sensitiveValues(foreign));
     changed().stream().filter(this::isPrivate).map(conf.settings()::text).forEach(values::add);
     Stream.of("user.name", "user.home", "user.dir", "java.home", "java.io.tmpdir")
         .map(System::getProperty)
@@ -122,7 +123,7 @@ final class Setup {
     }
   }
 
-  private static boolean isOurs(String key) {
+  private static boolean isRailyardKey(String key) {
     return SparkValues.REGISTRY.parameters().stream()
         .anyMatch(
             parameter ->
