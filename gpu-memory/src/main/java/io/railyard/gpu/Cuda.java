@@ -39,7 +39,7 @@ final class Cuda {
     return new CUdeviceptr().withByteOffset(address);
   }
 
-  /** For calls that refuse a pointer whose address is all offset. */
+  /** Wraps a host address, for JCuda calls that refuse a null pointer with an offset. */
   static Pointer host(long address) {
     return new RawPointer(address);
   }

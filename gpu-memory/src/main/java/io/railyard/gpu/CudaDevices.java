@@ -53,7 +53,10 @@ final class CudaDevices {
     }
   }
 
-  /** CUDA does not tell an instance's position, and a guess could take another executor's. */
+  /**
+   * Accepts a MIG position only if it names the sole visible device. CUDA does not report
+   * positions, and a guess could take another executor's instance.
+   */
   private static int requireSoleInstance(String wanted, int count) throws IOException {
     if (count != 1
         || Stream.of("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")
@@ -68,7 +71,10 @@ final class CudaDevices {
     return 0;
   }
 
-  /** An instance also answers to its GPU's UUID, which is what nvidia-smi's queries print. */
+  /**
+   * Returns a device's UUIDs. A MIG instance also matches its GPU's UUID, which nvidia-smi's
+   * queries print.
+   */
   private static List<String> uuids(CUdevice device, NativeLibrary driver) throws IOException {
     CUuuid whole = new CUuuid();
     Cuda.check("cuDeviceGetUuid", () -> cuDeviceGetUuid(whole, device));

@@ -48,7 +48,10 @@ import org.jspecify.annotations.Nullable;
 final class CudaDriver extends VendorDriver<CUstream> {
   private static final int CACHED_ALLOCATIONS = 1024;
 
-  /** The newest function that is called through JCuda, where a missing one would end the JVM. */
+  /**
+   * The newest function that we call through JCuda. It is looked up first, because JCuda crashes
+   * the JVM on a missing function.
+   */
   private static final String NEWEST_SYMBOL = "cuIpcOpenMemHandle_v2";
 
   private static final CUcontext NO_CONTEXT = new CUcontext();
@@ -59,7 +62,7 @@ final class CudaDriver extends VendorDriver<CUstream> {
   private final boolean concurrentManagedAccess;
   private final CUcontext context = new CUcontext();
 
-  /** By buffer id and not by address, because the driver reuses addresses. */
+  /** Keyed by buffer id and not by address, because the driver reuses addresses. */
   private final SharedCache<Long, Allocation> allocations =
       new SharedCache<>(CACHED_ALLOCATIONS, allocation -> {});
 

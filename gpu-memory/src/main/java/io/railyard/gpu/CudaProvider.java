@@ -15,7 +15,10 @@ public final class CudaProvider implements GpuDriver.Provider {
     return load(device);
   }
 
-  /** After the first failure the JVM would say only that the class is missing. */
+  /**
+   * Remembers the first failure, because on later attempts the JVM says only that the class is
+   * missing.
+   */
   private static synchronized GpuDriver load(String device) throws IOException {
     if (failure == null) {
       try {

@@ -11,7 +11,7 @@ import java.util.stream.IntStream;
 final class DeviceNames {
   private final List<List<String>> devices = new ArrayList<>();
 
-  /** Adds the next device, with every UUID that it answers to. Messages show the first. */
+  /** Adds the next device, with every UUID that identifies it. Messages show the first. */
   void add(List<String> uuids) {
     devices.add(uuids);
   }

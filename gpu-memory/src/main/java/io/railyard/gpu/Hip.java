@@ -19,7 +19,10 @@ final class Hip {
   private static final int MIN_MAJOR_VERSION = 6;
   private static final int MAX_MAJOR_VERSION = 7;
 
-  /** Where a call leaves its results. Narrow ones land in the low bytes of a zeroed word. */
+  /**
+   * A buffer for a call's output parameters. A narrow value lands in the low bytes of a zeroed
+   * word.
+   */
   record Results(ByteBuffer bytes, long address) {
     static final int SIZE = 256;
 
@@ -70,7 +73,7 @@ final class Hip {
             requireNonNull(functions.get(Function.IPC_OPEN_HANDLE)), HipAbi.HANDLE_BYTES);
   }
 
-  /** Zeroed, and this thread's until it asks again. */
+  /** Returns this thread's buffer, zeroed. It is valid until the thread calls this method again. */
   static Results results() {
     Results results = RESULTS.get();
     results.bytes().put(0, ZEROS);
@@ -92,7 +95,9 @@ final class Hip {
     return clearLastError((int) invoke(function, arguments));
   }
 
-  /** From ROCm 7 a thread keeps its last error, and the job would take ours for its kernel's. */
+  /**
+   * Since ROCm 7 a thread keeps its last error. Clear ours, or the job would blame its own kernel.
+   */
   private int clearLastError(int result) {
     if (result != HipAbi.SUCCESS) {
       var unused = invoke(Function.GET_LAST_ERROR);
@@ -111,7 +116,7 @@ final class Hip {
     check(function.symbol, result(function, arguments));
   }
 
-  /** Calls a function whose first parameter is where it leaves a result, and the rest follow. */
+  /** Calls a function whose first parameter is an output pointer, followed by {@code rest}. */
   Results get(Function function, long... rest) throws IOException {
     Results results = results();
     long[] arguments = new long[1 + rest.length];

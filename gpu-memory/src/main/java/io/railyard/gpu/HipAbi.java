@@ -4,8 +4,8 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 
 /**
- * The parts of {@code hip_runtime_api.h} that we use, in ROCm 6 and 7. A test holds each to the
- * header.
+ * The parts of {@code hip_runtime_api.h} that we use, in ROCm 6 and 7. A test checks each against
+ * the header.
  */
 final class HipAbi {
   /** C expressions, and the value that each must have. */

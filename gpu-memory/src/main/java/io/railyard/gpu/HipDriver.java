@@ -11,7 +11,7 @@ import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** One AMD GPU. A stream is its address. */
+/** One AMD GPU. A stream is represented by its native address. */
 final class HipDriver extends VendorDriver<Long> {
   private static final Path KERNEL_DRIVER = Path.of("/dev/kfd");
 
@@ -134,7 +134,7 @@ final class HipDriver extends VendorDriver<Long> {
     }
     hip.check(Function.POINTER_GET_ATTRIBUTE.symbol, result);
     long id = buffer.word(0);
-    // It gives managed memory the host's type.
+    // HIP reports managed memory as host memory, so ask about it separately.
     boolean managed = attribute(address, HipAbi.IS_MANAGED) != 0;
     if (!managed && attribute(address, HipAbi.MEMORY_TYPE) != HipAbi.DEVICE_MEMORY) {
       return new Allocation(id, address, 0, MemoryType.HOST);

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 public final class HipProvider implements GpuDriver.Provider {
   private static final String USUAL_HOME = "/opt/rocm";
 
-  /** The last two find a release that is not supported, so that it can be named. */
+  /** The last two names find unsupported releases, so that the error can state the version. */
   private static final List<String> NAMES =
       List.of("libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so", "libamdhip64.so.5");
 
@@ -27,7 +27,10 @@ public final class HipProvider implements GpuDriver.Provider {
     return HipDriver.open(new Hip(find(System.getenv("ROCM_PATH"))), device);
   }
 
-  /** ROCm's installer may leave the dynamic linker unaware of its folder. */
+  /**
+   * Looks under ROCM_PATH, on the library path, and then in /opt/rocm, which the linker may not
+   * search.
+   */
   static NativeLibrary find(@Nullable String home) throws IOException {
     Optional<Path> named = home == null || home.isEmpty() ? Optional.empty() : under(home);
     if (named.isPresent()) {
@@ -41,7 +44,7 @@ public final class HipProvider implements GpuDriver.Provider {
       try {
         return NativeLibrary.open(name);
       } catch (IOException e) {
-        // The linker blames the bare name only if it found no such file.
+        // The linker's error has the bare name only if the file is missing. Keep any other error.
         failure = String.valueOf(e.getMessage()).contains(": " + name + ": ") ? failure : e;
       }
     }

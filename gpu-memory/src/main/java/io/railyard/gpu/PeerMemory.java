@@ -9,8 +9,8 @@ import java.nio.file.Path;
 import java.util.stream.Stream;
 
 /**
- * Whether the kernel lets an RDMA device register a vendor's GPU memory. A wrong yes costs one
- * refused registration for each slab, which is then staged.
+ * Whether the kernel lets an RDMA device register a vendor's GPU memory. A false positive costs one
+ * refused registration for each slab, whose bytes are then staged.
  */
 record PeerMemory(Path root) {
   static final PeerMemory HOST = new PeerMemory(Path.of("/"));

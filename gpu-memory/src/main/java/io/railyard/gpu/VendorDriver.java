@@ -10,8 +10,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What the vendors' drivers do alike. A device is current on a thread only during a call, so a
- * job's own choice is never disturbed.
+ * The code that the CUDA and HIP drivers share. Our device is current on a thread only during a
+ * call, so the job's own current device is never disturbed.
  *
  * @param <S> a stream
  */
@@ -28,10 +28,13 @@ abstract sealed class VendorDriver<S> implements GpuDriver permits CudaDriver, H
 
   private final Queue<S> streams = new ConcurrentLinkedQueue<>();
 
-  /** Makes the device current for the call, and then puts back what was. */
+  /** Makes the device current for the call, and then restores the previous one. */
   abstract <T> T callOnDevice(Call<T> call) throws IOException;
 
-  /** A stream that never waits for the job's. This and the next three need the device current. */
+  /**
+   * Creates a stream that never waits for the job's streams. The device must be current for this
+   * method, {@link #enqueue} and {@link #await}.
+   */
   abstract S newStream() throws IOException;
 
   abstract void enqueue(Move move, S stream) throws IOException;
@@ -69,8 +72,8 @@ abstract sealed class VendorDriver<S> implements GpuDriver permits CudaDriver, H
               enqueue(move, stream);
             }
           } finally {
-            // After a refusal too: the copies before it still write to memory that is about to be
-            // reused.
+            // Wait even if a copy was refused: the earlier copies are still writing to memory that
+            // is about to be reused.
             await(stream);
             streams.add(stream);
           }

@@ -11,7 +11,10 @@ import io.railyard.transport.util.PeerText;
 import java.util.Map;
 import picocli.CommandLine;
 
-/** The command line's options in common, and how its errors are shown. */
+/**
+ * The top-level command. It lists the subcommands, and turns their exceptions into messages and
+ * exit codes.
+ */
 @CommandLine.Command(
     name = "railyard",
     description = "Shows what Railyard does on this host, and why.",
@@ -21,7 +24,7 @@ import picocli.CommandLine;
     scope = CommandLine.ScopeType.INHERIT)
 final class Commands implements CommandLine.IVersionProvider {
   static int run(String[] args) {
-    // The commands say themselves why a lane is off.
+    // Hide warnings, because the commands print their own explanation of why a lane is off.
     Map.of("defaultLogLevel", "error", "showThreadName", "false", "showLogName", "false")
         .forEach(
             (name, value) ->

@@ -9,8 +9,9 @@ import java.net.URL;
 import java.net.URLClassLoader;
 
 /**
- * What {@code java -jar} runs. The commands' libraries lie in a folder of the jar, where they
- * cannot clash with a host's own, so this only makes the class loader that sees them.
+ * What {@code java -jar} runs. The commands' libraries are in a folder inside the jar, where they
+ * cannot clash with Spark's or Hadoop's. This class creates a class loader that sees them, and runs
+ * the command in it.
  */
 public final class Main {
   private Main() {}

@@ -16,7 +16,7 @@ record Advice(
     List<String> caveats,
     Verdict verdict) {
 
-  /** {@code blocks} are those that were fetched, and the typical one has their mean size. */
+  /** {@code blocks} counts fetched blocks, and {@code typicalBlockBytes} is their mean size. */
   record Figures(
       long taskMillis,
       long blocks,
@@ -53,7 +53,7 @@ record Advice(
     }
   }
 
-  /** Named by the stage that wrote it. */
+  /** A shuffle, identified by the stage that wrote it. */
   record Shuffle(int stage, String name, Figures figures) {}
 
   static Advice of(Application application) {

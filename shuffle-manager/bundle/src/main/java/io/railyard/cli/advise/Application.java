@@ -12,7 +12,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 
-/** What one log says, added up as it is read. Only running stages are held. Not thread-safe. */
+/**
+ * The totals of one event log, added up as it is read. Only running stages are kept in memory. Not
+ * thread-safe.
+ */
 final class Application {
   final EventLog log;
   final TaskTotals total = new TaskTotals();
@@ -108,7 +111,7 @@ final class Application {
     stages.accept(stage);
   }
 
-  /** What a reader of its figures should know of the log. */
+  /** Warnings about an incomplete log, to be printed with its figures. */
   List<String> caveats() {
     List<String> lines = new ArrayList<>();
     if (!finished) {

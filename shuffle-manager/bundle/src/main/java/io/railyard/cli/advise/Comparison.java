@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** Two runs of one job, side by side. It is also the JSON of {@code advise --compare}. */
 record Comparison(
     Cost stock, Cost railyard, List<Row> stages, List<String> caveats, String verdict) {
-  /** Both runs' stages are held. */
+  /** A limit for each run, because all stages of both runs are kept in memory. */
   static final int MAX_STAGES = 100_000;
 
   private static final int SHOWN = 20;
@@ -37,7 +37,7 @@ record Comparison(
     }
   }
 
-  /** A stage that only one run has lacks the other's id and cost. */
+  /** A pair of stages. If only one run has the stage, the other run's id and cost are null. */
   record Row(
       String name,
       @Nullable Integer stockId,
@@ -141,7 +141,9 @@ record Comparison(
         stock.cost(), railyard.cost(), rows, caveats(stock, railyard), verdict(stock, railyard));
   }
 
-  /** Moves the stages that agree in a key, in order, out of both sets. */
+  /**
+   * Pairs stages that have equal keys, in order. Each pair leaves the two sets and becomes a row.
+   */
   private static void match(
       Set<Stage> stock, Set<Stage> railyard, Function<Stage, Object> key, List<Row> rows) {
     Map<Object, Queue<Stage>> railyardByKey = new HashMap<>();

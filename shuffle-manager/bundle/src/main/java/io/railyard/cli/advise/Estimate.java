@@ -7,10 +7,10 @@ import io.railyard.cli.advise.TaskTotals.Metric;
  * {@code docs/advise.md} says what the constants were fitted to, and how often the range holds.
  */
 record Estimate(double likely, int low, int high, boolean isLittle) {
-  /** Above 1, since Spark's write time leaves out the serializing and compressing beside it. */
+  /** Above 1, because Spark's shuffle write time leaves out serialization and compression. */
   private static final double WRITE_TIME_FACTOR = 2.5;
 
-  /** What the encoding saves on a busy link. */
+  /** The share of fetch wait time that Railyard's encoding saves on a busy link. */
   private static final double FETCH_WAIT_FACTOR = 0.3;
 
   private static final double MILLIS_PER_BLOCK = 0.2;
@@ -23,7 +23,7 @@ record Estimate(double likely, int low, int high, boolean isLittle) {
   private static final double FIXED_MARGIN = 7;
   private static final double RELATIVE_MARGIN = 0.15;
 
-  /** By how much the task time of a short job differs from run to run. */
+  /** How much the task time of a short job varies from run to run. */
   private static final double JITTER_MILLIS = 600;
 
   private static final double LITTLE_PERCENT = 10;

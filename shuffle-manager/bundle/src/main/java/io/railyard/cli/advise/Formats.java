@@ -44,7 +44,7 @@ final class Formats {
     return String.format(Locale.ROOT, "%,.1f%s", value, unit);
   }
 
-  /** The last column is text, and goes to the left. The others are figures. */
+  /** Lays out a table. The last column is left-aligned text, and the others are right-aligned. */
   static List<String> table(List<List<String>> rows) {
     int last = rows.get(0).size() - 1;
     int[] widths =
@@ -62,7 +62,7 @@ final class Formats {
         .toList();
   }
 
-  /** Names come from the logs, and must not steer the terminal. */
+  /** Prints lines without control characters, because the names in them come from the logs. */
   static void print(List<String> lines) {
     lines.forEach(line -> System.out.println(PeerText.oneLine(line).stripTrailing()));
   }

@@ -18,12 +18,12 @@ final class Shuffles {
   /** Past this, the one that was used longest ago is taken to be finished. */
   private static final int OPEN = 10_000;
 
-  /** Or a damaged number could take the heap. */
+  /** Bounds the bit set, so that a corrupt partition number cannot exhaust the heap. */
   private static final int MAX_MAPS = 1 << 24;
 
   private static final Comparator<Shuffle> BY_COST = Comparator.comparingDouble(Shuffle::cost);
 
-  /** Its task time is that of its map stage, and its share of the stages that read it. */
+  /** A shuffle's task time is its map stage's, plus its share of each stage that reads it. */
   static final class Shuffle {
     final int stage;
     final String name;
@@ -55,8 +55,8 @@ final class Shuffles {
   }
 
   /**
-   * Notes a map that succeeded, and returns whether it had done so before a loss. With no loss it
-   * is a second shuffle of the same RDD.
+   * Records a successful map task, and returns whether it is a rerun after a lost executor or a
+   * failed fetch. A repeat without such a loss belongs to a second shuffle of the same RDD.
    */
   boolean ranAgain(StageAttempt maps, int partition) {
     Shuffle shuffle = open.computeIfAbsent(maps.outputRdd, rdd -> new Shuffle(maps, losses));

@@ -11,8 +11,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One attempt of a stage. Logs name no shuffles, and adaptive execution renumbers map stages, so a
- * shuffle is known here by the RDD that it was written from.
+ * One attempt of a stage. A shuffle is identified by the RDD that it was written from, because logs
+ * do not name shuffles and adaptive execution renumbers map stages.
  */
 final class StageAttempt {
   private static final int MAX_NAME = 100;
@@ -20,10 +20,10 @@ final class StageAttempt {
 
   final int id;
 
-  /** The same in each run of a job. */
+  /** Spark's name for the stage, which is the same in each run of a job. */
   final String callSite;
 
-  /** For people. */
+  /** The name to display. */
   final String name;
 
   final long submitted;
@@ -54,7 +54,10 @@ final class StageAttempt {
     name = job == null || job.query() == null ? callSite : shortened(describe(job, rdds));
   }
 
-  /** Most of SQL's stages have one call site, inside Spark. */
+  /**
+   * Names a SQL stage by its query and scans, since most such stages share one call site inside
+   * Spark.
+   */
   private static String describe(Event.Job job, List<Event.Rdd> rdds) {
     return Stream.of(
             Stream.of("query " + job.query()),

@@ -5,8 +5,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 
-/** What some tasks did, added up. Not thread-safe. */
-@SuppressWarnings("EnumOrdinal") // An EnumMap would box a figure for each task.
+/** The sums of the metrics of some tasks. Not thread-safe. */
+@SuppressWarnings("EnumOrdinal") // An EnumMap would box every value.
 final class TaskTotals {
   enum Metric {
     TASK_MILLIS,
@@ -20,7 +20,7 @@ final class TaskTotals {
     RERUN_MILLIS,
     RERUN_MAPS,
     FETCH_MILLIS,
-    /** As SQL's sorts report it. Spark times no sort of an RDD. */
+    /** The sort time of SQL operators. Spark does not time RDD sorts. */
     SORT_MILLIS,
     BLOCKS,
     BYTES_READ,
@@ -29,7 +29,7 @@ final class TaskTotals {
     RAILYARD_BYTES
   }
 
-  /** Those of a stage's figures that belong to the shuffles that it reads. */
+  /** The metrics of a stage that are charged to the shuffles that it reads. */
   static final List<Metric> READ_METRICS =
       List.of(Metric.FETCH_MILLIS, Metric.SORT_MILLIS, Metric.BLOCKS, Metric.BYTES_READ);
 
@@ -107,7 +107,7 @@ final class TaskTotals {
     return Math.round(get(metric));
   }
 
-  /** Of the task time. */
+  /** Returns a metric as a fraction of the task time. */
   double share(Metric metric) {
     return get(metric) / Math.max(1, get(Metric.TASK_MILLIS));
   }

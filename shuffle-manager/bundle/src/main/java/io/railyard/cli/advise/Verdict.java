@@ -15,8 +15,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Whether Railyard would help an application.
  *
- * @param lowPercent of task time; null, as is {@code highPercent}, if there is no estimate
- * @param savedMillis the likeliest saving, with the maps that a backup would not run again
+ * @param lowPercent the low end of the saving, as a percentage of task time; both ends are null if
+ *     there is no estimate
+ * @param savedMillis the likeliest saving, including the map reruns that a backup would avoid
  */
 record Verdict(
     String text,
@@ -57,7 +58,7 @@ record Verdict(
         settings(application));
   }
 
-  /** In a word or three. */
+  /** The gain in short form, for the ranking table. */
   String gain() {
     if (lowPercent == null) {
       return "no estimate";

@@ -46,7 +46,7 @@ public final class Conf {
     return settings;
   }
 
-  /** Why Railyard would leave shuffles to Spark, even as its manager. */
+  /** Why Railyard would leave shuffles to Spark even when it is the configured shuffle manager. */
   public Optional<String> whyOff() {
     return whyOff;
   }

@@ -17,7 +17,7 @@ public final class ConfLines {
 
   private ConfLines() {}
 
-  /** What in a configuration will get in the way of the options, or of jobs. */
+  /** Returns a warning for each setting that would conflict with these options, or break jobs. */
   public static List<String> conflicts(Map<String, String> conf) {
     List<String> lines = new ArrayList<>();
     String manager = conf.getOrDefault(MANAGER, RAILYARD_MANAGER).strip();
@@ -34,8 +34,8 @@ public final class ConfLines {
   }
 
   /**
-   * An option replaces what the configuration has, so each one repeats that. They avoid {@code
-   * spark.jars}, which a job's own {@code --jars} would replace.
+   * A {@code --conf} option replaces the configured value, so each option repeats that value. The
+   * options avoid {@code spark.jars}, which a job's own {@code --jars} would replace.
    */
   public static List<String> of(Path jar, Map<String, String> conf) {
     List<String> lines =

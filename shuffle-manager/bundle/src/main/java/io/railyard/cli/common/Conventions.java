@@ -10,13 +10,13 @@ public final class Conventions {
   public static final int BAD_INPUT = 2;
   public static final int FAILED = 3;
 
-  /** Gson would otherwise escape for a web page. */
+  /** HTML escaping is off, or Gson would escape characters such as '=' and '&lt;'. */
   public static final Gson JSON =
       new GsonBuilder().setPrettyPrinting().disableHtmlEscaping().create();
 
   private Conventions() {}
 
-  /** The choice that a user means, in any letter case. */
+  /** Returns the choice that matches what the user typed, ignoring case. */
   public static String choose(String option, String typed, List<String> choices) {
     return choices.stream()
         .filter(choice -> choice.equalsIgnoreCase(typed.strip().replace('_', '-')))

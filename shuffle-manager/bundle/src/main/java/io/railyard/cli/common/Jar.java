@@ -3,7 +3,10 @@ package io.railyard.cli.common;
 import java.net.URISyntaxException;
 import java.nio.file.Path;
 
-/** The jar that is running. It uses no library, since it is needed to find them. */
+/**
+ * The jar that is running. This class uses no library, because it runs before they are on the class
+ * path.
+ */
 public final class Jar {
   private Jar() {}
 
@@ -11,7 +14,7 @@ public final class Jar {
     return Path.of(Jar.class.getProtectionDomain().getCodeSource().getLocation().toURI());
   }
 
-  /** The program that runs it. */
+  /** The {@code java} executable of this process. */
   public static Path java() {
     return Path.of(System.getProperty("java.home"), "bin", "java");
   }

@@ -22,7 +22,7 @@ record Diagnosis(
   /**
    * A lane, or a feature of the GPU. The cause and the remedy are null if it is usable.
    *
-   * @param optional whether it is normal for this host to do without
+   * @param optional whether it is normal for this host to lack it
    */
   record Check(
       String name,
@@ -35,7 +35,7 @@ record Diagnosis(
           name, cause == null, optional, cause, cause == null ? null : Remedies.of(name, cause));
     }
 
-    /** The loaders' own words would read as errors. */
+    /** Rewords a library loader's message, which would make a normal absence look like an error. */
     private String shortCause() {
       return String.valueOf(cause)
           .replaceFirst(

@@ -69,7 +69,7 @@ public final class Doctor implements Callable<Integer> {
 
   private final Set<String> warnings = new LinkedHashSet<>();
 
-  /** Null for what is usable. */
+  /** Why each lane or GPU feature is unusable, or null if it is usable. */
   private final Map<String, @Nullable String> causes = new LinkedHashMap<>();
 
   private @Nullable String gpu;
@@ -127,7 +127,7 @@ public final class Doctor implements Callable<Integer> {
     return problems.isEmpty() ? 0 : Conventions.CHECK_FAILED;
   }
 
-  /** Most hosts have no RDMA, no GPU and no UCX, and lose nothing that they had with Spark. */
+  /** Whether it is normal to lack a feature. Most hosts have no RDMA, GPU or UCX, and need none. */
   private boolean isOptional(String check, List<String> needed, HostFacts host) {
     return !needed.contains(check)
         && switch (check) {
@@ -139,7 +139,10 @@ public final class Doctor implements Callable<Integer> {
         };
   }
 
-  /** The client's warnings are kept, since they tell of a lane that works at less than its best. */
+  /**
+   * Runs {@code perf} in a child process. Its warnings are kept, because they report lanes that
+   * work but are degraded.
+   */
   private PerfResults readThroughEachLane(LocalPair pair)
       throws IOException, InterruptedException, URISyntaxException {
     Process client =

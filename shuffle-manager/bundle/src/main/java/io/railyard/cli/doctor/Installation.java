@@ -13,7 +13,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Whether a Spark configuration would start Railyard. Its lines quote no path. */
+/** Whether a Spark configuration would start Railyard. Its messages contain no paths. */
 final class Installation {
   private static final String EXTENSIONS = "spark.sql.extensions";
   private static final String OUR_EXTENSION = "io.railyard.spark.RailyardExtensions";
@@ -95,7 +95,7 @@ final class Installation {
     return text.toLowerCase(Locale.ROOT).contains("railyard");
   }
 
-  /** The last line of a diagnosis. {@code whyOff} is what Railyard's own settings say. */
+  /** The last line of a diagnosis. {@code whyOff} is present if the settings turn Railyard off. */
   String verdict(int problemCount, Optional<String> whyOff) {
     if (problemCount > 0) {
       return problemCount == 1

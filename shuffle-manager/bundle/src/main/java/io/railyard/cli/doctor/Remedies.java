@@ -10,7 +10,7 @@ final class Remedies {
 
   private static final String ANY = ".*";
 
-  /** The first that matches counts. */
+  /** The first rule that matches is used. */
   private static final List<Rule> RULES =
       List.of(
           new Rule(ANY, "not allowed by", "Allow it in " + SparkValues.PREFIX + "lanes."),

@@ -7,8 +7,8 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What we use of any of Spark's events, under the names of its {@code JsonProtocol}. All else, such
- * as a query's plan, is skipped without being held.
+ * The fields that we use from any Spark event, named as in {@code JsonProtocol}. Other fields, such
+ * as a query's plan, are skipped without being loaded.
  */
 public record Event(
     @SerializedName("Event") @Nullable String kind,

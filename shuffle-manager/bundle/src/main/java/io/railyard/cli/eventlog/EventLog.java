@@ -27,9 +27,9 @@ public record EventLog(Path path, List<Path> files) {
   }
 
   /**
-   * Gives each whole event, one at a time. A last one that is cut off is left out.
+   * Passes each event to the consumer. A truncated last event is skipped.
    *
-   * @throws IOException with the cause, if this is no log or is damaged before its end
+   * @throws IOException if this is not an event log, or is damaged before its end
    */
   public void read(Consumer<Event> consumer) throws IOException {
     long count = 0;

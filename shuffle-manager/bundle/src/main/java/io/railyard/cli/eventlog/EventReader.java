@@ -9,8 +9,8 @@ import java.io.IOException;
 import java.io.Reader;
 
 /**
- * Reads one event after another. Events of plugins and of SQL, which go by their classes' names,
- * may use Spark's field names for other things, so their fields are hidden.
+ * Reads one event after another. Plugin and SQL events, whose type is a class name, may reuse
+ * Spark's field names for other things, so their fields are hidden.
  */
 final class EventReader extends JsonReader {
   private static final TypeAdapter<Event> EVENTS = new Gson().getAdapter(Event.class);
@@ -23,7 +23,7 @@ final class EventReader extends JsonReader {
 
   EventReader(Reader text) {
     super(text);
-    // Or it would take only one value.
+    // A strict reader would accept only one top-level value.
     setStrictness(Strictness.LENIENT);
     setNestingLimit(MAX_NESTING);
   }

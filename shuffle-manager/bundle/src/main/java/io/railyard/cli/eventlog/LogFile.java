@@ -17,14 +17,15 @@ import org.xerial.snappy.SnappyError;
 import org.xerial.snappy.SnappyInputStream;
 
 /**
- * The plain bytes of one file of a log. As for Spark, its name says which codec it has. A file that
- * stops in the middle of a block, as one in progress may, just ends after the block before.
+ * The decompressed bytes of one file of a log. As in Spark, the file's extension names the codec.
+ * If the file stops in the middle of a block, as a log in progress may, the stream ends after the
+ * last whole block.
  */
 final class LogFile extends BulkInputStream {
-  /** A thousand times Spark's default. A damaged length must not take the heap. */
+  /** A thousand times Spark's default. A corrupt length must not exhaust the heap. */
   private static final int MAX_SNAPPY_BLOCK = 32 << 20;
 
-  /** Spark's, which is lz4-java's default. */
+  /** The checksum seed that Spark uses, which is lz4-java's default. */
   private static final int LZ4_SEED = 0x9747b28c;
 
   private final String codec;
@@ -71,7 +72,7 @@ final class LogFile extends BulkInputStream {
     }
   }
 
-  /** Whether a reader has asked for more than there is. */
+  /** Whether a read has reached the end of the stream. */
   boolean hasEnded() {
     return ended;
   }

@@ -23,7 +23,7 @@ public final class LogFinder {
   private final Set<Path> seen = new HashSet<>();
   private final BiConsumer<String, IOException> onError;
 
-  /** {@code refused} is told of each path that holds no log, and why. */
+  /** {@code onError} is told of each path that holds no log, and why. */
   public LogFinder(BiConsumer<String, IOException> onError) {
     this.onError = onError;
   }
@@ -78,7 +78,10 @@ public final class LogFinder {
     }
   }
 
-  /** A compacted file stands for all up to its number, which may not have been deleted yet. */
+  /**
+   * Returns a rolling log's files in order. A compacted file replaces all files up to its number,
+   * even if Spark has not deleted them yet.
+   */
   private static List<Path> rolled(List<Path> entries) throws IOException {
     NavigableMap<Long, Path> byNumber = new TreeMap<>();
     long first = 1;
@@ -86,7 +89,7 @@ public final class LogFinder {
       Matcher name = ROLLED.matcher(entry.getFileName().toString());
       if (name.matches()) {
         long number = Long.parseLong(name.group(1));
-        // By name, it comes after the file that it replaces.
+        // A compacted file sorts after the file that it replaces, so it wins here.
         byNumber.put(number, entry);
         first = name.group().endsWith(".compact") ? Math.max(first, number) : first;
       }

@@ -12,8 +12,9 @@ import java.util.List;
 import java.util.Locale;
 
 /**
- * A {@code perf} server in this process, and its client in a child. Ptrace rules let a parent read
- * its child, and treat a child that reads its parent as they treat two executors.
+ * A {@code perf} server in this process, and its client in a child. The child does the reading
+ * because ptrace rules may favour a parent that reads its child. A child that reads its parent is
+ * restricted as two executors are.
  */
 public final class LocalPair implements AutoCloseable {
   public static final String LOOPBACK = "127.0.0.1";
@@ -35,8 +36,8 @@ public final class LocalPair implements AutoCloseable {
   }
 
   /**
-   * The client's command. It gets every one of Railyard's values, and none of Spark's settings,
-   * which may be secrets.
+   * Builds the client's command line. It passes all of Railyard's settings and none of Spark's,
+   * which may hold secrets.
    */
   public ProcessBuilder client(List<String> jvmOptions, List<String> options)
       throws URISyntaxException {

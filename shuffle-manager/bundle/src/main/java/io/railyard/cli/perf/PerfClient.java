@@ -39,7 +39,7 @@ public final class PerfClient implements AutoCloseable {
   static final int IN_FLIGHT = 8;
   private static final int MAX_SAMPLES = 1 << 20;
 
-  /** What is read into what, and the lane that must carry it. */
+  /** The source and target memory of a read, and the lane that must carry it. */
   public record Read(String lane, PerfServer.Memory source, PerfServer.Memory target) {}
 
   /** Latency is with one read under way, and bandwidth with up to {@link #IN_FLIGHT}. */
@@ -75,13 +75,14 @@ public final class PerfClient implements AutoCloseable {
     }
   }
 
-  /** How the server has served its file to this client. */
+  /** How the server has served its file to this client: in place, pinned or copied. */
   public Set<String> fileModes() {
     return Set.copyOf(fileModes);
   }
 
   /**
-   * Throws unless the lane carried every read, and the last into each target left the right bytes.
+   * Measures bandwidth and latency. Throws if another lane carried a read, or if the last read into
+   * any target left wrong bytes.
    *
    * @param latencySize at most {@code size}
    */
@@ -110,11 +111,11 @@ public final class PerfClient implements AutoCloseable {
   }
 
   /**
-   * Makes some reads side by side, of odd lengths and alignments up to {@code maxSize}, each with
-   * bytes of its own. Throws unless the lane carried them all, and every byte is right.
+   * Makes concurrent reads of odd lengths and alignments up to {@code maxSize}, each of different
+   * bytes. Throws if another lane carried a read, or if any byte is wrong.
    *
    * @param maxSize more than 4 KiB, and at most a slab of either side
-   * @return how many bytes that was
+   * @return the number of bytes compared
    */
   public long verify(Read what, int maxSize) throws IOException {
     int size = Math.min(maxSize, DataPattern.MAX_VARIED);

@@ -18,13 +18,15 @@ import java.util.concurrent.CompletionException;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** What a {@code perf} client measures, and the walk through it. */
+/** Runs a {@code perf} client over each requested lane, memory type, connection count and size. */
 public final class PerfPlan {
   /** Every lane that reaches another process. */
   public static final List<String> LANES =
       TransportParameters.laneNames().stream().filter(lane -> !lane.equals("self")).toList();
 
-  /** Small reads get both sides' code compiled. Otherwise the first lane would look the slowest. */
+  /**
+   * The size of the reads that warm up both JVMs, without which the first lane would look slowest.
+   */
   public static final int WARM_UP_SIZE = 16 << 10;
 
   private static final Set<String> NETWORK_LANES = Set.of("verbs", "tcp");
@@ -35,7 +37,7 @@ public final class PerfPlan {
   private final List<Integer> sizes;
   private final Duration time;
 
-  /** With no {@code memories}, it is host memory, and GPU memory where this side has a GPU. */
+  /** An empty {@code memories} means host memory, plus GPU memory if this side has a GPU. */
   PerfPlan(
       List<String> lanes,
       List<PerfServer.Memory> memories,
@@ -49,15 +51,15 @@ public final class PerfPlan {
     this.time = time;
   }
 
-  /** The settings of either side: no store, and the first GPU unless they name another. */
+  /**
+   * Adapts settings for either side: no memory goes to the store, and the GPU defaults to device 0.
+   */
   public static Settings adapt(Settings settings) {
     return with(settings, Parameters.STORE_PERCENT, "0")
         .withDefault(TransportParameters.GPU_DEVICE, "0");
   }
 
-  /**
-   * Whatever the settings say, a server offers tcp, over which a client learns why a lane failed.
-   */
+  /** Adds tcp to a server's lanes, because a client needs it to learn why another lane failed. */
   public static Settings withTcp(Settings settings) {
     return Parameters.withLanes(
         settings,
@@ -114,7 +116,10 @@ public final class PerfPlan {
     }
   }
 
-  /** Throws if the server cannot be reached at all. */
+  /**
+   * Returns the lane that a shuffle would use, or null if none works. Throws if the server cannot
+   * be reached at all.
+   */
   private static @Nullable String preferredLane(Settings settings, Ticket ticket)
       throws IOException {
     try (PerfClient client = new PerfClient(settings, ticket)) {
@@ -128,7 +133,10 @@ public final class PerfPlan {
     }
   }
 
-  /** With tcp behind it, the route names the one lane's reason and no other. */
+  /**
+   * Returns why a lane does not reach the server, or null if it does. Only that lane and tcp are
+   * allowed, so that the reason mentions no other lane.
+   */
   public static @Nullable String whyUnusable(Settings settings, Ticket ticket, String lane)
       throws IOException {
     try (PerfClient client =

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * What a {@code perf} client found. It is also the command's JSON.
  *
  * @param chosen the lane that a shuffle between the two would use, or null if none reaches
- * @param passedOver why each lane that does not reach the server does not
+ * @param passedOver the reason for each lane that does not reach the server
  */
 public record PerfResults(
     @Nullable String chosen, List<Row> rows, Map<String, String> passedOver, List<Gap> gaps) {

@@ -24,15 +24,15 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Leases {@link DataPattern} to every client that has its ticket.
+ * Serves {@link DataPattern} bytes to any client that has its {@link Ticket}.
  *
  * <pre>
- * READ    memory:1 length:4 file access:1             -&gt;  that many steady bytes
- * FRESH   memory:1 length:4 file access:1 position:4  -&gt;  that many varied bytes, one slab at most
- * STAGED                                              -&gt;  bytes staged out of the GPU so far:8
+ * READ_REPEATING  memory:1 length:4 file access:1             -&gt;  that many repeating bytes
+ * READ_VARIED     memory:1 length:4 file access:1 position:4  -&gt;  that many varied bytes
+ * STAGED                                                      -&gt;  bytes staged from the GPU:8
  * </pre>
  *
- * The header of a reply from a file says how it was served.
+ * A varied read must fit in one slab. The header of a reply from a file says how it was served.
  */
 public final class PerfServer implements AutoCloseable {
   static final String SCOPE = "perf";
@@ -83,7 +83,7 @@ public final class PerfServer implements AutoCloseable {
     ticket = new Ticket(worker.listen(host).address(), secret);
   }
 
-  /** The header of a {@code READ}, which ignores the position, or of a {@code FRESH}. */
+  /** Encodes the header of either kind of read. {@code READ_REPEATING} ignores the position. */
   static byte[] request(Memory memory, int length, FileAccess files, int position) {
     return ByteBuffer.allocate(2 + 2 * Integer.BYTES)
         .put((byte) List.of(Memory.values()).indexOf(memory))
@@ -109,7 +109,7 @@ public final class PerfServer implements AutoCloseable {
     return completedFuture(new Payload(new byte[0], slices));
   }
 
-  /** The bytes are written for each read, so that a lane which delivers stale ones is found out. */
+  /** Serves different bytes for each read, which exposes a lane that delivers stale ones. */
   private CompletableFuture<Payload> varied(ByteBuffer request) throws IOException {
     Memory memory = Memory.values()[request.get()];
     int length =
@@ -135,7 +135,7 @@ public final class PerfServer implements AutoCloseable {
     return Payload.of(ByteBuffer.allocate(Long.BYTES).putLong(scope.usage().stagedBytes()).array());
   }
 
-  /** Returns steady bytes: at least {@code length} of them, or else a whole slab. */
+  /** Returns repeating bytes: at least {@code length} of them, or else a whole slab. */
   private synchronized Slice stored(Memory memory, int length) throws IOException {
     int slab = memory == Memory.HOST ? scope.arena().maxAllocation() : scope.gpu().maxAllocation();
     int size = Math.min(slab, Math.max(MAX_SIZE, length));
@@ -156,7 +156,10 @@ public final class PerfServer implements AutoCloseable {
     return slice.share();
   }
 
-  /** Registers part of a device buffer by its address. Steady bytes come first, then varied. */
+  /**
+   * Registers part of a device buffer by its address. The buffer holds repeating bytes, then varied
+   * bytes.
+   */
   private synchronized Slice fromJobBuffer(int offset, int length) throws IOException {
     if (jobBuffer == null) {
       int varied = DataPattern.POSITIONS + DataPattern.MAX_VARIED;

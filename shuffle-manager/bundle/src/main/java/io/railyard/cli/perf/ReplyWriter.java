@@ -12,7 +12,7 @@ import java.util.concurrent.CompletionException;
 interface ReplyWriter {
   void write(Slice slice) throws IOException;
 
-  /** The reply, once there is room for it. */
+  /** Builds the reply once its memory has been allocated. */
   static CompletableFuture<Payload> reply(
       CompletableFuture<Slice> allocation, String header, ReplyWriter writer) {
     return allocation.thenApply(

@@ -17,7 +17,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A temporary file of steady and then varied {@link DataPattern}, written when first asked for. It
+ * A temporary file of repeating and then varied {@link DataPattern} bytes, written on first use. It
  * is served as a map output is: in place or pinned where the reader's lane allows, and otherwise as
  * a copy in the arena. Thread-safe.
  */

@@ -8,8 +8,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * All that a {@code perf} client needs: {@code HOST:PORT/TOKEN}. The token is the worker's id and
- * the secret.
+ * What a {@code perf} client needs in order to connect: {@code HOST:PORT/TOKEN}. The token is the
+ * worker's id and the secret.
  */
 public record Ticket(WorkerAddress address, String secret) {
   private static final Pattern FORM =

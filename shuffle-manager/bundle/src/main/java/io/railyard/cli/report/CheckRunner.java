@@ -23,7 +23,7 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The walk through every direction, lane, rail and kind of memory, and the verdict on each. */
+/** Checks every direction, lane, rail and pair of memory types, and decides whether each passed. */
 final class CheckRunner {
   /** One of the two hosts. */
   record Peer(String name, HostInfo host, HostReader reads) {}
@@ -43,7 +43,7 @@ final class CheckRunner {
 
   private record MemoryPair(PerfServer.Memory source, PerfServer.Memory target) {}
 
-  /** Managed memory is always staged, so staging is checked where there is GPUDirect too. */
+  /** Managed memory is included because it is always staged, even on hosts with GPUDirect. */
   private static final List<MemoryPair> DEFAULT_PAIRS =
       List.of(
           new MemoryPair(HOST, HOST),
@@ -59,7 +59,7 @@ final class CheckRunner {
               source -> Stream.of(HOST, GPU, MANAGED).map(target -> new MemoryPair(source, target)))
           .toList();
 
-  /** These need more than two hosts that allow them, so it is no fault if they do not reach. */
+  /** These lanes work only within one host, so failing to reach the peer is not an error. */
   private static final Set<String> SAME_HOST = Set.of("shm", "cma", "cuda-ipc");
 
   private static final String VERBS = "verbs";
@@ -101,7 +101,7 @@ final class CheckRunner {
         addLaneRow(
             ANY, ANY, FAILED, "doctor could not run on host " + reader.name() + ": " + doctor);
       }
-      // Every lane starts with a connection, so one that cannot be opened is waited for only once.
+      // Every lane needs a TCP connection. Try it first, so that a timeout is waited out only once.
       String connectFailure =
           peerLost
               ? PEER_LOST
@@ -246,7 +246,10 @@ final class CheckRunner {
       return reader.host().settings().containsKey("encrypt");
     }
 
-    /** Bytes that were staged out of one GPU are staged into the other too. */
+    /**
+     * Returns an error if a host with GPUDirect staged the bytes. The reader is excused if the
+     * owner had to stage them, because the reader must then stage them too.
+     */
     private @Nullable String checkGpuDirect(MemoryPair pair, Row.Measured measured) {
       boolean fromGpu = pair.source() == GPU && owner.host().gpuDirect();
       boolean intoGpu =

@@ -16,17 +16,18 @@ import java.util.concurrent.CompletionException;
 import java.util.function.Function;
 
 /**
- * Host A's half of the {@link ControlProtocol}. No call outlasts host B by more than the timeout.
+ * Host A's half of the {@link ControlProtocol}. If host B dies or freezes, every call fails within
+ * the timeout.
  */
 final class ControlClient implements AutoCloseable {
-  /** The pings are the real limit: a step ends by itself, or its host has gone. */
+  /** In effect no limit: each step has its own timeout, and pings detect a host that has gone. */
   private static final Duration STEP_TIMEOUT = Duration.ofDays(1);
 
   private final PerfClient client;
   private final Duration timeout;
   private final Redactor redactor;
 
-  /** Only ever fails. */
+  /** Fails when a ping goes unanswered. It never completes normally. */
   private final CompletableFuture<Boolean> peerLost = new CompletableFuture<>();
 
   private volatile boolean started;
@@ -66,7 +67,7 @@ final class ControlClient implements AutoCloseable {
     return described;
   }
 
-  /** This host's reads, which end early if the other is lost. */
+  /** Reads made by this host. They end early if contact with host B is lost. */
   HostReader localReader(ReadChecker checker) {
     return reader(checker::probe, checker::check);
   }
@@ -93,7 +94,10 @@ final class ControlClient implements AutoCloseable {
     };
   }
 
-  /** A failure counts against its lane only if the other side is still there. */
+  /**
+   * Waits for a step. After a failure it pings host B, so that a lane is not blamed for a dead
+   * peer.
+   */
   private HostReader.Outcome awaitOutcome(CompletableFuture<HostReader.Outcome> step)
       throws IOException {
     HostReader.Outcome outcome = await(step);
@@ -140,7 +144,7 @@ final class ControlClient implements AutoCloseable {
         .thenApply(reply -> ControlProtocol.decode(reply, replyType));
   }
 
-  /** Lets the server end, which it may do before it has answered. */
+  /** Tells the server to exit. It may do so before it replies. */
   @Override
   public void close() {
     if (started && !peerLost.isDone()) {

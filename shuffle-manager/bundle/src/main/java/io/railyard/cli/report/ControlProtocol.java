@@ -16,12 +16,12 @@ import org.jspecify.annotations.Nullable;
  * as JSON in their headers. Only {@code VERSION} must stay the same in every release.
  *
  * <pre>
- * VERSION                   -&gt;  B's version
- * START    {@link Start}    -&gt;  {@link HostInfo}
- * REACH    Reader.Path      -&gt;  {@link HostReader.Outcome}
- * CHECK    Reader.Check     -&gt;  {@link HostReader.Outcome}
- * PING                      -&gt;  nothing; either side gives up when these stop
- * END                       -&gt;  nothing
+ * VERSION                             -&gt;  B's version
+ * START    {@link Start}              -&gt;  {@link HostInfo}
+ * PROBE    {@link HostReader.Path}    -&gt;  {@link HostReader.Outcome}
+ * CHECK    {@link HostReader.Check}   -&gt;  {@link HostReader.Outcome}
+ * PING                                -&gt;  nothing; either side gives up when these stop
+ * END                                 -&gt;  nothing
  * </pre>
  */
 final class ControlProtocol {
@@ -42,7 +42,10 @@ final class ControlProtocol {
    */
   record Start(String ticket, @Nullable DoctorResults doctor) {}
 
-  /** No text of the peer's can start a line of the report, or steer a terminal. */
+  /**
+   * Replaces control characters in the peer's strings, which could forge a report line or a
+   * terminal escape.
+   */
   private static final Gson JSON =
       new GsonBuilder()
           .registerTypeAdapter(

@@ -15,9 +15,10 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The part of {@code doctor}'s JSON that may leave the site. What has no field here is dropped.
+ * The part of {@code doctor}'s JSON that is safe to share. Keys that have no field here are
+ * dropped.
  *
- * @param failure why {@code doctor} found nothing
+ * @param failure why {@code doctor} could not run, or null if it ran
  */
 record DoctorResults(
     List<Check> checks,
@@ -54,7 +55,7 @@ record DoctorResults(
       String json =
           doctor.out().lines().dropWhile(line -> !line.equals("{")).collect(Collectors.joining());
       if (doctor.exit() > Conventions.CHECK_FAILED || json.isEmpty()) {
-        // Only its own line is quoted: the JVM's may repeat its options.
+        // Quote only doctor's own error line. The JVM's lines may repeat private options.
         throw new IOException(
             "it ended with code %s. %s"
                 .formatted(

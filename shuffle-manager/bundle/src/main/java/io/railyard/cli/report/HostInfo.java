@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param jar the start of the jar's SHA-256, which tells builds of one version apart
  * @param gpuDirect whether the verbs lane should reach the GPU without staging
- * @param lanes those that its settings allow
+ * @param lanes the lanes that its settings allow
  * @param slabBytes the largest read that it can serve
  */
 record HostInfo(

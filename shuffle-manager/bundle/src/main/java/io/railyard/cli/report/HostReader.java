@@ -6,7 +6,10 @@ import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A host that reads from the other. A call throws only if the two have lost each other. */
+/**
+ * Makes one host read from the other. A method throws only if the hosts have lost contact; a failed
+ * read is returned as an {@link Outcome}.
+ */
 interface HostReader {
   /**
    * A lane, and the rails of it to use.
@@ -28,7 +31,9 @@ interface HostReader {
       @SerializedName("slabBytes") int maxReadBytes,
       long millis) {}
 
-  /** It has both if the right bytes arrived, but not as they should have. */
+  /**
+   * Both fields are set if the right bytes arrived, but only after a failover or with a port idle.
+   */
   record Outcome(@Nullable String failure, Row.@Nullable Measured measured) {}
 
   /** Finds out whether the path reaches the other host at all. It measures nothing. */

@@ -12,7 +12,7 @@ import java.util.concurrent.CompletableFuture;
 
 /** What a program on this host printed, and how it ended. */
 record ProcessResult(int exit, String out, String err) {
-  /** Throws if the program is missing, or overstays. */
+  /** Runs a program. Throws if it is missing, or does not exit within the limit. */
   static ProcessResult run(List<String> command, Duration limit)
       throws IOException, InterruptedException {
     Process process = new ProcessBuilder(command).start();

@@ -16,8 +16,8 @@ import java.util.regex.Pattern;
  * host's name.
  *
  * @param name as {@code verbs.devices} takes it
- * @param mtu the active one, which only {@code ibv_devinfo} tells
- * @param interfaceMtu that of the network interface under a RoCE port
+ * @param mtu the active MTU, which only {@code ibv_devinfo} reports
+ * @param interfaceMtu the MTU of the network interface under a RoCE port
  * @param allowed whether {@code verbs.devices} allows it
  */
 record RdmaPort(
@@ -62,7 +62,7 @@ record RdmaPort(
   }
 
   private static String driver(Path device) {
-    // Soft-RoCE and soft iWARP name the interface that they lie on.
+    // Only Soft-RoCE and soft iWARP have this file, which names their network interface.
     if (Files.exists(device.resolve("parent"))) {
       return "software";
     }

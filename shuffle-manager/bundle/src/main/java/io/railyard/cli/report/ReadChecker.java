@@ -26,8 +26,9 @@ import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes this host's reads from the other. Each has a worker of its own, so that its counters are
- * its own too, and a thread of its own, which is given up if a driver never returns.
+ * Reads from the other host, verifies the bytes and measures the rate. Each check gets a new
+ * worker, so that the counters cover only that check. It also gets its own thread, which is
+ * abandoned if a driver call never returns.
  */
 final class ReadChecker {
   static final Executor THREADS =
@@ -46,7 +47,7 @@ final class ReadChecker {
     this.redactor = redactor;
   }
 
-  /** The longest that a step may take, if each of its figures takes that time. */
+  /** The timeout of a step that spends {@code millis} on each measurement. */
   private Duration stepTimeout(long millis) {
     return settings
         .get(Parameters.TIMEOUT)
@@ -55,12 +56,12 @@ final class ReadChecker {
         .plusMillis(12 * millis);
   }
 
-  /** Never fails. */
+  /** The future never fails: an error is returned in the outcome. */
   CompletableFuture<HostReader.Outcome> probe(HostReader.Path path) {
     return step(0, () -> outcome(PerfPlan.whyUnusable(settings(path), other, path.lane()), null));
   }
 
-  /** Never fails. */
+  /** The future never fails: an error is returned in the outcome. */
   CompletableFuture<HostReader.Outcome> check(HostReader.Check check) {
     return step(check.millis(), () -> read(check));
   }
@@ -104,7 +105,7 @@ final class ReadChecker {
       int size = Math.min(check.maxReadBytes(), client.scope().arena().maxAllocation());
       long stagedBefore = client.stagedByServer();
 
-      // Rails open in the background, and each must carry bytes that are compared.
+      // Rails open in the background, so keep verifying until every port has carried bytes.
       Deadline connectDeadline = Deadline.after(settings.get(Parameters.CONNECT_TIMEOUT));
       Deadline verifyDeadline = Deadline.after(time);
       long verified = 0;
@@ -144,7 +145,9 @@ final class ReadChecker {
     return path.ports().stream().filter(port -> !used.contains(port)).toList();
   }
 
-  /** What the transport got round, and a job would only feel as slowness. */
+  /**
+   * Returns a failover or an idle port, which a job would notice only as slowness, or else null.
+   */
   private static @Nullable String hiddenFailure(PerfClient client, List<String> idle) {
     return client.scope().failovers().stream()
         .map(reason -> reason.what() + ": " + reason.why())

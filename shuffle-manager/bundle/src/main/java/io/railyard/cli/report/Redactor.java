@@ -10,25 +10,25 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Takes out of free text, such as an error, whatever could name a site or open it: known values by
- * their spelling, and addresses, paths and tokens by their shape.
+ * Removes from free text, such as an error message, anything that could identify a site or give
+ * access to it. Known values are matched literally, and addresses, paths and tokens by pattern.
  */
 final class Redactor {
   private static final String HIDDEN = "[hidden]";
   private static final Pattern SECRET_KEY =
       Pattern.compile("(?i)secret|passw|token|credential|key$");
 
-  /** A shorter value, or a flag, is more likely a word of the text than a quotation. */
+  /** Values worth hiding. A shorter value, or "false", would mostly match ordinary words. */
   private static final Pattern DISTINCTIVE = Pattern.compile("(?is)(?!false$).{5,}");
 
   private static final String IN_PATH = "[^\\s'\"(){},;=]";
   private static final String START = "(?<![\\p{Alnum}_])";
   private static final String END = "(?![\\p{Alnum}_])";
 
-  /** What goes on after a value that only starts a name, a path or a URI. */
+  /** The remainder of a name, a path or a URI that starts with a known value. */
   private static final String SUFFIX = "(?:://\\S*|[/@.-]" + IN_PATH + "+)?";
 
-  /** These would otherwise pass for a path, or for a user or host called "spark". */
+  /** Text to keep, although it looks like a path, or like a user or host called "spark". */
   private static final String KEPT =
       "(?<!%s)(?:spark\\.shuffle\\.railyard\\.[a-z.]+|I/O|Input/output|/dev/infiniband[\\w/*]*|/proc(?:/(?:\\d+|self)/\\w+(?:/\\d+)?)?)(?=[.:]?(?!%1$s))"
           .formatted(IN_PATH);

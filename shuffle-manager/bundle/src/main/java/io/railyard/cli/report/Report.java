@@ -32,7 +32,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
-/** Checks two hosts, and writes a report of it. */
+/** Checks the lanes between two hosts, and writes the results to a file. */
 @CommandLine.Command(
     name = "report",
     description = {
@@ -208,7 +208,7 @@ public final class Report implements Callable<Integer> {
     Consumer<String> print = json ? line -> {} : line -> System.out.println(PeerText.oneLine(line));
     Map<String, HostInfo> hosts = new TreeMap<>();
     List<Row> rows = new ArrayList<>();
-    // The file is kept up to date, so that it tells how far a run got that a driver crashed.
+    // Save after every row, so that the file shows how far the run got if a driver crashes it.
     Runnable save = () -> file.write(ReportData.of(false, oneHost(), millis, hosts, rows));
     Consumer<Row> add =
         row -> {
@@ -277,7 +277,7 @@ public final class Report implements Callable<Integer> {
     return bind.matches("[*0.:\\[\\]]+") ? null : bind;
   }
 
-  /** The address that packets to the server leave from. Finding it sends none. */
+  /** The local address that routes to the server. Connecting a UDP socket sends no packet. */
   private static String ownName(Settings settings, Ticket server) throws IOException {
     String bound = bound(settings);
     if (bound != null) {

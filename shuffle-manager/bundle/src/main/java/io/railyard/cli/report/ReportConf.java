@@ -24,7 +24,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** One side's configuration: what it runs on, what it may tell, and what it must hide. */
+/**
+ * One side's configuration: the settings that it runs with, and which of them a report may show.
+ */
 final class ReportConf {
   static final Parameter<?> DEVICES = SparkValues.REGISTRY.find("verbs.devices").orElseThrow();
 
@@ -42,7 +44,7 @@ final class ReportConf {
   }
 
   /**
-   * Those of {@code perf}, with deadlines that suit a person who waits, unless that one set them.
+   * Returns {@code perf}'s settings with short timeouts, unless the user set Railyard's timeouts.
    */
   private static Settings adapt(Settings given) {
     Settings settings = PerfPlan.adapt(given);
@@ -82,8 +84,8 @@ final class ReportConf {
   }
 
   /**
-   * What Spark would give an executor on another host: the settings, and not the variables. The
-   * backup plays no part, and its location is private.
+   * The settings to pass to the other side. As in Spark, those from environment variables are not
+   * passed on. Neither is the backup's location, which is private and is not needed.
    */
   Map<String, String> settingsForServer() {
     Map<String, String> shared = new TreeMap<>();
@@ -111,7 +113,10 @@ final class ReportConf {
     return new Redactor(Stream.concat(Stream.of(hosts), Stream.of(hostName())).toList(), values);
   }
 
-  /** It asks the kernel first, since a host need not be able to resolve its own name. */
+  /**
+   * Returns this host's name. It asks the kernel first, since a host need not be able to resolve
+   * its own name.
+   */
   static String hostName() {
     try {
       Path kernel = Path.of("/proc/sys/kernel/hostname");

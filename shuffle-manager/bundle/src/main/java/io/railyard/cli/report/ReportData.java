@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * A report. It is also the command's JSON.
+ * The contents of a report. It is also the command's JSON.
  *
  * @param result passed, failed, or unfinished if the command ended before its last row
  * @param oneHost whether the command ran both sides on its own host
@@ -22,7 +22,8 @@ record ReportData(
     Map<String, HostInfo> hosts,
     List<Row> rows) {
   /**
-   * Raise it when a field goes or changes its meaning, or when the {@link ControlProtocol} changes.
+   * Raise it when a field is removed or changes its meaning, or when the {@link ControlProtocol}
+   * changes.
    */
   static final int FORMAT = 1;
 

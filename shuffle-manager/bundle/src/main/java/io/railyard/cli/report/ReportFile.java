@@ -15,7 +15,9 @@ import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
 
-/** The report's file. It is a new or an empty one. A new one goes again if it stays empty. */
+/**
+ * The report's file, which must be new or empty. A new file is deleted if nothing is written to it.
+ */
 final class ReportFile implements AutoCloseable {
   private static final DateTimeFormatter STAMP = DateTimeFormatter.ofPattern("uuuuMMdd-HHmmss");
 

@@ -8,7 +8,7 @@ import java.util.Locale;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Lays a report out for people. */
+/** Formats a report as text. */
 final class ReportFormatter {
   private static final String KEY_COLUMNS = "%-6s %-8s %-10s %-15s %-15s ";
   private static final String FIGURE_COLUMNS = "%9s %14s %12s %12s  %s";

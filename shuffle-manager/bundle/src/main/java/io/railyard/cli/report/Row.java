@@ -5,8 +5,8 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One check, or one reason for leaving checks out. A column that a reason does not depend on is
- * {@link #ANY}.
+ * One row of a report: the result of a check, or the reason why some checks did not run. A column
+ * that does not apply holds {@link #ANY}.
  *
  * @param reader the host that read from the other: A or B
  * @param rail the reader's RDMA port, or {@link #ALL}
@@ -23,7 +23,7 @@ record Row(
   static final String ANY = "-";
   static final String ALL = "all";
 
-  /** A failure that no lane has a part in. */
+  /** A failure that is not specific to a lane. */
   static Row failure(String why) {
     return new Row(ANY, ANY, ANY, ANY, ANY, Result.FAILED, why, null);
   }
@@ -39,8 +39,8 @@ record Row(
 
   /**
    * @param sourceWay how bytes left a file or a GPU; empty for host memory
-   * @param targetWay how they reached a GPU; empty for host memory
-   * @param bytesByRail what the transport's own counters say that each rail carried
+   * @param targetWay how bytes reached a GPU; empty for host memory
+   * @param bytesByRail the bytes that each rail carried, from the transport's counters
    * @param memcpyMegabytesPerSecond the rate of the same copy within the reader's process, by its
    *     GPU driver; null if the row uses no GPU or the reader has none
    */

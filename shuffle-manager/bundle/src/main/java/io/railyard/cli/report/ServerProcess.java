@@ -23,9 +23,9 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /**
- * A {@code report --server} that this process started through a shell. The shell gets its one line
- * on standard input, which needs the same quoting whether or not the way there parses its arguments
- * again, as ssh does. When that input ends, so does the server.
+ * A {@code report --server} that this process started through a shell. The command is sent on the
+ * shell's standard input, so its quoting does not depend on whether {@code --via} parses its
+ * arguments again, as ssh does. The server exits when that input closes.
  */
 final class ServerProcess implements AutoCloseable {
   private static final int START_SECONDS = 120;
@@ -57,7 +57,7 @@ final class ServerProcess implements AutoCloseable {
       process.getOutputStream().write(script.getBytes(UTF_8));
       process.getOutputStream().flush();
     } catch (IOException endedAlready) {
-      // Waiting for the ticket tells how it ended.
+      // The shell has exited already, and ticket() reports its exit code.
     }
   }
 
@@ -97,7 +97,7 @@ final class ServerProcess implements AutoCloseable {
     try {
       process.getOutputStream().close();
     } catch (IOException endedAlready) {
-      // There is nobody left to tell.
+      // The server has exited already.
     }
     var unused = process.onExit().completeOnTimeout(process, 5, SECONDS).join();
     descendants.forEach(ProcessHandle::destroyForcibly);
