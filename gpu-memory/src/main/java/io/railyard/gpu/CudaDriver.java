@@ -17,7 +17,6 @@ import static jcuda.driver.JCudaDriver.cuMemGetAddressRange;
 import static jcuda.driver.JCudaDriver.cuMemGetInfo;
 import static jcuda.driver.JCudaDriver.cuMemHostRegister;
 import static jcuda.driver.JCudaDriver.cuMemHostUnregister;
-import static jcuda.driver.JCudaDriver.cuMemcpy;
 import static jcuda.driver.JCudaDriver.cuMemcpyAsync;
 import static jcuda.driver.JCudaDriver.cuPointerGetAttribute;
 import static jcuda.driver.JCudaDriver.cuStreamCreate;
@@ -47,9 +46,12 @@ import org.jspecify.annotations.Nullable;
 
 /** One NVIDIA device's primary context, which the CUDA runtime and most libraries use too. */
 final class CudaDriver extends VendorDriver<CUstream> {
-  private static final int KNOWN_ALLOCATIONS = 1024;
+  private static final int CACHED_ALLOCATIONS = 1024;
 
-  /** The newest function that is called through JCuda, where a missing one would end the JVM. */
+  /**
+   * The newest function that we call through JCuda. It is looked up first, because JCuda crashes
+   * the JVM on a missing function.
+   */
   private static final String NEWEST_SYMBOL = "cuIpcOpenMemHandle_v2";
 
   private static final CUcontext NO_CONTEXT = new CUcontext();
@@ -57,12 +59,12 @@ final class CudaDriver extends VendorDriver<CUstream> {
   private final int number;
   private final String name;
   private final boolean mig;
-  private final boolean pages;
+  private final boolean concurrentManagedAccess;
   private final CUcontext context = new CUcontext();
 
-  /** By buffer id and not by address, because the driver reuses addresses. */
-  private final SharedCache<Long, Allocation> known =
-      new SharedCache<>(KNOWN_ALLOCATIONS, allocation -> {});
+  /** Keyed by buffer id and not by address, because the driver reuses addresses. */
+  private final SharedCache<Long, Allocation> allocations =
+      new SharedCache<>(CACHED_ALLOCATIONS, allocation -> {});
 
   private CudaDriver(int number) throws IOException {
     this.number = number;
@@ -77,7 +79,7 @@ final class CudaDriver extends VendorDriver<CUstream> {
                 concurrent,
                 CUdevice_attribute.CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS,
                 device));
-    pages = concurrent[0] != 0;
+    concurrentManagedAccess = concurrent[0] != 0;
     Cuda.check("cuDevicePrimaryCtxRetain", () -> cuDevicePrimaryCtxRetain(context, device));
   }
 
@@ -89,11 +91,11 @@ final class CudaDriver extends VendorDriver<CUstream> {
   }
 
   @Override
-  <T> T ask(Call<T> call) throws IOException {
-    return in(context, call);
+  <T> T callOnDevice(Call<T> call) throws IOException {
+    return callInContext(context, call);
   }
 
-  private static <T> T in(CUcontext which, Call<T> call) throws IOException {
+  private static <T> T callInContext(CUcontext which, Call<T> call) throws IOException {
     Cuda.check("cuCtxPushCurrent", () -> cuCtxPushCurrent(which));
     try {
       return call.run();
@@ -103,7 +105,7 @@ final class CudaDriver extends VendorDriver<CUstream> {
   }
 
   private void call(String function, IntSupplier call) throws IOException {
-    perform(() -> Cuda.check(function, call));
+    runOnDevice(() -> Cuda.check(function, call));
   }
 
   private void release(String function, IntSupplier call) {
@@ -138,7 +140,7 @@ final class CudaDriver extends VendorDriver<CUstream> {
                 : cuMemAlloc(pointer, length));
     long address = Cuda.address(pointer);
     return new Allocation(
-        ask(() -> attribute(address, CUpointer_attribute.CU_POINTER_ATTRIBUTE_BUFFER_ID)),
+        callOnDevice(() -> attribute(address, CUpointer_attribute.CU_POINTER_ATTRIBUTE_BUFFER_ID)),
         address,
         length,
         typeOf(managed));
@@ -146,7 +148,7 @@ final class CudaDriver extends VendorDriver<CUstream> {
 
   @Override
   public boolean canOversubscribe() {
-    return pages;
+    return concurrentManagedAccess;
   }
 
   @Override
@@ -157,7 +159,7 @@ final class CudaDriver extends VendorDriver<CUstream> {
   @Override
   public @Nullable Allocation find(long address) throws IOException {
     Allocation found =
-        ask(
+        callOnDevice(
             () -> {
               long[] id = new long[1];
               // The driver refuses an address that it has never seen.
@@ -171,7 +173,7 @@ final class CudaDriver extends VendorDriver<CUstream> {
                 return new Allocation(0, address, 0, MemoryType.HOST);
               }
               try (SharedCache.Use<Allocation> use =
-                  known.acquire(id[0], () -> describe(id[0], address))) {
+                  allocations.acquire(id[0], () -> describe(id[0], address))) {
                 return use.value();
               }
             });
@@ -236,15 +238,6 @@ final class CudaDriver extends VendorDriver<CUstream> {
   }
 
   @Override
-  void copyPlainly(Move move) throws IOException {
-    Cuda.check(
-        "cuMemcpy",
-        () -> cuMemcpy(Cuda.pointer(move.to()), Cuda.pointer(move.from()), move.length()));
-    // A copy between devices returns before it is done.
-    Cuda.check("cuCtxSynchronize", JCudaDriver::cuCtxSynchronize);
-  }
-
-  @Override
   public void synchronize() throws IOException {
     CUcontext current = new CUcontext();
     Cuda.check("cuCtxGetCurrent", () -> cuCtxGetCurrent(current));
@@ -270,7 +263,8 @@ final class CudaDriver extends VendorDriver<CUstream> {
     }
     // Memory from cuMemMap or from a stream's pool belongs to a device, and to no context.
     long ordinal =
-        ask(() -> attribute(address, CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL));
+        callOnDevice(
+            () -> attribute(address, CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL));
     if (ordinal != number) {
       throw new IOException(
           "the memory at 0x%x is on GPU %d and has no context to wait for; allocate it on %s, or with cuMemAlloc"
@@ -281,7 +275,7 @@ final class CudaDriver extends VendorDriver<CUstream> {
 
   private static void synchronize(CUcontext which) throws IOException {
     var unused =
-        in(
+        callInContext(
             which,
             () -> {
               Cuda.check("cuCtxSynchronize", JCudaDriver::cuCtxSynchronize);

@@ -16,10 +16,13 @@ import java.util.Map;
 
 /** ROCm's HIP runtime, with every function bound before any is called. Thread-safe. */
 final class Hip {
-  private static final int OLDEST = 6;
-  private static final int NEWEST = 7;
+  private static final int MIN_MAJOR_VERSION = 6;
+  private static final int MAX_MAJOR_VERSION = 7;
 
-  /** Where a call leaves its results. Narrow ones land in the low bytes of a zeroed word. */
+  /**
+   * A buffer for a call's output parameters. A narrow value lands in the low bytes of a zeroed
+   * word.
+   */
   record Results(ByteBuffer bytes, long address) {
     static final int SIZE = 256;
 
@@ -57,9 +60,10 @@ final class Hip {
     long major = version.word(0) / 10_000_000;
     release = "ROCm " + major + "." + version.word(0) / 100_000 % 100;
     // A major release may renumber constants, and device memory would be taken for the host's.
-    if (major < OLDEST || major > NEWEST) {
+    if (major < MIN_MAJOR_VERSION || major > MAX_MAJOR_VERSION) {
       throw new IOException(
-          "%s is not supported: Railyard needs ROCm %d or %d".formatted(release, OLDEST, NEWEST));
+          "%s is not supported: Railyard needs ROCm %d or %d"
+              .formatted(release, MIN_MAJOR_VERSION, MAX_MAJOR_VERSION));
     }
     for (Function function : Function.values()) {
       functions.put(function, library.function(function.symbol));
@@ -69,7 +73,7 @@ final class Hip {
             requireNonNull(functions.get(Function.IPC_OPEN_HANDLE)), HipAbi.HANDLE_BYTES);
   }
 
-  /** Zeroed, and this thread's until it asks again. */
+  /** Returns this thread's buffer, zeroed. It is valid until the thread calls this method again. */
   static Results results() {
     Results results = RESULTS.get();
     results.bytes().put(0, ZEROS);
@@ -88,11 +92,13 @@ final class Hip {
   }
 
   int result(Function function, long... arguments) {
-    return claim((int) invoke(function, arguments));
+    return clearLastError((int) invoke(function, arguments));
   }
 
-  /** From ROCm 7 a thread keeps its last error, and the job would take ours for its kernel's. */
-  private int claim(int result) {
+  /**
+   * Since ROCm 7 a thread keeps its last error. Clear ours, or the job would blame its own kernel.
+   */
+  private int clearLastError(int result) {
     if (result != HipAbi.SUCCESS) {
       var unused = invoke(Function.GET_LAST_ERROR);
     }
@@ -110,7 +116,7 @@ final class Hip {
     check(function.symbol, result(function, arguments));
   }
 
-  /** Calls a function whose first parameter is where it leaves a result, and the rest follow. */
+  /** Calls a function whose first parameter is an output pointer, followed by {@code rest}. */
   Results get(Function function, long... rest) throws IOException {
     Results results = results();
     long[] arguments = new long[1 + rest.length];
@@ -127,7 +133,7 @@ final class Hip {
     Results pointer = results();
     check(
         Function.IPC_OPEN_HANDLE.symbol,
-        claim(openHandle.call(pointer.address(), handle, HipAbi.LAZY_PEER_ACCESS)));
+        clearLastError(openHandle.call(pointer.address(), handle, HipAbi.LAZY_PEER_ACCESS)));
     return pointer.word(0);
   }
 }

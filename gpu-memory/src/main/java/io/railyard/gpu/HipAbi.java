@@ -4,8 +4,8 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 
 /**
- * The parts of {@code hip_runtime_api.h} that we use, in ROCm 6 and 7. A test holds each to the
- * header.
+ * The parts of {@code hip_runtime_api.h} that we use, in ROCm 6 and 7. A test checks each against
+ * the header.
  */
 final class HipAbi {
   /** C expressions, and the value that each must have. */
@@ -13,7 +13,7 @@ final class HipAbi {
 
   static final int SUCCESS = assume("hipSuccess", 0);
   static final int INVALID_VALUE = assume("hipErrorInvalidValue", 1);
-  static final int COPY_ANY_WAY = assume("hipMemcpyDefault", 4);
+  static final int MEMCPY_DEFAULT = assume("hipMemcpyDefault", 4);
   static final int NON_BLOCKING = assume("hipStreamNonBlocking", 1);
   static final int PORTABLE = assume("hipHostRegisterPortable", 1);
   static final int ATTACH_GLOBAL = assume("hipMemAttachGlobal", 1);
@@ -51,7 +51,6 @@ final class HipAbi {
     HOST_UNREGISTER("hipHostUnregister", "void *"),
     STREAM_CREATE("hipStreamCreateWithFlags", "hipStream_t *, unsigned"),
     STREAM_SYNCHRONIZE("hipStreamSynchronize", "hipStream_t"),
-    MEMCPY("hipMemcpy", "void *, const void *, size_t, hipMemcpyKind"),
     MEMCPY_ASYNC("hipMemcpyAsync", "void *, const void *, size_t, hipMemcpyKind, hipStream_t"),
     IPC_GET_HANDLE("hipIpcGetMemHandle", "hipIpcMemHandle_t *, void *"),
     IPC_OPEN_HANDLE("hipIpcOpenMemHandle", "void **, hipIpcMemHandle_t, unsigned"),

@@ -22,7 +22,7 @@ record Diagnosis(
   /**
    * A lane, or a feature of the GPU. The cause and the remedy are null if it is usable.
    *
-   * @param optional whether it is normal for this host to do without
+   * @param optional whether it is normal for this host to lack it
    */
   record Check(
       String name,
@@ -35,8 +35,8 @@ record Diagnosis(
           name, cause == null, optional, cause, cause == null ? null : Remedies.of(name, cause));
     }
 
-    /** The loaders' own words would read as errors. */
-    private String briefly() {
+    /** Rewords a library loader's message, which would make a normal absence look like an error. */
+    private String shortCause() {
       return String.valueOf(cause)
           .replaceFirst(
               "cannot load the NVIDIA driver.*libcuda.so.1: cannot open[^;]*",
@@ -63,7 +63,7 @@ record Diagnosis(
       lines.add("");
       lines.add(
           "This host does without these, which is normal. --require NAME says how to get one.");
-      absent.forEach(check -> lines.add("%-10s %s".formatted(check.name(), check.briefly())));
+      absent.forEach(check -> lines.add("%-10s %s".formatted(check.name(), check.shortCause())));
     }
     lines.add("");
     lines.add(

@@ -17,25 +17,26 @@ import org.xerial.snappy.SnappyError;
 import org.xerial.snappy.SnappyInputStream;
 
 /**
- * The plain bytes of one file of a log. As for Spark, its name says which codec it has. A file that
- * stops in the middle of a block, as one in progress may, just ends after the block before.
+ * The decompressed bytes of one file of a log. As in Spark, the file's extension names the codec.
+ * If the file stops in the middle of a block, as a log in progress may, the stream ends after the
+ * last whole block.
  */
 final class LogFile extends BulkInputStream {
-  /** A thousand times Spark's default. A damaged length must not take the heap. */
+  /** A thousand times Spark's default. A corrupt length must not exhaust the heap. */
   private static final int MAX_SNAPPY_BLOCK = 32 << 20;
 
-  /** Spark's, which is lz4-java's default. */
+  /** The checksum seed that Spark uses, which is lz4-java's default. */
   private static final int LZ4_SEED = 0x9747b28c;
 
   private final String codec;
-  private final Watched file;
-  private @Nullable InputStream plain;
+  private final EofTrackingStream file;
+  private @Nullable InputStream decompressed;
   private boolean ended;
 
   LogFile(Path path) throws IOException {
     String name = path.getFileName().toString().replaceFirst("\\.(inprogress|compact)$", "");
     codec = name.substring(name.lastIndexOf('.') + 1);
-    file = new Watched(new BufferedInputStream(Files.newInputStream(path), 1 << 16));
+    file = new EofTrackingStream(new BufferedInputStream(Files.newInputStream(path), 1 << 16));
   }
 
   private InputStream decoder() throws IOException {
@@ -56,10 +57,10 @@ final class LogFile extends BulkInputStream {
   @Override
   public int read(byte[] into, int offset, int length) throws IOException {
     try {
-      if (plain == null && !ended) {
-        plain = decoder();
+      if (decompressed == null && !ended) {
+        decompressed = decoder();
       }
-      int count = plain == null || ended ? -1 : plain.read(into, offset, length);
+      int count = decompressed == null || ended ? -1 : decompressed.read(into, offset, length);
       ended = count < 0;
       return count;
     } catch (IOException | RuntimeException | SnappyError e) {
@@ -71,21 +72,21 @@ final class LogFile extends BulkInputStream {
     }
   }
 
-  /** Whether a reader has asked for more than there is. */
+  /** Whether a read has reached the end of the stream. */
   boolean hasEnded() {
     return ended;
   }
 
   @Override
   public void close() throws IOException {
-    (plain == null ? file : plain).close();
+    (decompressed == null ? file : decompressed).close();
   }
 
-  private static final class Watched extends BulkInputStream {
+  private static final class EofTrackingStream extends BulkInputStream {
     private final InputStream in;
     boolean ended;
 
-    Watched(InputStream in) {
+    EofTrackingStream(InputStream in) {
       this.in = in;
     }
 

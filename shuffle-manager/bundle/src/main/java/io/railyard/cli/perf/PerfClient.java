@@ -9,6 +9,7 @@ import io.railyard.transport.Scope;
 import io.railyard.transport.Worker;
 import io.railyard.transport.memory.Budget;
 import io.railyard.transport.memory.FileAccess;
+import io.railyard.transport.memory.MemoryType;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.param.Settings;
 import io.railyard.transport.param.ValueType;
@@ -38,7 +39,7 @@ public final class PerfClient implements AutoCloseable {
   static final int IN_FLIGHT = 8;
   private static final int MAX_SAMPLES = 1 << 20;
 
-  /** What is read into what, and the lane that must carry it. */
+  /** The source and target memory of a read, and the lane that must carry it. */
   public record Read(String lane, PerfServer.Memory source, PerfServer.Memory target) {}
 
   /** Latency is with one read under way, and bandwidth with up to {@link #IN_FLIGHT}. */
@@ -47,7 +48,7 @@ public final class PerfClient implements AutoCloseable {
   private final Worker worker;
   private final Scope scope;
   private final Endpoint server;
-  private final Set<String> fileWays = new ConcurrentSkipListSet<>();
+  private final Set<String> fileModes = new ConcurrentSkipListSet<>();
 
   public PerfClient(Settings settings, Ticket ticket) throws IOException {
     worker = new Worker(settings);
@@ -74,13 +75,14 @@ public final class PerfClient implements AutoCloseable {
     }
   }
 
-  /** How the server has served its file to this client. */
-  public Set<String> fileWays() {
-    return Set.copyOf(fileWays);
+  /** How the server has served its file to this client: in place, pinned or copied. */
+  public Set<String> fileModes() {
+    return Set.copyOf(fileModes);
   }
 
   /**
-   * Throws unless the lane carried every read, and the last into each target left the right bytes.
+   * Measures bandwidth and latency. Throws if another lane carried a read, or if the last read into
+   * any target left wrong bytes.
    *
    * @param latencySize at most {@code size}
    */
@@ -90,10 +92,10 @@ public final class PerfClient implements AutoCloseable {
       allocate(what.target(), size, targets);
       FileAccess files = route().files();
       Function<Slice, CompletableFuture<?>> read =
-          target -> read(PerfServer.READ, what, files, 0, target);
+          target -> read(PerfServer.READ_REPEATING, what, files, 0, target);
       var unusedWarmUp = readsPerSecond(read, targets, time);
       double rate = readsPerSecond(read, targets, time);
-      ByteBuffer expected = Content.steady(size);
+      ByteBuffer expected = DataPattern.repeating(size);
       for (Slice target : targets) {
         compare(target, expected);
       }
@@ -109,17 +111,21 @@ public final class PerfClient implements AutoCloseable {
   }
 
   /**
-   * Makes some reads side by side, of odd lengths and alignments up to {@code size}, each with
-   * bytes of its own. Throws unless the lane carried them all, and every byte is right.
+   * Makes concurrent reads of odd lengths and alignments up to {@code maxSize}, each of different
+   * bytes. Throws if another lane carried a read, or if any byte is wrong.
    *
-   * @param size more than 4 KiB, and at most a slab of either side
-   * @return how many bytes that was
+   * @param maxSize more than 4 KiB, and at most a slab of either side
+   * @return the number of bytes compared
    */
-  public long verify(Read what, int size) throws IOException {
+  public long verify(Read what, int maxSize) throws IOException {
+    int size = Math.min(maxSize, DataPattern.MAX_VARIED);
     List<Integer> lengths = List.of(size, size - 1, 1, size, 4097, size / 4 + 3, size, size - 4095);
     List<Slice> targets = new ArrayList<>();
     try {
       allocate(what.target(), size, targets);
+      for (Slice target : targets) {
+        checkType(what.target(), target);
+      }
       FileAccess files = route().files();
       for (int from = 0; from < lengths.size(); from += targets.size()) {
         int to = Math.min(lengths.size(), from + targets.size());
@@ -134,21 +140,57 @@ public final class PerfClient implements AutoCloseable {
   private void verify(Read what, FileAccess files, List<Integer> lengths, List<Slice> targets)
       throws IOException {
     int[] positions =
-        ThreadLocalRandom.current().ints(lengths.size(), 0, Content.POSITIONS).toArray();
-    List<Slice> ends = new ArrayList<>();
+        ThreadLocalRandom.current().ints(lengths.size(), 0, DataPattern.POSITIONS).toArray();
+    List<Slice> tails = new ArrayList<>();
     try {
       List<CompletableFuture<?>> reads = new ArrayList<>();
       for (int i = 0; i < positions.length; i++) {
         Slice target = targets.get(i);
-        ends.add(target.share(target.length() - lengths.get(i), lengths.get(i)));
-        reads.add(read(PerfServer.FRESH, what, files, positions[i], ends.get(i)));
+        tails.add(target.share(target.length() - lengths.get(i), lengths.get(i)));
+        reads.add(read(PerfServer.READ_VARIED, what, files, positions[i], tails.get(i)));
       }
       Futures.all(reads).join();
       for (int i = 0; i < positions.length; i++) {
-        compare(ends.get(i), Content.varied(positions[i], lengths.get(i)));
+        compare(tails.get(i), DataPattern.varied(positions[i], lengths.get(i)));
       }
     } finally {
-      ends.forEach(Slice::close);
+      tails.forEach(Slice::close);
+    }
+  }
+
+  /** Catches a full GPU's overflow to managed memory, and a stale type at a reused address. */
+  private void checkType(PerfServer.Memory memory, Slice target) throws IOException {
+    if (memory.onGpu()) {
+      MemoryType expected =
+          memory == PerfServer.Memory.GPU ? MemoryType.CUDA : MemoryType.CUDA_MANAGED;
+      MemoryType actual = scope.gpu().typeOf(target.deviceAddress() + 1);
+      if (actual != expected) {
+        throw new IOException("the target is " + actual + " memory, and not " + expected);
+      }
+    }
+  }
+
+  /**
+   * Returns the MB/s of the GPU driver's own copy between the same two memory types, or null if
+   * there is no room for it.
+   */
+  public @Nullable Double measureLocalCopy(Read what, int size, Duration time) throws IOException {
+    PerfServer.Memory from =
+        what.source() == PerfServer.Memory.JOB ? PerfServer.Memory.GPU : what.source();
+    try (Slice source = allocate(from, size);
+        Slice target = allocate(what.target(), size)) {
+      if (source == null || target == null) {
+        return null;
+      }
+      target.gather(List.of(source)); // The first copy also pays for page faults.
+      long start = System.nanoTime();
+      Deadline end = Deadline.after(time);
+      long copies = 0;
+      do {
+        target.gather(List.of(source));
+        copies++;
+      } while (!end.passed());
+      return copies * 1e3 * size / (System.nanoTime() - start);
     }
   }
 
@@ -192,7 +234,7 @@ public final class PerfClient implements AutoCloseable {
               : scope.arena().tryAllocate(Budget.RECEIVING, size);
       case GPU -> scope.gpu().allocateTarget(size);
       case MANAGED -> scope.gpu().allocateManaged(size);
-      case FILE -> throw new IllegalArgumentException("nothing is read into a file");
+      case FILE, JOB -> throw new IllegalArgumentException(memory + " is only a source");
     };
   }
 
@@ -205,7 +247,7 @@ public final class PerfClient implements AutoCloseable {
         .thenCompose(
             reply -> {
               if (what.source() == PerfServer.Memory.FILE) {
-                fileWays.add(PeerText.decode(reply.header()));
+                fileModes.add(PeerText.decode(reply.header()));
               }
               return reply.readInto(target);
             })

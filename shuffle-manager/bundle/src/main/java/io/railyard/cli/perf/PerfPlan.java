@@ -18,13 +18,15 @@ import java.util.concurrent.CompletionException;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** What a {@code perf} client measures, and the walk through it. */
+/** Runs a {@code perf} client over each requested lane, memory type, connection count and size. */
 public final class PerfPlan {
   /** Every lane that reaches another process. */
   public static final List<String> LANES =
       TransportParameters.laneNames().stream().filter(lane -> !lane.equals("self")).toList();
 
-  /** Small reads get both sides' code compiled. Otherwise the first lane would look the slowest. */
+  /**
+   * The size of the reads that warm up both JVMs, without which the first lane would look slowest.
+   */
   public static final int WARM_UP_SIZE = 16 << 10;
 
   private static final Set<String> NETWORK_LANES = Set.of("verbs", "tcp");
@@ -35,7 +37,7 @@ public final class PerfPlan {
   private final List<Integer> sizes;
   private final Duration time;
 
-  /** With no {@code memories}, it is host memory, and GPU memory where this side has a GPU. */
+  /** An empty {@code memories} means host memory, plus GPU memory if this side has a GPU. */
   PerfPlan(
       List<String> lanes,
       List<PerfServer.Memory> memories,
@@ -49,15 +51,15 @@ public final class PerfPlan {
     this.time = time;
   }
 
-  /** The settings of either side: no store, and the first GPU unless they name another. */
+  /**
+   * Adapts settings for either side: no memory goes to the store, and the GPU defaults to device 0.
+   */
   public static Settings adapt(Settings settings) {
     return with(settings, Parameters.STORE_PERCENT, "0")
         .withDefault(TransportParameters.GPU_DEVICE, "0");
   }
 
-  /**
-   * Whatever the settings say, a server offers tcp, over which a client learns why a lane failed.
-   */
+  /** Adds tcp to a server's lanes, because a client needs it to learn why another lane failed. */
   public static Settings withTcp(Settings settings) {
     return Parameters.withLanes(
         settings,
@@ -75,32 +77,36 @@ public final class PerfPlan {
       throws IOException {
     PerfResults results =
         new PerfResults(
-            choice(settings, ticket), new ArrayList<>(), new LinkedHashMap<>(), new ArrayList<>());
+            preferredLane(settings, ticket),
+            new ArrayList<>(),
+            new LinkedHashMap<>(),
+            new ArrayList<>());
     for (String lane : lanes) {
       String why =
           Parameters.allows(settings, lane)
-              ? obstacle(settings, ticket, lane)
+              ? whyUnusable(settings, ticket, lane)
               : "not allowed by " + SparkValues.PREFIX + "lanes";
       if (why != null) {
         results.passedOver().put(lane, why);
       }
     }
-    List<String> reaching =
+    List<String> usableLanes =
         lanes.stream().filter(lane -> !results.passedOver().containsKey(lane)).toList();
     new PerfPlan(lanes, memories, List.of(2), List.of(WARM_UP_SIZE), time.multipliedBy(3))
-        .measure(settings, ticket, reaching, row -> {}, gap -> {});
-    measure(settings, ticket, reaching, progress.andThen(results.rows()::add), results.gaps()::add);
+        .measure(settings, ticket, usableLanes, row -> {}, gap -> {});
+    measure(
+        settings, ticket, usableLanes, progress.andThen(results.rows()::add), results.gaps()::add);
     return results;
   }
 
   private void measure(
       Settings settings,
       Ticket ticket,
-      List<String> reaching,
+      List<String> usableLanes,
       Consumer<PerfResults.Row> rows,
       Consumer<PerfResults.Gap> gaps) {
-    for (String lane : reaching) {
-      for (PerfServer.Memory memory : memories.isEmpty() ? available(settings) : memories) {
+    for (String lane : usableLanes) {
+      for (PerfServer.Memory memory : memories.isEmpty() ? defaultMemories(settings) : memories) {
         try {
           measureLane(with(settings, Parameters.LANES, lane), ticket, lane, memory, rows);
         } catch (IOException | CompletionException e) {
@@ -110,8 +116,12 @@ public final class PerfPlan {
     }
   }
 
-  /** Throws if the server cannot be reached at all. */
-  private static @Nullable String choice(Settings settings, Ticket ticket) throws IOException {
+  /**
+   * Returns the lane that a shuffle would use, or null if none works. Throws if the server cannot
+   * be reached at all.
+   */
+  private static @Nullable String preferredLane(Settings settings, Ticket ticket)
+      throws IOException {
     try (PerfClient client = new PerfClient(settings, ticket)) {
       return client.route().lane();
     } catch (CompletionException e) {
@@ -123,8 +133,11 @@ public final class PerfPlan {
     }
   }
 
-  /** With tcp behind it, the route names the one lane's reason and no other. */
-  public static @Nullable String obstacle(Settings settings, Ticket ticket, String lane)
+  /**
+   * Returns why a lane does not reach the server, or null if it does. Only that lane and tcp are
+   * allowed, so that the reason mentions no other lane.
+   */
+  public static @Nullable String whyUnusable(Settings settings, Ticket ticket, String lane)
       throws IOException {
     try (PerfClient client =
         new PerfClient(Parameters.withLanes(settings, List.of(lane, "tcp"), "perf"), ticket)) {
@@ -137,12 +150,18 @@ public final class PerfPlan {
     }
   }
 
-  private static List<PerfServer.Memory> available(Settings settings) {
+  private static List<PerfServer.Memory> defaultMemories(Settings settings) {
+    return hasGpu(settings)
+        ? List.of(PerfServer.Memory.HOST, PerfServer.Memory.GPU)
+        : List.of(PerfServer.Memory.HOST);
+  }
+
+  public static boolean hasGpu(Settings settings) {
     try {
       TransportParameters.checkGpu(settings);
-      return List.of(PerfServer.Memory.HOST, PerfServer.Memory.GPU);
-    } catch (IOException toldUnderCudaIpc) {
-      return List.of(PerfServer.Memory.HOST);
+      return true;
+    } catch (IOException reportedUnderCudaIpc) {
+      return false;
     }
   }
 

@@ -16,18 +16,18 @@ import org.jspecify.annotations.Nullable;
  * as JSON in their headers. Only {@code VERSION} must stay the same in every release.
  *
  * <pre>
- * VERSION                   -&gt;  B's version
- * START    {@link Start}    -&gt;  {@link Host}
- * REACH    Reader.Path      -&gt;  {@link Reader.Outcome}
- * CHECK    Reader.Check     -&gt;  {@link Reader.Outcome}
- * PING                      -&gt;  nothing; either side gives up when these stop
- * END                       -&gt;  nothing
+ * VERSION                             -&gt;  B's version
+ * START    {@link Start}              -&gt;  {@link HostInfo}
+ * PROBE    {@link HostReader.Path}    -&gt;  {@link HostReader.Outcome}
+ * CHECK    {@link HostReader.Check}   -&gt;  {@link HostReader.Outcome}
+ * PING                                -&gt;  nothing; either side gives up when these stop
+ * END                                 -&gt;  nothing
  * </pre>
  */
-final class Protocol {
+final class ControlProtocol {
   static final int VERSION = 100;
   static final int START = 101;
-  static final int REACH = 102;
+  static final int PROBE = 102;
   static final int CHECK = 103;
   static final int PING = 104;
   static final int END = 105;
@@ -40,9 +40,12 @@ final class Protocol {
    * @param ticket that of A's own {@code perf} server
    * @param doctor A's findings, if B is on the same host and need not look again
    */
-  record Start(String ticket, @Nullable Findings doctor) {}
+  record Start(String ticket, @Nullable DoctorResults doctor) {}
 
-  /** No text of the peer's can start a line of the report, or steer a terminal. */
+  /**
+   * Replaces control characters in the peer's strings, which could forge a report line or a
+   * terminal escape.
+   */
   private static final Gson JSON =
       new GsonBuilder()
           .registerTypeAdapter(
@@ -52,10 +55,10 @@ final class Protocol {
                       PeerText.oneLine(json.getAsString()).replaceAll("\\p{Cf}", "?"))
           .create();
 
-  private Protocol() {}
+  private ControlProtocol() {}
 
   static String version() {
-    return "Railyard " + Jar.version() + " with report format " + Evidence.FORMAT;
+    return "Railyard " + Jar.version() + " with report format " + ReportData.FORMAT;
   }
 
   static Payload encode(Object value) {

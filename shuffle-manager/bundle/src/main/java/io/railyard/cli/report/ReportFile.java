@@ -15,8 +15,10 @@ import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
 
-/** The report's file. It is a new or an empty one. A new one goes again if it stays empty. */
-final class Output implements AutoCloseable {
+/**
+ * The report's file, which must be new or empty. A new file is deleted if nothing is written to it.
+ */
+final class ReportFile implements AutoCloseable {
   private static final DateTimeFormatter STAMP = DateTimeFormatter.ofPattern("uuuuMMdd-HHmmss");
 
   private final Path path;
@@ -24,7 +26,7 @@ final class Output implements AutoCloseable {
   private final boolean isNew;
 
   /** In a folder, the file is named after the time. */
-  Output(Path typed, boolean json) {
+  ReportFile(Path typed, boolean json) {
     String name =
         "railyard-report-"
             + STAMP.format(ZonedDateTime.now(ZoneOffset.UTC))
@@ -57,9 +59,10 @@ final class Output implements AutoCloseable {
   }
 
   /** Replaces what was written before. */
-  void write(Evidence evidence) {
+  void write(ReportData data) {
     try {
-      Files.writeString(path, json ? Conventions.JSON.toJson(evidence) + "\n" : Text.of(evidence));
+      Files.writeString(
+          path, json ? Conventions.JSON.toJson(data) + "\n" : ReportFormatter.of(data));
     } catch (IOException e) {
       throw new UncheckedIOException("cannot write " + path + ": " + e.getMessage(), e);
     }

@@ -11,41 +11,41 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One attempt of a stage. Logs name no shuffles, and adaptive execution renumbers map stages, so a
- * shuffle is known here by the RDD that it was written from.
+ * One attempt of a stage. A shuffle is identified by the RDD that it was written from, because logs
+ * do not name shuffles and adaptive execution renumbers map stages.
  */
-final class StageRun {
+final class StageAttempt {
   private static final int MAX_NAME = 100;
   private static final Pattern SCAN = Pattern.compile("\"name\":\"((?:Batch)?Scan [^\"]*)");
 
   final int id;
 
-  /** The same in each run of a job. */
+  /** Spark's name for the stage, which is the same in each run of a job. */
   final String callSite;
 
-  /** For people. */
+  /** The name to display. */
   final String name;
 
   final long submitted;
-  final Work work = new Work();
+  final TaskTotals totals = new TaskTotals();
 
   /** The stage's last RDD. */
-  final int writes;
+  final int outputRdd;
 
   /** The parents of its RDDs that lie in other stages. */
-  final List<Integer> reads;
+  final List<Integer> inputRdds;
 
   long ended;
 
-  StageRun(Event.Stage stage, Event.@Nullable Job job) {
+  StageAttempt(Event.Stage stage, Event.@Nullable Job job) {
     id = stage.id();
     callSite = shortened(requireNonNullElse(stage.name(), "")).intern();
     submitted = stage.submitted();
     ended = submitted;
     List<Event.Rdd> rdds = requireNonNullElse(stage.rdds(), List.of());
     Set<Integer> own = rdds.stream().map(Event.Rdd::id).collect(Collectors.toSet());
-    writes = own.stream().mapToInt(Integer::intValue).max().orElse(-1);
-    reads =
+    outputRdd = own.stream().mapToInt(Integer::intValue).max().orElse(-1);
+    inputRdds =
         rdds.stream()
             .flatMap(rdd -> requireNonNullElse(rdd.parents(), List.<Integer>of()).stream())
             .filter(parent -> !own.contains(parent))
@@ -54,7 +54,10 @@ final class StageRun {
     name = job == null || job.query() == null ? callSite : shortened(describe(job, rdds));
   }
 
-  /** Most of SQL's stages have one call site, inside Spark. */
+  /**
+   * Names a SQL stage by its query and scans, since most such stages share one call site inside
+   * Spark.
+   */
   private static String describe(Event.Job job, List<Event.Rdd> rdds) {
     return Stream.of(
             Stream.of("query " + job.query()),
