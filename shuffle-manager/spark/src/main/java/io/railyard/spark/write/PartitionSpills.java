@@ -1,9 +1,11 @@
 package io.railyard.spark.write;
 
 import io.railyard.spark.codec.ShuffleCodec;
+import io.railyard.spark.spill.SpillFile;
 import java.io.Closeable;
 import java.io.File;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.HashMap;
 import java.util.List;
@@ -99,7 +101,8 @@ final class PartitionSpills implements Spills {
 
     private void copyTo(OutputStream out) throws IOException {
       transfer = transfer.length == 0 ? new byte[COPY_BYTES] : transfer;
-      for (int count = file.read(transfer); count > 0; count = file.read(transfer)) {
+      InputStream in = file.endSection();
+      for (int count = in.read(transfer); count > 0; count = in.read(transfer)) {
         out.write(transfer, 0, count);
       }
     }

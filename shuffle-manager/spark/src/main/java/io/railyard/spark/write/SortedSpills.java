@@ -1,6 +1,7 @@
 package io.railyard.spark.write;
 
 import io.railyard.spark.codec.ShuffleCodec;
+import io.railyard.spark.spill.SpillFile;
 import io.railyard.transport.util.BulkInputStream;
 import java.io.File;
 import java.io.IOException;
@@ -40,6 +41,7 @@ final class SortedSpills implements Spills {
     }
     spill.file.flush();
     spill.file.closeDescriptor();
+    spill.bytes = spill.file.endSection();
     return spill.file.length();
   }
 
@@ -82,6 +84,7 @@ final class SortedSpills implements Spills {
   private final class Spill extends BulkInputStream {
     final SpillFile file = new SpillFile(newFile);
     final long[] lengths = new long[partitions];
+    InputStream bytes = InputStream.nullInputStream();
     long left;
     private byte[] buffer = new byte[0];
     private int taken;
@@ -107,7 +110,7 @@ final class SortedSpills implements Spills {
         int share = Math.max(1 << 10, Math.min(256 << 10, BUFFER_BYTES / spills.size()));
         buffer = new byte[(int) Math.min(share, file.length())];
       }
-      filled = file.read(buffer);
+      filled = bytes.read(buffer);
       taken = 0;
       // A task can have thousands of spills.
       file.closeDescriptor();

@@ -1,34 +1,39 @@
 package io.railyard.spark.sort.rows;
 
+import io.railyard.spark.spill.SpillFile;
 import io.railyard.transport.util.BulkInputStream;
+import io.railyard.transport.util.BulkOutputStream;
 import java.io.BufferedInputStream;
-import java.io.BufferedOutputStream;
 import java.io.Closeable;
-import java.io.File;
-import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.io.RandomAccessFile;
-import java.nio.file.Files;
-import java.util.zip.CRC32C;
+import java.util.UUID;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.storage.BlockId;
 import org.apache.spark.storage.TempLocalBlockId;
 import org.jspecify.annotations.Nullable;
-import scala.Tuple2;
 
 /**
- * The spilled runs of one sort, in one file, so that a merge of any width holds one descriptor.
- * Each is compressed and encrypted as Spark's own spills are, and has a checksum.
+ * The spilled runs of one sort, as sections of one {@link SpillFile}, so that a merge of any width
+ * holds one descriptor. Each run is compressed and encrypted as Spark's own spills are.
  */
 final class RunFile implements Closeable {
-  private static final int BUFFER = 32 << 10;
+  private static final int BUFFER = 64 << 10;
+
+  /** A merge reads all runs in turn, so small segments would be opened again and again. */
+  private static final int SEGMENT_BYTES = 1 << 30;
+
+  /** Spark chooses the codec by the kind of a block's id. */
+  private static final BlockId SPILL = new TempLocalBlockId(new UUID(0, 0));
 
   private final TaskContext context;
-  private @Nullable Tuple2<TempLocalBlockId, File> block;
-  private @Nullable RandomAccessFile reader;
+  private final SpillFile file =
+      new SpillFile(
+          () -> SparkEnv.get().blockManager().diskBlockManager().createTempLocalBlock()._2(),
+          SEGMENT_BYTES,
+          BUFFER);
 
   RunFile(TaskContext context) {
     this.context = context;
@@ -36,98 +41,55 @@ final class RunFile implements Closeable {
 
   /** Writes all of {@code rows}, and returns a stream of the same bytes. */
   synchronized InputStream append(InputStream rows) throws IOException {
-    if (block == null) {
-      block = SparkEnv.get().blockManager().diskBlockManager().createTempLocalBlock();
-    }
-    File file = block._2();
+    // An append that failed may have left some bytes, which nobody will read.
+    var unused = file.endSection();
     long start = file.length();
-    CRC32C crc = new CRC32C();
-    byte[] buffer = new byte[BUFFER];
-    try (OutputStream disk =
-            new BufferedOutputStream(new FileOutputStream(file, true), 2 * BUFFER);
-        OutputStream out = SparkEnv.get().serializerManager().wrapStream(block._1(), disk)) {
+    byte[] buffer = new byte[BUFFER / 2];
+    try (OutputStream out = SparkEnv.get().serializerManager().wrapStream(SPILL, new Unclosed())) {
       for (int count = rows.read(buffer); count >= 0; count = rows.read(buffer)) {
         context.killTaskIfInterrupted();
-        crc.update(buffer, 0, count);
         out.write(buffer, 0, count);
       }
     }
-    long end = file.length();
-    context.taskMetrics().incDiskBytesSpilled(end - start);
-    return new Stored(block._1(), new Slice(file, start, end), crc.getValue());
-  }
-
-  private synchronized int read(File file, long position, byte[] target, int offset, int length)
-      throws IOException {
-    if (reader == null) {
-      reader = new RandomAccessFile(file, "r");
-    }
-    reader.seek(position);
-    return reader.read(target, offset, length);
+    file.flush();
+    context.taskMetrics().incDiskBytesSpilled(file.length() - start);
+    return new Decoded(file.endSection());
   }
 
   @Override
   public synchronized void close() throws IOException {
-    if (reader != null) {
-      reader.close();
-    }
-    if (block != null) {
-      Files.deleteIfExists(block._2().toPath());
-    }
+    file.close();
   }
 
-  /** A run's bytes as they are on disk. */
-  private final class Slice extends BulkInputStream {
-    private final File file;
-    private final long end;
-    private long position;
-
-    Slice(File file, long start, long end) {
-      this.file = file;
-      this.position = start;
-      this.end = end;
-    }
-
+  /** Writes to the file. Closing it leaves the file in place. */
+  private final class Unclosed extends BulkOutputStream {
     @Override
-    public int read(byte[] target, int offset, int length) throws IOException {
-      if (position == end) {
-        return -1;
-      }
-      int wanted = (int) Math.min(length, end - position);
-      int count = RunFile.this.read(file, position, target, offset, wanted);
-      if (count < 0) {
-        throw new IOException("the spill file " + file + " is truncated");
-      }
-      position += count;
-      return count;
+    public void write(byte[] bytes, int offset, int length) throws IOException {
+      file.write(bytes, offset, length);
     }
   }
 
   /** A run's rows. It takes no buffers before it is read. */
-  private static final class Stored extends BulkInputStream {
-    private final BlockId id;
-    private final Slice slice;
-    private final long written;
-    private final CRC32C crc = new CRC32C();
+  private static final class Decoded extends BulkInputStream {
+    private final InputStream section;
     private @Nullable InputStream decoded;
 
-    Stored(BlockId id, Slice slice, long written) {
-      this.id = id;
-      this.slice = slice;
-      this.written = written;
+    Decoded(InputStream section) {
+      this.section = section;
     }
 
     @Override
     public int read(byte[] target, int offset, int length) throws IOException {
       if (decoded == null) {
-        InputStream buffered = new BufferedInputStream(slice, 2 * BUFFER);
-        decoded = SparkEnv.get().serializerManager().wrapStream(id, buffered);
+        decoded =
+            SparkEnv.get()
+                .serializerManager()
+                .wrapStream(SPILL, new BufferedInputStream(section, BUFFER));
       }
       int count = decoded.read(target, offset, length);
-      if (count >= 0) {
-        crc.update(target, offset, count);
-      } else if (crc.getValue() != written) {
-        throw new IOException("the spill file " + slice.file + " is corrupt");
+      if (count < 0) {
+        // Damage can end a decoder early, and the checksum is verified at the section's end.
+        section.transferTo(OutputStream.nullOutputStream());
       }
       return count;
     }

@@ -376,7 +376,8 @@ final class RowSorterTest {
   void encryptionCoversItsSpills(boolean encrypted) {
     inTask(
         task -> {
-          Sample sample = Sample.of("STRING", 5000, row -> UTF8String.fromString("secret" + -row));
+          Sample sample =
+              Sample.of("STRING", 5000, row -> UTF8String.fromString("secret".repeat(20) + -row));
           Iterator<InternalRow> rows = sort(sorter(sample, task), input(sample));
           assertThat(Files.readString(spillFile().toPath(), ISO_8859_1).contains("secret"))
               .isNotEqualTo(encrypted);
@@ -395,7 +396,8 @@ final class RowSorterTest {
           Sample sample = numbers(5000);
           Iterator<InternalRow> rows = sort(sorter(sample, task), input(sample));
           new Rival(task).press();
-          try (RandomAccessFile file = new RandomAccessFile(spillFile(), "rw")) {
+          File spill = spillFile();
+          try (RandomAccessFile file = new RandomAccessFile(spill, "rw")) {
             int rowBytes = Integer.BYTES + sample.rows().get(0).getSizeInBytes();
             if (damage.equals("truncated")) {
               file.setLength(100L * rowBytes);
@@ -406,7 +408,7 @@ final class RowSorterTest {
           }
           assertThatThrownBy(rows::size)
               .isInstanceOf(UncheckedIOException.class)
-              .hasMessageContainingAll(spillFile().toString(), damage);
+              .hasMessageContainingAll(spill.toString(), damage);
         },
         PLAIN);
   }

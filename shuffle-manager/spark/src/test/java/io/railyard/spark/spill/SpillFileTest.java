@@ -1,14 +1,19 @@
-package io.railyard.spark.write;
+package io.railyard.spark.spill;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
+import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.File;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -46,7 +51,8 @@ final class SpillFileTest {
         }
         ByteArrayOutputStream back = new ByteArrayOutputStream();
         byte[] buffer = new byte[1 + random.nextInt(250)];
-        for (int count = file.read(buffer); count > 0; count = file.read(buffer)) {
+        InputStream section = file.endSection();
+        for (int count = section.read(buffer); count > 0; count = section.read(buffer)) {
           back.write(buffer, 0, count);
           assertThat(bytesOnDisk() + back.size()).isLessThan(bytes.length + SEGMENT);
           if (random.nextBoolean()) {
@@ -70,15 +76,38 @@ final class SpillFileTest {
         file.closeDescriptor();
         Files.write(first, new byte[length]);
         assertThatIOException()
-            .isThrownBy(
-                () -> {
-                  for (int read = 0; read < ones.length; ) {
-                    read += file.read(ones);
-                  }
-                })
+            .isThrownBy(file.endSection()::readAllBytes)
             .withMessageEndingWith(length == SEGMENT ? "is corrupt" : "is truncated");
       }
       assertThat(folder).isEmptyDirectory();
+    }
+  }
+
+  @Test
+  void sectionsAreReadInAnyOrderWhileOthersAreWritten() throws IOException {
+    for (int seed = 0; seed < 200; seed++) {
+      Random random = new Random(seed);
+      try (SpillFile file = newFile()) {
+        List<Map.Entry<InputStream, ByteArrayInputStream>> unread = new ArrayList<>();
+        for (int step = 0; step < 40 || !unread.isEmpty(); step++) {
+          if (step < 40 && (unread.isEmpty() || random.nextInt(3) == 0)) {
+            byte[] bytes = new byte[random.nextInt(1 << random.nextInt(1, 10))];
+            random.nextBytes(bytes);
+            file.write(bytes);
+            file.flush();
+            unread.add(Map.entry(file.endSection(), new ByteArrayInputStream(bytes)));
+          } else {
+            var section = unread.get(random.nextInt(unread.size()));
+            int count = 1 + random.nextInt(150);
+            byte[] expected = section.getValue().readNBytes(count);
+            assertThat(section.getKey().readNBytes(count)).as("seed " + seed).isEqualTo(expected);
+            if (expected.length < count) {
+              unread.remove(section);
+            }
+          }
+        }
+        assertThat(folder).isEmptyDirectory();
+      }
     }
   }
 }
