@@ -56,7 +56,13 @@ final class GpuVerbsTest extends NodeFixture {
     assertThat(reader.endpoint(server.address).route().join().lane()).isEqualTo("verbs");
     byte[] bytes = Node.bytes(2, 1 << 20);
     Lane verbs =
-        server.caller(reader.address).scope().lanes().all().stream()
+        server
+            .endpoint(reader.address)
+            .withSession(session -> completedFuture(session.scope()))
+            .join()
+            .lanes()
+            .all()
+            .stream()
             .filter(lane -> lane.id() == LaneId.VERBS)
             .findAny()
             .orElseThrow();

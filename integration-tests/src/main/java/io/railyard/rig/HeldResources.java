@@ -36,7 +36,8 @@ public final class HeldResources {
 
   /** The transport's {@code Usage} in this executor, or null if it has not joined. */
   public static @Nullable Object usage() throws ReflectiveOperationException {
-    Object scope = PrivateFields.read(SparkEnv.get().shuffleManager(), "executor", "scope");
+    Object scope =
+        PrivateFields.read(SparkEnv.get().shuffleManager(), "runtime", "executor", "scope");
     return scope == null ? null : scope.getClass().getMethod("usage").invoke(scope);
   }
 

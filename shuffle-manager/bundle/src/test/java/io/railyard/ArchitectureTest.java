@@ -91,9 +91,17 @@ final class ArchitectureTest {
             });
   }
 
+  /** The transport's own packages work on its public types, so that no type needs a wrapper. */
   @Test
   void noPackagesFormACycle() {
-    slices().matching("io.(**)").should().beFreeOfCycles().check(CLASSES);
+    slices()
+        .matching("io.(**)")
+        .should()
+        .beFreeOfCycles()
+        .ignoreDependency(
+            JavaClass.Predicates.resideInAPackage(BASE + "transport.*.."),
+            JavaClass.Predicates.resideInAPackage(BASE + "transport"))
+        .check(CLASSES);
   }
 
   @Test

@@ -2,13 +2,20 @@ package io.railyard.transport;
 
 import io.railyard.Internal;
 import io.railyard.transport.memory.FileAccess;
-import io.railyard.transport.session.Arrival;
-import io.railyard.transport.session.Caller;
+import io.railyard.transport.memory.Slice;
+import io.railyard.transport.runtime.ScopeResources;
+import io.railyard.transport.session.Multiplexer;
+import io.railyard.transport.session.OutgoingSessions;
+import io.railyard.transport.session.Probe;
+import io.railyard.transport.session.Session;
+import io.railyard.transport.util.Deadline;
 import io.railyard.transport.util.Futures;
-import io.railyard.transport.window.PeerWindow;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A handle on one peer. It holds nothing: connections are opened on demand, shared by all handles
@@ -23,33 +30,35 @@ public final class Endpoint {
    */
   public record Route(String lane, FileAccess files, Map<String, String> passedOver) {}
 
-  private final Caller caller;
+  private final OutgoingSessions sessions;
+  private final ScopeResources scope;
+  private final WorkerAddress address;
 
-  Endpoint(Caller caller) {
-    this.caller = caller;
+  Endpoint(OutgoingSessions sessions, ScopeResources scope, WorkerAddress address) {
+    this.sessions = sessions;
+    this.scope = scope;
+    this.address = address;
   }
 
   /** Connects if need be, waits for the trial reads that are due, and tells which lane passed. */
   public CompletableFuture<Route> route() {
-    return TransportException.explained(
-        caller
-            .settledRoute()
-            .thenApply(best -> new Route(best.lane(), best.files(), best.passedOver())));
+    return withSession(session -> session.routes().settled());
   }
 
+  /** Connects if need be, and tells which lane a read would take without waiting for a trial. */
   @Internal
-  public Caller caller() {
-    return caller;
+  public CompletableFuture<Route> currentRoute() {
+    return withSession(session -> session.routes().current());
   }
 
   /** A handle on the peer's window of that name. Nothing is asked yet. */
   public RemoteWindow window(String name) {
-    return new RemoteWindow(new PeerWindow(caller, name));
+    return new RemoteWindow(this, scope, address, name);
   }
 
   /** Sends a request, with the {@code timeout} setting as its deadline. */
   public CompletableFuture<Message> request(int type, Payload payload) {
-    return request(type, payload, caller.scope().tuning().timeout());
+    return request(type, payload, scope.tuning().timeout());
   }
 
   /**
@@ -58,20 +67,65 @@ public final class Endpoint {
    */
   public CompletableFuture<Message> request(int type, Payload payload, Duration timeout) {
     if (type < 0) {
-      payload.cargo().discard();
+      payload.discard();
       throw new IllegalArgumentException("request types below 0 are reserved");
     }
-    CompletableFuture<Arrival> answer = caller.send(type, payload.cargo(), timeout);
+    return send(type, payload, timeout);
+  }
+
+  /** The same for any type, the transport's own included. */
+  CompletableFuture<Message> send(int type, Payload payload, Duration timeout) {
+    Deadline deadline = Deadline.after(timeout);
+    OutgoingSessions.Hold hold = sessions.hold(address);
     CompletableFuture<Message> reply = new CompletableFuture<>();
-    Futures.when(reply, message -> {}, answer::completeExceptionally);
+    Futures.when(reply, message -> {}, error -> hold.close());
+    scope
+        .network()
+        .at(
+            deadline,
+            reply,
+            () ->
+                reply.completeExceptionally(Multiplexer.timedOut(address, scope, deadline, null)));
     Futures.when(
-        answer,
-        arrival -> {
-          if (!reply.complete(new Message(arrival))) {
-            arrival.close();
-          }
-        },
-        error -> reply.completeExceptionally(TransportException.explained(error)));
+        hold.session(),
+        session -> session.requester().send(type, payload, reply, hold::close),
+        error -> {
+          payload.discard();
+          reply.completeExceptionally(error);
+        });
     return reply;
+  }
+
+  /**
+   * Sends a request whose reply goes into a buffer that is already reserved. On plain {@code tcp}
+   * the peer pushes the payload there at once, with no lease. The future ends only when nothing
+   * will write to the buffer any more, so the caller keeps the memory until then.
+   *
+   * @param slice what {@code buffer} is a view of, or null if that is heap memory
+   * @param flow requests with the same number share a connection, and consecutive numbers do not
+   */
+  @Internal
+  public CompletableFuture<Received> requestInto(
+      int type, byte[] header, ByteBuffer buffer, @Nullable Slice slice, int flow) {
+    return withSession(session -> session.requester().sendInto(type, header, buffer, slice, flow));
+  }
+
+  /** A reply to {@link #requestInto}, whose payload is at the start of the buffer. */
+  @Internal
+  public record Received(ByteBuffer header, String lane, int length) {}
+
+  /**
+   * Succeeds if the peer's event loop answers, or if its host accepts a connection that is being
+   * opened. If nothing arrives within the limit, the probe fails and closes the session.
+   */
+  @Internal
+  public CompletableFuture<?> probe(Duration limit) {
+    return Probe.of(sessions.hold(address), scope.network(), address, limit);
+  }
+
+  /** Connects if need be, and keeps the session from being evicted until the work has ended. */
+  <T> CompletableFuture<T> withSession(Function<Session, CompletableFuture<T>> work) {
+    OutgoingSessions.Hold hold = sessions.hold(address);
+    return hold.session().thenCompose(work).whenComplete((value, error) -> hold.close()).copy();
   }
 }

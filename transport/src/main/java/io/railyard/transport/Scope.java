@@ -7,13 +7,15 @@ import io.railyard.transport.memory.GpuArena;
 import io.railyard.transport.memory.RegistrationCache;
 import io.railyard.transport.runtime.ScopeResources;
 import io.railyard.transport.runtime.WorkerResources;
-import io.railyard.transport.session.Service;
 import io.railyard.transport.session.Sessions;
+import io.railyard.transport.util.Deadline;
 import io.railyard.transport.util.ReasonCounts;
 import io.railyard.transport.window.Windows;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
@@ -25,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 public final class Scope implements AutoCloseable {
   private final Worker worker;
   private final String name;
-  private final Map<Integer, Service> handlers = new ConcurrentHashMap<>();
+  private final Map<Integer, Handler> handlers = new ConcurrentHashMap<>();
   private final AtomicBoolean closed = new AtomicBoolean();
   private final ScopeResources resources;
   private final Windows windows;
@@ -67,7 +69,7 @@ public final class Scope implements AutoCloseable {
    */
   public Window openWindow(String windowName, int length, Window.Atomics atomics)
       throws IOException {
-    return new Window(windows.open(windowName, length, atomics == Window.Atomics.DEVICE));
+    return windows.open(windowName, length, atomics == Window.Atomics.DEVICE);
   }
 
   /** Sets the handler for one type of request, which is 0 or more. */
@@ -75,15 +77,21 @@ public final class Scope implements AutoCloseable {
     if (type < 0) {
       throw new IllegalArgumentException("request types below 0 are reserved");
     }
-    Service service = request -> handler.handle(new Message(request)).thenApply(Payload::cargo);
-    if (handlers.putIfAbsent(type, service) != null) {
+
+    if (handlers.putIfAbsent(type, handler) != null) {
       throw new IllegalStateException("requests of type " + type + " already have a handler");
     }
   }
 
   /** A handle on the scope of the same name in another worker. Nothing is opened yet. */
   public Endpoint endpoint(WorkerAddress address) {
-    return new Endpoint(sessions.caller(address.destination()));
+    return new Endpoint(sessions.outgoing(), resources, address);
+  }
+
+  /** Runs a short task on the worker's timer thread. */
+  @Internal
+  public void schedule(Duration delay, Runnable task) {
+    resources.network().at(Deadline.after(delay), new CompletableFuture<>(), task);
   }
 
   public Usage usage() {
@@ -127,7 +135,7 @@ public final class Scope implements AutoCloseable {
     return sessions;
   }
 
-  private @Nullable Service handler(int type) {
+  private @Nullable Handler handler(int type) {
     return type < 0 ? request -> windows.answer(type, request) : handlers.get(type);
   }
 }

@@ -1,16 +1,13 @@
 package io.railyard.transport;
 
-import static java.util.concurrent.CompletableFuture.failedFuture;
-
 import io.railyard.Internal;
-import io.railyard.transport.transfer.Fault;
 import io.railyard.transport.util.Futures;
 import io.railyard.transport.wire.NoSocketException;
 import io.railyard.transport.wire.UnansweredException;
 import java.io.IOException;
 import java.util.Objects;
-import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** How a connection, request or read failed. */
 public final class TransportException extends IOException {
@@ -24,7 +21,7 @@ public final class TransportException extends IOException {
      * said nothing.
      */
     UNREACHABLE,
-    /** The peer answers, but no allowed lane reaches it. */
+    /** The peer answers, but no allowed lane reaches it, or it speaks another wire version. */
     NO_LANE,
     /** The deadline passed. */
     TIMEOUT,
@@ -38,28 +35,27 @@ public final class TransportException extends IOException {
 
   private final Reason reason;
 
-  private TransportException(Fault fault) {
-    super(fault.getMessage(), fault.getCause() == null ? null : explained(fault.getCause()));
-    setStackTrace(fault.getStackTrace());
-    reason =
-        switch (fault.kind()) {
-          case UNREACHABLE -> Reason.UNREACHABLE;
-          case NO_LANE -> Reason.NO_LANE;
-          case TIMEOUT -> Reason.TIMEOUT;
-          case BROKEN -> Reason.BROKEN;
-          case VOID -> Reason.VOID;
-          case REJECTED -> Reason.REJECTED;
-        };
-  }
-
-  /** An error as users get it. Every failure that leaves this package goes through here. */
-  static Throwable explained(Throwable error) {
-    return Futures.cause(error) instanceof Fault fault ? new TransportException(fault) : error;
-  }
-
   @Internal
-  public static <T> CompletableFuture<T> explained(CompletableFuture<T> work) {
-    return work.exceptionallyCompose(error -> failedFuture(explained(error)));
+  public TransportException(Reason reason, String message, @Nullable Throwable cause) {
+    super(message, cause);
+    this.reason = reason;
+  }
+
+  /** Returns the error itself if it has a reason already, and otherwise gives it this one. */
+  @Internal
+  public static TransportException of(Reason reason, String context, Throwable error) {
+    Throwable cause = Futures.cause(error);
+    return cause instanceof TransportException known
+        ? known
+        : new TransportException(reason, context + ": " + Futures.describe(cause), cause);
+  }
+
+  /** Whether the error, without the wrappers that futures add, has that reason. */
+  @Internal
+  public static boolean hasReason(@Nullable Throwable error, Reason reason) {
+    return error != null
+        && Futures.cause(error) instanceof TransportException known
+        && known.reason == reason;
   }
 
   /** Whether this process is at fault, and the peer was never asked. */

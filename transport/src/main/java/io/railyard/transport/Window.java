@@ -1,9 +1,17 @@
 package io.railyard.transport;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import io.railyard.Internal;
+import io.railyard.transport.lane.AtomicWords;
+import io.railyard.transport.lane.CpuAtomics;
 import io.railyard.transport.memory.Atomic;
 import io.railyard.transport.memory.Slice;
-import io.railyard.transport.window.OwnWindow;
+import io.railyard.transport.wire.Frame;
+import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Named memory that the scope's peers may write, and change atomically, through a {@link
@@ -25,30 +33,86 @@ public final class Window implements AutoCloseable {
     DEVICE
   }
 
-  private final OwnWindow window;
+  private final Slice memory;
+  private final Frame.Word generation;
+  private final @Nullable AtomicWords device;
+  private final Runnable whenClosed;
+  private boolean closed;
 
-  Window(OwnWindow window) {
-    this.window = window;
-  }
-
-  /** A hold on the window's bytes. Leave the words that are used atomically to the methods here. */
-  public Slice share() {
-    return window.share();
+  @Internal
+  public Window(
+      Slice memory, Frame.Word generation, @Nullable AtomicWords device, Runnable whenClosed) {
+    this.memory = memory;
+    this.generation = generation;
+    this.device = device;
+    this.whenClosed = whenClosed;
   }
 
   /** Ends with the 64-bit word's earlier value. */
   public CompletableFuture<Long> atomicLong(long offset, Atomic operation) {
-    return window.apply(share(), offset, Long.BYTES, operation);
+    return apply(share(), offset, Long.BYTES, operation);
   }
 
   /** Ends with the 32-bit word's earlier value. */
   public CompletableFuture<Integer> atomicInt(long offset, Atomic operation) {
-    return window.apply(share(), offset, Integer.BYTES, operation).thenApply(Long::intValue);
+    return apply(share(), offset, Integer.BYTES, operation).thenApply(Long::intValue);
+  }
+
+  /** A hold on the window's bytes. Leave the words that are used atomically to the methods here. */
+  public Slice share() {
+    Slice held = tryShare();
+    if (held == null) {
+      throw new IllegalStateException("the window is closed");
+    }
+    return held;
   }
 
   /** Peers' later operations fail as void. */
   @Override
   public void close() {
-    window.close();
+    synchronized (this) {
+      if (closed) {
+        return;
+      }
+      closed = true;
+    }
+    whenClosed.run();
+    memory.close();
+  }
+
+  /** Returns null if the window is closed. */
+  @Internal
+  public synchronized @Nullable Slice tryShare() {
+    return closed ? null : memory.share();
+  }
+
+  /** Closes {@code held} when it is done. */
+  @Internal
+  public CompletableFuture<Long> apply(Slice held, long offset, int width, Atomic operation) {
+    try (held) {
+      checkWord(offset, width, held.length());
+      if (device == null) {
+        return completedFuture(CpuAtomics.apply(held.bytes(), offset, width, operation));
+      }
+      Slice during = held.share();
+      return device
+          .apply(offset, width, operation)
+          .whenComplete((old, error) -> during.close())
+          .copy();
+    }
+  }
+
+  @Internal
+  public Frame.Rendezvous descriptor() {
+    return new Frame.Rendezvous(
+        generation, List.of(new Frame.Range(memory.region().remote(), 0, (int) memory.length())));
+  }
+
+  static void checkWord(long offset, int width, long length) {
+    Objects.checkFromIndexSize(offset, width, length);
+    if (offset % width != 0) {
+      throw new IllegalArgumentException(
+          "a " + 8 * width + "-bit word cannot be at offset " + offset);
+    }
   }
 }

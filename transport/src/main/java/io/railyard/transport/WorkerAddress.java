@@ -2,7 +2,6 @@ package io.railyard.transport;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.railyard.transport.session.Destination;
 import java.nio.ByteBuffer;
 import java.util.UUID;
 import java.util.regex.Pattern;
@@ -52,10 +51,6 @@ public record WorkerAddress(UUID id, String host, int port) {
 
   @Override
   public String toString() {
-    return destination().toString();
-  }
-
-  Destination destination() {
-    return new Destination(id, host, port);
+    return (host.contains(":") && !host.startsWith("[") ? "[" + host + "]" : host) + ":" + port;
   }
 }

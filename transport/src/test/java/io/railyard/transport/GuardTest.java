@@ -85,9 +85,7 @@ final class GuardTest extends NodeFixture {
 
   @Test
   void aRequestBeforeAuthentication() throws IOException {
-    send(
-        FrameCodec.encode(
-            new Frame.Request(1, Node.HELD, new byte[0], new Frame.Eager(new byte[0]))));
+    send(FrameCodec.encode(new Frame.Request(1, Node.HELD, new byte[0], Frame.Eager.EMPTY, 0)));
     logs.awaitLine("a Request frame came before authentication");
   }
 
@@ -97,6 +95,31 @@ final class GuardTest extends NodeFixture {
         "the connecting side speaks version 9 and the listening side version " + FrameCodec.VERSION;
     assertThat(send(FrameCodec.encode(hello("test")).putShort(9, (short) 9))).contains(message);
     logs.awaitLine(message);
+  }
+
+  @Test
+  void aListenerOfAnotherVersionIsOneThatNoLaneReaches() throws IOException {
+    String refusal =
+        "wire protocol mismatch: the connecting side speaks version 3 and the listening side"
+            + " version 2";
+    Network.Bound older =
+        closing(new Network(1, Duration.ofSeconds(30)))
+            .listen(
+                new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
+                connection ->
+                    connection.receiveWith(hello -> connection.send(new Frame.Refusal(refusal))));
+    WorkerAddress address = new WorkerAddress(UUID.randomUUID(), "127.0.0.1", older.port());
+    assertThat(Node.failure(bystander.endpoint(address).route()))
+        .returns(Reason.NO_LANE, TransportException::reason)
+        .hasMessageContaining(refusal);
+  }
+
+  @Test
+  void bytesPushedForARequestThatWasNeverMade() throws InterruptedException {
+    Connection control = lease().control().connection();
+    control.send(new Frame.Reply(7, new byte[0], new Frame.Pushed(10)));
+    control.closed().join();
+    logs.awaitLine("10 bytes were pushed into a buffer of 0");
   }
 
   @Test
@@ -157,14 +180,16 @@ final class GuardTest extends NodeFixture {
 
   /** A session of the test's own, holding one lease. */
   private record Leased(RawPeer peer, RawPeer.Line control, long session, Frame.Rendezvous lease) {
-    Frame.Read read(long regionShift, long offsetShift, int length) {
+    Frame.Request read(long regionShift, long offsetShift, int length) {
       Frame.Range range = lease.ranges().get(0);
-      return new Frame.Read(
-          1,
-          lease.generation().value(),
-          List.of(
-              new Frame.Extent(
-                  range.region().id() + regionShift, range.offset() + offsetShift, length)));
+      byte[] header =
+          ByteBuffer.allocate(28)
+              .putLong(lease.generation().value())
+              .putLong(range.region().id() + regionShift)
+              .putLong(range.offset() + offsetShift)
+              .putInt(length)
+              .array();
+      return new Frame.Request(1, Frame.Request.READ_LEASE, header, Frame.Eager.EMPTY, LEASED);
     }
   }
 
@@ -173,10 +198,8 @@ final class GuardTest extends NodeFixture {
     RawPeer.Line control = peer.open(0);
     control.connection().send(bystander.scope.sessions().wireUp(0));
     long session = control.take(Frame.WireUp.class).session();
-    byte[] header = Node.askFor(Source.SERVING, 1, LEASED).cargo().header();
-    control
-        .connection()
-        .send(new Frame.Request(1, Node.PATTERN, header, new Frame.Eager(new byte[0])));
+    byte[] header = Node.askFor(Source.SERVING, 1, LEASED).header();
+    control.connection().send(new Frame.Request(1, Node.PATTERN, header, Frame.Eager.EMPTY, 0));
     return new Leased(
         peer, control, session, (Frame.Rendezvous) control.take(Frame.Reply.class).body());
   }
@@ -195,7 +218,7 @@ final class GuardTest extends NodeFixture {
     Leased leased = lease();
     RawPeer.Line data = leased.peer().open(leased.session());
     data.connection().send(leased.read(0, 1, LEASED - 1));
-    assertThat(data.take(Frame.Data.class).length()).isEqualTo(LEASED - 1);
+    assertThat(data.take(Frame.Reply.class).body().length()).isEqualTo(LEASED - 1);
 
     data.connection().send(leased.read(regionShift, offsetShift, length));
     data.connection().closed().join();
@@ -221,7 +244,7 @@ final class GuardTest extends NodeFixture {
   @Test
   void anOversizedFrameAfterAuthentication() throws InterruptedException {
     Connection control = lease().control().connection();
-    control.send(new Frame.Request(2, Node.HELD, new byte[5 << 20], new Frame.Eager(new byte[0])));
+    control.send(new Frame.Request(2, Node.HELD, new byte[5 << 20], Frame.Eager.EMPTY, 0));
     control.closed().join();
     logs.awaitLine("where 1 to 4194304 are allowed");
     await().until(() -> server.scope.usage().leases() == 1);
@@ -242,7 +265,7 @@ final class GuardTest extends NodeFixture {
                 0, lanes, new Frame.Word(trial.region(), 0, trial.value() + 1), real.slab()));
     control.take(Frame.WireUp.class);
     Frame.Body body = new Frame.Rendezvous(trial, List.of(new Frame.Range(trial.region(), 0, 8)));
-    control.connection().send(new Frame.Request(1, Node.DIGEST, new byte[0], body));
+    control.connection().send(new Frame.Request(1, Node.DIGEST, new byte[0], body, 0));
 
     control.take(Frame.Release.class);
     assertThat(control.take(Frame.Failure.class).reason())

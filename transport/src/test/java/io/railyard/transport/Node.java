@@ -13,7 +13,6 @@ import io.railyard.transport.memory.Atomic;
 import io.railyard.transport.memory.Budget;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.param.Settings;
-import io.railyard.transport.session.Caller;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -148,11 +147,6 @@ final class Node implements AutoCloseable {
 
   Endpoint endpoint(WorkerAddress peer) {
     return scope.endpoint(peer);
-  }
-
-  /** What is behind an endpoint. */
-  Caller caller(WorkerAddress peer) {
-    return scope.sessions().caller(peer.destination());
   }
 
   /** Fetches a pattern into the heap, checks it, and returns the lane. */

@@ -50,10 +50,11 @@ final class RawPeer implements AutoCloseable {
                   BlockingQueue<Frame> frames = new LinkedBlockingQueue<>();
                   connection.receiveWith(
                       frame -> {
-                        if (frame instanceof Frame.Data data) {
+                        if (frame instanceof Frame.Reply reply
+                            && reply.body() instanceof Frame.Pushed data) {
                           connection.receiveInto(
                               List.of(ByteBuffer.allocate((int) data.length())),
-                              () -> frames.add(data));
+                              () -> frames.add(reply));
                         } else {
                           frames.add(frame);
                         }

@@ -8,7 +8,6 @@ import static org.awaitility.Awaitility.await;
 import io.railyard.transport.TransportException.Reason;
 import io.railyard.transport.memory.Budget;
 import io.railyard.transport.memory.Slice;
-import io.railyard.transport.stream.Source;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -56,12 +55,12 @@ final class SlowOwnerTest extends NodeFixture {
     return owner;
   }
 
-  private static List<CompletableFuture<Source.Filled>> credits(
+  private static List<CompletableFuture<Endpoint.Received>> credits(
       Node reader, WorkerAddress owner, int count) {
-    Source source = new Source(reader.endpoint(owner));
-    source.terms().join();
+    Endpoint endpoint = reader.endpoint(owner);
+    endpoint.currentRoute().join();
     return Stream.generate(
-            () -> source.credit(READ, new byte[0], ByteBuffer.allocate(BYTES), null, 0))
+            () -> endpoint.requestInto(READ, new byte[0], ByteBuffer.allocate(BYTES), null, 0))
         .limit(count)
         .toList();
   }
@@ -93,7 +92,7 @@ final class SlowOwnerTest extends NodeFixture {
     readSlowly(BACKLOG - 2);
     assertThat(last).isNotDone();
     readSlowly(2);
-    assertThat(last.join()).returns("tcp", Source.Filled::lane);
+    assertThat(last.join()).returns("tcp", Endpoint.Received::lane);
     assertThat(others.stream().map(credit -> credit.join().length())).containsOnly(BYTES);
   }
 
@@ -123,9 +122,9 @@ final class SlowOwnerTest extends NodeFixture {
           return completedFuture(Payload.of(new byte[0], closed, open));
         });
     Node reader = node("lanes=tcp", "timeout=1h");
-    Source source = new Source(reader.endpoint(owner.address));
+    Endpoint endpoint = reader.endpoint(owner.address);
     for (int attempt = 0; attempt < 3; attempt++) {
-      var credit = source.credit(READ, new byte[0], ByteBuffer.allocate(2 * bytes), null, 0);
+      var credit = endpoint.requestInto(READ, new byte[0], ByteBuffer.allocate(2 * bytes), null, 0);
       assertThat(Node.failure(credit))
           .returns(Reason.REJECTED, TransportException::reason)
           .hasMessageContaining("the slice is closed");

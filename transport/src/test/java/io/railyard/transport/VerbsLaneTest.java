@@ -11,11 +11,9 @@ import io.railyard.transport.TransportException.Reason;
 import io.railyard.transport.lane.Copy;
 import io.railyard.transport.lane.Link;
 import io.railyard.transport.lane.StaleKeyException;
-import io.railyard.transport.lease.Cargo;
 import io.railyard.transport.memory.Budget;
 import io.railyard.transport.memory.RemoteRegion;
 import io.railyard.transport.memory.Slice;
-import io.railyard.transport.session.Arrival;
 import io.railyard.transport.util.Deadline;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -125,10 +123,10 @@ final class VerbsLaneTest extends RemoteLaneContract {
   @EnumSource(Budget.class)
   void theDeviceRefusesToWriteTheArenaOrToReadWhatWasReceived(Budget budget) throws IOException {
     Node server = node(settings());
-    Arrival any =
+    Message any =
         reader
-            .caller(server.address)
-            .send(Node.HELD, Cargo.of(new byte[0]), Duration.ofMinutes(2))
+            .endpoint(server.address)
+            .send(Node.HELD, Payload.of(new byte[0]), Duration.ofMinutes(2))
             .join();
     Link link = any.session().routes().select(lane -> true).join().link;
     Deadline deadline = Deadline.after(Duration.ofSeconds(60));
@@ -151,10 +149,10 @@ final class VerbsLaneTest extends RemoteLaneContract {
     Node server = node(settings("encrypt=true"));
     Node asker = node(settings("encrypt=true"));
     assertThat(asker.fetch(server.address, Source.STORE, 200_000, 17)).isEqualTo("verbs");
-    Arrival any =
+    Message any =
         asker
-            .caller(server.address)
-            .send(Node.HELD, Cargo.of(new byte[0]), Duration.ofMinutes(2))
+            .endpoint(server.address)
+            .send(Node.HELD, Payload.of(new byte[0]), Duration.ofMinutes(2))
             .join();
     Link link = any.session().routes().select(lane -> true).join().link;
     try (any;

@@ -86,7 +86,7 @@ final class VerbsMemlockTest extends NodeFixture {
 
   private static int openRails(Node reader, WorkerAddress owner) {
     return reader
-        .caller(owner)
+        .endpoint(owner)
         .withSession(
             session ->
                 session

@@ -4,12 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.railyard.transport.lease.Cargo;
 import io.railyard.transport.memory.Atomic;
 import io.railyard.transport.memory.Budget;
 import io.railyard.transport.memory.Slice;
-import io.railyard.transport.session.Arrival;
-import io.railyard.transport.session.Caller;
 import io.railyard.transport.window.WindowRequest;
 import io.railyard.transport.wire.FrameCodec;
 import java.io.IOException;
@@ -42,17 +39,15 @@ final class WindowTest extends NodeFixture {
   void theOwnerChecksWhatItIsAskedToDo(int type, long offset, int length) throws IOException {
     Node owner = node();
     Window window = owner.scope.openWindow("w", 64, Window.Atomics.PROCESSOR);
-    Caller peer = node().caller(owner.address);
+    Endpoint peer = node().endpoint(owner.address);
     Duration patience = Duration.ofSeconds(60);
     long generation;
-    try (Arrival found =
-        peer.send(WindowRequest.FIND, Cargo.of("w".getBytes(UTF_8)), patience).join()) {
+    try (Message found =
+        peer.send(WindowRequest.FIND, Payload.of("w".getBytes(UTF_8)), patience).join()) {
       generation = FrameCodec.decodeDescriptor(found.header()).generation().value();
     }
     byte[] header = new WindowRequest(generation, offset, length, Atomic.swap(-1)).encode();
-    assertThat(
-            Node.failure(TransportException.explained(peer.send(type, Cargo.of(header), patience)))
-                .reason())
+    assertThat(Node.failure(peer.send(type, Payload.of(header), patience)).reason())
         .isEqualTo(TransportException.Reason.REJECTED);
     try (Slice bytes = window.share()) {
       assertThat(bytes.bytes()).isEqualTo(ByteBuffer.allocate(64));

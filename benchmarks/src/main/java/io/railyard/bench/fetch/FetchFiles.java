@@ -1,12 +1,16 @@
 package io.railyard.bench.fetch;
 
+import io.railyard.shuffle.store.MapOutputSink;
+import io.railyard.shuffle.store.MapOutputs;
 import io.railyard.shuffle.store.OutputFiles;
+import io.railyard.shuffle.store.OutputListener;
 import java.io.FileOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.SplittableRandom;
-import java.util.stream.LongStream;
 
 /**
  * One shuffle of the fetch benchmark, in Spark's own files. All its blocks are of one size.
@@ -47,8 +51,20 @@ record FetchFiles(int blockSize) {
     Files.write(files.index(blockSize, map), index.array());
   }
 
-  /** The lengths of a map's blocks, which are the same for every map. */
-  long[] lengths() {
-    return LongStream.generate(() -> blockSize).limit(reducers()).toArray();
+  /** Gives a map's existing files their checksums, by passing their bytes through a sink. */
+  void register(MapOutputs outputs, OutputFiles files, int map) throws IOException {
+    Path data = files.data(blockSize, map);
+    try (InputStream in = Files.newInputStream(data);
+        MapOutputSink sink =
+            outputs.newSink(
+                reducers(),
+                data.resolveSibling(data.getFileName() + ".copy"),
+                OutputListener.NONE)) {
+      for (int reducer = 0; reducer < reducers(); reducer++) {
+        sink.write(in.readNBytes(blockSize));
+        sink.endBlock(reducer);
+      }
+      outputs.commit(blockSize, map, sink, () -> true);
+    }
   }
 }

@@ -5,7 +5,6 @@ import io.railyard.shuffle.conf.ShuffleParameters;
 import io.railyard.shuffle.serve.BlockServer;
 import io.railyard.shuffle.store.MapOutputs;
 import io.railyard.shuffle.store.OutputFiles;
-import io.railyard.shuffle.store.OutputListener;
 import io.railyard.testing.ChildJvm;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -116,12 +115,12 @@ final class FetchOwner {
       throws IOException {
     MapOutputs outputs =
         new MapOutputs(worker.scope(), worker.settings(), files, ShuffleParameters.Store.FILE);
-    Set<Path> adopted = new HashSet<>();
+    Set<Path> registered = new HashSet<>();
     for (ShuffleLayout shuffle : shuffles.stream().filter(each -> owner < each.owners()).toList()) {
       int id = shuffle.files().blockSize();
       for (int map : shuffle.mapsOf(owner)) {
-        if (adopted.add(files.data(id, map))) {
-          outputs.adopt(id, map, shuffle.files().lengths(), OutputListener.NONE);
+        if (registered.add(files.data(id, map))) {
+          shuffle.files().register(outputs, files, map);
         }
       }
     }

@@ -4,10 +4,10 @@ import io.railyard.bench.transport.BenchWorker;
 import io.railyard.shuffle.fetch.BlockFetcher;
 import io.railyard.shuffle.fetch.BlockStream;
 import io.railyard.shuffle.fetch.FetchObserver;
-import io.railyard.shuffle.fetch.OwnerBlocks;
-import io.railyard.shuffle.fetch.RetryPolicy;
+import io.railyard.shuffle.fetch.blocks.OwnerBlocks;
+import io.railyard.shuffle.fetch.failover.FailoverOptions;
+import io.railyard.transport.TransportParameters;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -27,7 +27,7 @@ final class RailyardFetcher implements Fetcher, FetchObserver, AutoCloseable {
             worker.scope(),
             worker.settings(),
             null,
-            new RetryPolicy(0, Duration.ZERO, /* handOver= */ false));
+            FailoverOptions.withoutRetries(worker.settings().get(TransportParameters.TIMEOUT)));
   }
 
   void checkLane() {
@@ -47,7 +47,7 @@ final class RailyardFetcher implements Fetcher, FetchObserver, AutoCloseable {
       }
       wanted.add(blocks);
     }
-    try (BlockStream stream = fetcher.open(size, reducer, reducer + 1, wanted, this)) {
+    try (BlockStream stream = fetcher.open(size, wanted, this)) {
       sink.drain(stream);
     }
   }

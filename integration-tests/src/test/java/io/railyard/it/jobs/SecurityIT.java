@@ -44,6 +44,7 @@ final class SecurityIT {
                             (byte[])
                                 PrivateFields.read(
                                     SparkEnv.get().shuffleManager(),
+                                    "runtime",
                                     "executor",
                                     "scope",
                                     "sessions",
@@ -120,6 +121,7 @@ final class SecurityIT {
                                     ((Map<?, ?>)
                                             PrivateFields.read(
                                                 SparkEnv.get().shuffleManager(),
+                                                "runtime",
                                                 "executor",
                                                 "directory",
                                                 "peers"))

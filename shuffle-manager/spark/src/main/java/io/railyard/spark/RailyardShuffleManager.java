@@ -12,7 +12,7 @@ import io.railyard.spark.fetch.StockFetch;
 import io.railyard.spark.fetch.TaskFetch;
 import io.railyard.spark.gpu.GpuReader;
 import io.railyard.spark.gpu.GpuWriter;
-import io.railyard.spark.metrics.Counters;
+import io.railyard.spark.metrics.TaskCounters;
 import io.railyard.spark.read.RailyardReader;
 import io.railyard.spark.read.RecordIterator;
 import io.railyard.spark.read.StockRecordIterator;
@@ -20,19 +20,15 @@ import io.railyard.spark.runtime.DriverRuntime;
 import io.railyard.spark.runtime.ExecutorRuntime;
 import io.railyard.spark.runtime.MemoryStoreResolver;
 import io.railyard.spark.runtime.RailyardHandle;
+import io.railyard.spark.runtime.RailyardRuntime;
 import io.railyard.spark.runtime.SparkSettings;
-import io.railyard.spark.write.AdoptingWriter;
 import io.railyard.spark.write.Appender;
 import io.railyard.spark.write.BackedUpWriter;
 import io.railyard.spark.write.OnePassWriter;
-import io.railyard.transport.util.Futures;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.util.Optional;
+import io.railyard.spark.write.SinkMapOutputWriter;
 import java.util.function.BooleanSupplier;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
-import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.BaseShuffleHandle;
@@ -54,11 +50,8 @@ public final class RailyardShuffleManager extends SortShuffleManager {
 
   private final SparkSettings settings;
   private final @Nullable IndexShuffleBlockResolver memoryResolver;
-  private volatile @Nullable DriverRuntime driver;
-  private volatile @Nullable ExecutorRuntime executor;
+  private final RailyardRuntime runtime;
   private volatile boolean pluginStarted;
-  private boolean cannotJoin;
-  private boolean stopped;
 
   /**
    * Only checks the settings, because Spark is half built at this point.
@@ -68,6 +61,7 @@ public final class RailyardShuffleManager extends SortShuffleManager {
   public RailyardShuffleManager(SparkConf conf, boolean isDriver) {
     super(conf);
     settings = new SparkSettings(conf, System.getenv());
+    runtime = new RailyardRuntime(settings);
     if (isDriver) {
       LOG.info("{}", settings.startLine());
       settings.notices().forEach(LOG::warn);
@@ -78,7 +72,7 @@ public final class RailyardShuffleManager extends SortShuffleManager {
     }
     memoryResolver =
         settings.store() != ShuffleParameters.Store.FILE
-            ? MemoryStoreResolver.create(conf, () -> executor)
+            ? MemoryStoreResolver.create(conf, runtime::executorIfStarted)
             : null;
     if (memoryResolver != null && !isDriver) {
       MemoryStoreResolver.stopHostLocalReads(SparkEnv.get());
@@ -97,13 +91,13 @@ public final class RailyardShuffleManager extends SortShuffleManager {
     if (!settings.isActive()) {
       return stock;
     }
-    DriverRuntime side = driver(dependency.rdd().sparkContext());
+    DriverRuntime driver = runtime.startDriver(dependency.rdd().sparkContext());
     SparkCompat.RowFormat rows =
         settings.columns() ? SparkCompat.rowFormat(dependency.serializer()) : null;
     if (rows != null && OnePassWriter.suits(dependency) && SparkCompat.allowsColumns()) {
-      ColumnSerializer.install(shuffleId, dependency, rows, side.encodingFaults());
+      ColumnSerializer.install(shuffleId, dependency, rows, driver.encodingFaults());
     }
-    return new RailyardHandle<>(stock, dependency, side.counters());
+    return new RailyardHandle<>(stock, dependency, driver.counters());
   }
 
   @Override
@@ -111,8 +105,8 @@ public final class RailyardShuffleManager extends SortShuffleManager {
   public <K, V> ShuffleWriter<K, V> getWriter(
       ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
     BaseShuffleHandle<K, V, ?> stock = RailyardHandle.stock(handle);
-    ExecutorRuntime side = stock == handle ? null : join();
-    if (side == null) {
+    ExecutorRuntime executor = stock == handle ? null : runtime.startExecutor();
+    if (executor == null) {
       return super.getWriter(stock, mapId, context, metrics);
     }
     if (settings.recoversFiles() && !pluginStarted) {
@@ -123,12 +117,12 @@ public final class RailyardShuffleManager extends SortShuffleManager {
       pluginStarted = true;
     }
     int shuffleId = stock.shuffleId();
-    Counters counters = RailyardHandle.counters(handle);
+    TaskCounters counters = executor.countersOf(RailyardHandle.counters(handle));
     if (GpuShuffle.made(stock.dependency())) {
-      removeIfLate(side, shuffleId, mapId, context, null);
+      removeIfLate(executor, shuffleId, mapId, context, null);
       return (ShuffleWriter<K, V>)
           new GpuWriter(
-              side,
+              executor,
               shuffleBlockResolver(),
               (BaseShuffleHandle<Object, Object, ?>) stock,
               mapId,
@@ -136,7 +130,7 @@ public final class RailyardShuffleManager extends SortShuffleManager {
               metrics,
               counters);
     }
-    BackupClient backup = side.backup();
+    BackupClient backup = executor.backup();
     int partitions = stock.dependency().partitioner().numPartitions();
     Upload upload =
         backup == null
@@ -144,12 +138,12 @@ public final class RailyardShuffleManager extends SortShuffleManager {
             : backup
                 .uploader()
                 .begin(context.stageId(), mapId, partitions, context::killTaskIfInterrupted);
-    removeIfLate(side, shuffleId, mapId, context, upload);
-    OutputListener copy = upload == null ? OutputListener.NONE : upload;
+    removeIfLate(executor, shuffleId, mapId, context, upload);
+    OutputListener listener = upload == null ? OutputListener.NONE : upload;
     ShuffleWriter<K, V> writer =
         settings.ownWriter() && OnePassWriter.suits(stock.dependency())
             ? new OnePassWriter<>(
-                side,
+                executor,
                 shuffleBlockResolver(),
                 stock,
                 mapId,
@@ -157,40 +151,32 @@ public final class RailyardShuffleManager extends SortShuffleManager {
                 metrics,
                 counters,
                 buffers -> Appender.of(stock.dependency().serializer(), buffers),
-                copy)
-            : new AdoptingWriter<>(
+                listener)
+            : SinkMapOutputWriter.redirect(
                 super.getWriter(stock, mapId, context, metrics),
-                side.outputs(),
-                shuffleId,
-                mapId,
-                copy);
+                executor,
+                shuffleBlockResolver(),
+                context,
+                listener);
     return upload == null
         ? writer
-        : new BackedUpWriter<>(
-            writer,
-            upload,
-            context.stageId(),
-            metrics,
-            (metric, amount) -> {
-              counters.add(metric, amount);
-              side.recorder().add(metric, amount);
-            });
+        : new BackedUpWriter<>(writer, upload, context.stageId(), metrics, counters);
   }
 
   /** A cancelled task may commit after its shuffle was removed. Nobody would remove that again. */
   private void removeIfLate(
-      ExecutorRuntime side,
+      ExecutorRuntime executor,
       int shuffleId,
       long mapId,
       TaskContext context,
       @Nullable Upload upload) {
-    BooleanSupplier removed = side.outputs().watch(shuffleId);
+    BooleanSupplier removed = executor.outputs().watch(shuffleId);
     context.addTaskCompletionListener(
         (TaskCompletionListener)
             ended -> {
               if (removed.getAsBoolean()) {
                 shuffleBlockResolver().removeDataByMap(shuffleId, mapId);
-                side.outputs().remove(shuffleId, mapId);
+                executor.outputs().remove(shuffleId, mapId);
                 if (upload != null) {
                   upload.discard();
                 }
@@ -208,13 +194,13 @@ public final class RailyardShuffleManager extends SortShuffleManager {
       TaskContext context,
       ShuffleReadMetricsReporter metrics) {
     BaseShuffleHandle<K, Object, C> stock = RailyardHandle.stock(handle);
-    ExecutorRuntime side = stock == handle ? null : join();
+    ExecutorRuntime executor = stock == handle ? null : runtime.startExecutor();
     if (stock == handle || SparkCompat.missing(OptionalPart.SHUFFLE).isPresent()) {
       return super.getReader(
           stock, startMapIndex, endMapIndex, startPartition, endPartition, context, metrics);
     }
     ShuffleDependency<K, Object, C> dependency = stock.dependency();
-    if (side == null) {
+    if (executor == null) {
       return new RailyardReader<>(
           dependency,
           context,
@@ -235,98 +221,37 @@ public final class RailyardShuffleManager extends SortShuffleManager {
     }
     TaskFetch fetch =
         new TaskFetch(
-            side,
+            executor,
             dependency,
             startPartition,
             endPartition,
-            RailyardHandle.counters(handle),
+            executor.countersOf(RailyardHandle.counters(handle)),
             context,
             metrics);
     fetch.plan(startMapIndex, endMapIndex);
     if (GpuShuffle.made(dependency)) {
-      return () -> RailyardReader.cast(new GpuReader(side, dependency, fetch, context, metrics));
+      return () ->
+          RailyardReader.cast(new GpuReader(executor, dependency, fetch, context, metrics));
     }
     return new RailyardReader<>(
         dependency,
         context,
         () ->
             new RecordIterator(
-                side.codec(), dependency.serializer(), fetch, context, metrics, null));
+                executor.codec(), dependency.serializer(), fetch, context, metrics, null));
   }
 
   @Override
   public boolean unregisterShuffle(int shuffleId) {
     boolean removed = super.unregisterShuffle(shuffleId);
-    ExecutorRuntime side = executor;
-    if (side != null) {
-      // Spark removes only the outputs of writers that it made.
-      side.outputs()
-          .removeShuffle(shuffleId, map -> shuffleBlockResolver().removeDataByMap(shuffleId, map));
-      BackupClient backup = side.backup();
-      if (backup != null) {
-        backup.reader().forget(shuffleId);
-      }
-    }
-    DriverRuntime driverSide = driver;
-    if (driverSide != null) {
-      driverSide.encodingFaults().unregister(shuffleId);
-    }
+    // Spark removes only the outputs of writers that it made.
+    runtime.removeShuffle(shuffleId, map -> shuffleBlockResolver().removeDataByMap(shuffleId, map));
     return removed;
   }
 
   @Override
   public void stop() {
-    synchronized (this) {
-      if (driver != null && !stopped) {
-        driver.stop();
-      }
-      stopped = true;
-    }
-    ExecutorRuntime side = executor;
-    if (side != null) {
-      side.close();
-    }
+    runtime.stop();
     super.stop();
-  }
-
-  private synchronized DriverRuntime driver(SparkContext context) {
-    if (driver == null) {
-      driver = new DriverRuntime(context, settings);
-    }
-    return driver;
-  }
-
-  /** Returns null if this executor cannot run the transport and may do without. */
-  private @Nullable ExecutorRuntime join() {
-    ExecutorRuntime joined = executor;
-    return joined != null ? joined : joinOnce();
-  }
-
-  private synchronized @Nullable ExecutorRuntime joinOnce() {
-    if (!settings.isActive() && !cannotJoin) {
-      // The driver's environment, or its Spark, differs from this one's.
-      Optional<String> forbidden = settings.whySparkMayNotFetch();
-      if (forbidden.isPresent()) {
-        throw new IllegalStateException(
-            "Railyard is not enabled on this executor, and " + forbidden.get());
-      }
-      cannotJoin = true;
-      ExecutorRuntime.reportAbsence(SparkEnv.get(), "Railyard is not enabled there");
-    }
-    if (executor == null && !cannotJoin && !stopped) {
-      try {
-        executor = new ExecutorRuntime(SparkEnv.get(), settings);
-      } catch (IOException e) {
-        Optional<String> forbidden = settings.whyNoFallback();
-        if (forbidden.isPresent()) {
-          throw new UncheckedIOException(
-              "Railyard cannot start: %s, and %s".formatted(e.getMessage(), forbidden.get()), e);
-        }
-        LOG.warn("Railyard cannot start, so this executor uses Spark's own shuffle", e);
-        cannotJoin = true;
-        ExecutorRuntime.reportAbsence(SparkEnv.get(), Futures.describe(e));
-      }
-    }
-    return executor;
   }
 }

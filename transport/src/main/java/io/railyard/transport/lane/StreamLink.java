@@ -1,34 +1,39 @@
 package io.railyard.transport.lane;
 
-import io.railyard.transport.memory.Slice;
+import io.railyard.transport.Message;
+import io.railyard.transport.Payload;
+import io.railyard.transport.util.Deadline;
 import io.railyard.transport.wire.Connection;
-import io.railyard.transport.wire.Frame;
 import io.railyard.transport.wire.ProtocolException;
-import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
 /** A link that carries bytes over further TCP connections of its session. */
 public interface StreamLink extends Link {
-  /** Bytes that are ready to follow a frame. */
-  interface Loaded {
-    /** {@code done} runs when the slices are closed, whether or not they were sent. */
-    void send(Connection connection, Frame frame, Runnable done);
+  /** Sends requests on one connection. */
+  interface Requests {
+    /** The peer pushes the reply's bytes into the targets. See {@link Rail} for when it ends. */
+    CompletableFuture<Message> requestInto(
+        int type, byte[] header, List<ByteBuffer> targets, Deadline deadline);
   }
+
+  /** The session's part in a data connection. It receives the frames that are not lease reads. */
+  record SessionEnd(Requests requests, Connection.Receiver receiver) {}
 
   /**
    * Takes over an authenticated data connection, on its event loop.
    *
-   * @param others given the connection's name, makes what gets the first look at its frames
+   * @param session is given the name that the link has chosen for the connection
    */
-  void attach(Connection connection, Function<String, Connection.Taker> others)
-      throws ProtocolException;
+  void attach(Connection connection, Function<String, SessionEnd> session) throws ProtocolException;
 
   int connections();
 
   /**
-   * Brings slices of this lane into memory, and takes them over unless it throws. It may wait for a
-   * disk.
+   * Answers a request by pushing a payload's bytes, or with a failure if they cannot be read. It
+   * may wait for a disk. {@code done} runs once the payload has been closed, sent or not.
    */
-  Loaded load(List<Slice> slices) throws IOException;
+  void push(Connection connection, long requestId, Payload payload, Runnable done);
 }

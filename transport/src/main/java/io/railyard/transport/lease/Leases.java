@@ -1,5 +1,6 @@
 package io.railyard.transport.lease;
 
+import io.railyard.transport.Payload;
 import io.railyard.transport.lane.LaneId;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.util.Deadline;
@@ -19,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What one session's peer may read at this moment. Thread-safe. */
 public final class Leases {
-  private record Lease(Frame.Word generation, Cargo payload, CompletableFuture<Boolean> ended) {}
+  private record Lease(Frame.Word generation, Payload payload, CompletableFuture<Boolean> ended) {}
 
   private final LeaseTable table;
   private final Network timer;
@@ -34,7 +35,7 @@ public final class Leases {
   }
 
   /** Takes the payload over, unless it throws. {@code ended} runs when the lease has ended. */
-  public Frame.Rendezvous begin(Cargo payload, byte[] seal, Runnable ended) throws IOException {
+  public Frame.Rendezvous begin(Payload payload, byte[] seal, Runnable ended) throws IOException {
     Lease lease;
     synchronized (this) {
       if (closed) {

@@ -3,8 +3,9 @@ package io.railyard.transport.session;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
+import io.railyard.transport.Message;
+import io.railyard.transport.Payload;
 import io.railyard.transport.lane.LaneId;
-import io.railyard.transport.lease.Cargo;
 import io.railyard.transport.lease.Leases;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.runtime.ScopeResources;
@@ -20,8 +21,8 @@ import java.util.concurrent.CompletableFuture;
 /**
  * Brings a part of a leased payload out of GPU memory, for a reader whose lanes cannot reach it
  * there. The owner copies it into pinned host memory and answers with that, like any reply. Both
- * sides of a session may ask. These requests have ids below zero, and a quota, threads and memory
- * of their own, so that they never wait on the leases that they serve. Thread-safe.
+ * sides of a session may ask. These requests have limits, threads and memory of their own, so that
+ * they never wait for the leases that they serve. Thread-safe.
  *
  * <pre>
  * request   lease:8 from:8 length:4 checksum wanted:1
@@ -41,31 +42,21 @@ final class GpuStaging {
     this.session = session;
     this.scope = session.scope();
     this.leases = leases;
-    requester = new Requester(session, -1);
+    requester = new Requester(session);
     responder = new Responder(session, scope.worker().pools()::copy, type -> this::answer);
   }
 
-  /** Returns false if the frame is not about staging. */
-  boolean takes(Frame frame) throws IOException {
-    if (frame instanceof Frame.Request request && request.id() < 0) {
-      responder.onFrame(frame);
-      return true;
-    }
-    if ((frame instanceof Frame.Reply reply && reply.id() < 0)
-        || (frame instanceof Frame.Failure failure && failure.id() < 0)) {
-      requester.onFrame(frame);
-      return true;
-    }
-    return false;
+  Responder responder() {
+    return responder;
   }
 
   /** Fills a slice of host memory. Ends with the lane that carried the bytes. */
-  CompletableFuture<LaneId> fetch(LeaseRead whole, long from, Slice target) {
+  CompletableFuture<String> fetch(LeaseRead whole, long from, Slice target) {
     // TCP's own checksum is weak, and nothing above may ever see these bytes on the host.
     return fetch(whole, from, target, !session.routes().prefersOneSided());
   }
 
-  private CompletableFuture<LaneId> fetch(
+  private CompletableFuture<String> fetch(
       LeaseRead whole, long from, Slice target, boolean checked) {
     int length = (int) target.length();
     byte[] header =
@@ -75,22 +66,23 @@ final class GpuStaging {
             .putInt(length)
             .put((byte) (checked ? 1 : 0))
             .array();
-    CompletableFuture<Arrival> reply = new CompletableFuture<>();
+    CompletableFuture<Message> reply = new CompletableFuture<>();
     scope
         .network()
         .at(whole.deadline(), reply, () -> reply.completeExceptionally(whole.late(null)));
-    requester.send(0, Cargo.of(header), reply, () -> {});
+    requester.send(Frame.Request.STAGE, Payload.of(header), reply, () -> {});
     return reply.thenCompose(
         message -> {
           try (message) {
             if (message.header().remaining() != Integer.BYTES || message.length() != length) {
               return failedFuture(whole.voided(new IOException("the lease has ended")));
             }
-            CompletableFuture<LaneId> read = message.readInto(target);
+            CompletableFuture<String> read = message.readInto(target);
             return !checked
                 ? read.thenCompose(
                     lane ->
-                        lane == LaneId.TCP && !message.isEager()
+                        lane.equals(LaneId.TCP.toString())
+                                && message.body() instanceof Frame.Rendezvous
                             ? fetch(whole, from, target, true)
                             : completedFuture(lane))
                 : read.thenCompose(
@@ -108,7 +100,7 @@ final class GpuStaging {
         });
   }
 
-  private CompletableFuture<Cargo> answer(Arrival request) throws IOException {
+  private CompletableFuture<Payload> answer(Message request) throws IOException {
     ByteBuffer in = request.header();
     if (in.remaining() != REQUEST_BYTES
         || in.getInt(16) < 1
@@ -129,11 +121,11 @@ final class GpuStaging {
                       List<Slice> sources = leases.borrow(lease, from, length);
                       try (Slice copy = room.get(0)) {
                         if (sources == null) {
-                          return Cargo.of(new byte[0]);
+                          return Payload.of(new byte[0]);
                         }
                         copy.gather(sources);
                         scope.traffic().staged(length);
-                        return Cargo.of(
+                        return Payload.of(
                             ByteBuffer.allocate(Integer.BYTES)
                                 .putInt(checked ? crc(copy) : 0)
                                 .array(),

@@ -75,8 +75,7 @@ public final class IncomingHandshake implements Handshake.Gate {
         frame -> {
           if (frame instanceof Frame.WireUp theirs) {
             long id = SESSION_IDS.incrementAndGet();
-            Session session = new Session(joined, connection, id, hello.from(), null, theirs);
-            session.start(new Responder(session, worker.pools()::serve, joined::handler));
+            new Session(joined, connection, id, hello.from(), null, theirs).start();
             connection.send(joined.wireUp(id));
             settled.complete(true);
           } else {

@@ -1,8 +1,9 @@
 package io.railyard.transport.session;
 
+import io.railyard.transport.TransportException;
+import io.railyard.transport.WorkerAddress;
 import io.railyard.transport.conf.Parameters;
 import io.railyard.transport.runtime.ScopeResources;
-import io.railyard.transport.transfer.Fault;
 import io.railyard.transport.util.Deadline;
 import io.railyard.transport.util.Futures;
 import io.railyard.transport.wire.Connection;
@@ -11,6 +12,7 @@ import io.railyard.transport.wire.Handshake;
 import io.railyard.transport.wire.Network;
 import io.railyard.transport.wire.ProtocolException;
 import io.railyard.transport.wire.UnansweredException;
+import io.railyard.transport.wire.VersionMismatchException;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -23,11 +25,11 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 
 /** Opens one scope's outgoing sessions, and keeps the most recently used. Thread-safe. */
-final class OutgoingSessions {
+public final class OutgoingSessions {
   private final Sessions sessions;
   private final ScopeResources scope;
   private final int capacity;
-  private final Map<Destination, Entry> entries = new LinkedHashMap<>(16, 0.75f, true);
+  private final Map<WorkerAddress, Entry> entries = new LinkedHashMap<>(16, 0.75f, true);
 
   OutgoingSessions(Sessions sessions, ScopeResources scope, int capacity) {
     this.sessions = sessions;
@@ -36,18 +38,17 @@ final class OutgoingSessions {
   }
 
   private static final class Entry {
-    final CompletableFuture<Requester> requester = new CompletableFuture<>();
+    final CompletableFuture<Session> session = new CompletableFuture<>();
     final CompletableFuture<Boolean> accepted = new CompletableFuture<>();
     int holds;
 
     boolean isDead() {
-      return requester.isCompletedExceptionally()
-          || (requester.isDone() && !requester.join().session().control().isOpen());
+      return session.isCompletedExceptionally() || (session.isDone() && !session.join().isOpen());
     }
   }
 
   /** Keeps a session from being evicted. Closing twice is harmless. */
-  final class Hold implements AutoCloseable {
+  public final class Hold implements AutoCloseable {
     private final Entry entry;
     private final AtomicBoolean closed = new AtomicBoolean();
 
@@ -55,8 +56,8 @@ final class OutgoingSessions {
       this.entry = entry;
     }
 
-    CompletableFuture<Requester> requester() {
-      return entry.requester;
+    public CompletableFuture<Session> session() {
+      return entry.session;
     }
 
     /** Ends when the peer's host has taken the connection, if it ever does. */
@@ -72,7 +73,7 @@ final class OutgoingSessions {
     }
   }
 
-  Hold hold(Destination address) {
+  public Hold hold(WorkerAddress address) {
     Entry entry;
     boolean fresh;
     synchronized (this) {
@@ -103,22 +104,21 @@ final class OutgoingSessions {
     }
     if (evicted != null) {
       Futures.when(
-          evicted.requester,
-          requester -> requester.session().close(new IOException("the endpoint was evicted")),
+          evicted.session,
+          session -> session.close(new IOException("the endpoint was evicted")),
           error -> {});
     }
   }
 
-  private synchronized void forget(Destination address, Entry entry) {
+  private synchronized void forget(WorkerAddress address, Entry entry) {
     entries.remove(address, entry);
   }
 
-  private void open(Destination address, Entry entry) {
-    CompletableFuture<Requester> result = entry.requester;
+  private void open(WorkerAddress address, Entry entry) {
+    CompletableFuture<Session> result = entry.session;
     Futures.when(
         result,
-        requester ->
-            Futures.always(requester.session().control().closed(), () -> forget(address, entry)),
+        session -> Futures.always(session.closed(), () -> forget(address, entry)),
         error -> forget(address, entry));
     connect(
         address,
@@ -141,16 +141,15 @@ final class OutgoingSessions {
         });
   }
 
-  private static void wire(Session session, CompletableFuture<Requester> result) {
-    Requester requester = new Requester(session, 1);
-    session.start(requester);
+  private static void wire(Session session, CompletableFuture<Session> result) {
+    session.start();
     Futures.when(
         session.routes().announce(),
-        route -> result.complete(requester),
+        route -> result.complete(session),
         result::completeExceptionally);
   }
 
-  CompletableFuture<?> dialData(Destination address, Session session) {
+  CompletableFuture<?> dialData(WorkerAddress address, Session session) {
     CompletableFuture<Boolean> result = new CompletableFuture<>();
     connect(
         address,
@@ -170,7 +169,7 @@ final class OutgoingSessions {
 
   /** Fails {@code result} unless it ends in time, and closes the connection if it fails. */
   private void connect(
-      Destination address,
+      WorkerAddress address,
       long session,
       CompletableFuture<?> result,
       CompletableFuture<Boolean> accepted,
@@ -178,7 +177,12 @@ final class OutgoingSessions {
     Consumer<Throwable> fail =
         error ->
             result.completeExceptionally(
-                Fault.of(Fault.Kind.UNREACHABLE, "cannot connect to " + address, error));
+                TransportException.of(
+                    error instanceof VersionMismatchException
+                        ? TransportException.Reason.NO_LANE
+                        : TransportException.Reason.UNREACHABLE,
+                    "cannot connect to " + address,
+                    error));
     Deadline deadline = Deadline.after(scope.tuning().connectTimeout());
     String setting = scope.tuning().settings().key(Parameters.CONNECT_TIMEOUT);
     Network network = scope.network();

@@ -12,9 +12,6 @@ import java.util.concurrent.atomic.AtomicInteger;
  * stuck sends no notice. Thread-safe.
  */
 final class QueueNotices {
-  /** A notice is an empty reply with this id, which no request has. */
-  static final long ID = 0;
-
   private static final int NOTICES_PER_TIMEOUT = 4;
 
   private final Session session;
@@ -49,7 +46,7 @@ final class QueueNotices {
     if (queued.get() > 0 && session.isOpen()) {
       schedule();
       if (session.scope().worker().pools().servedSince(since)) {
-        session.send(new Frame.Reply(ID, new byte[0], new Frame.Eager(new byte[0])));
+        session.send(new Frame.QueueNotice());
       }
     }
   }

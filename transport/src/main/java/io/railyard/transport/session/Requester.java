@@ -1,134 +1,92 @@
 package io.railyard.transport.session;
 
-import io.railyard.transport.lease.Cargo;
-import io.railyard.transport.transfer.Fault;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import io.railyard.transport.Endpoint;
+import io.railyard.transport.Message;
+import io.railyard.transport.Payload;
+import io.railyard.transport.lane.LaneId;
+import io.railyard.transport.lane.StreamLink;
+import io.railyard.transport.memory.Slice;
 import io.railyard.transport.util.AsyncSemaphore;
 import io.railyard.transport.util.Futures;
-import io.railyard.transport.wire.Connection;
 import io.railyard.transport.wire.Frame;
-import io.railyard.transport.wire.ProtocolException;
-import java.io.IOException;
-import java.util.Map;
+import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
-/** Sends a session's requests and matches their replies. Thread-safe. */
-final class Requester implements Connection.Receiver {
+/**
+ * Holds a session's requests back while too many are unanswered or hold leases, and chooses the
+ * connection for each. Thread-safe.
+ */
+public final class Requester {
   static final int MAX_IN_FLIGHT = 1024;
 
-  private record Pending(CompletableFuture<Arrival> reply, Runnable whenClosed) {}
+  /** Smaller replies share the control connection, so that most peers cost one socket. */
+  private static final int MIN_BULK = 512 << 10;
 
   private final Session session;
-  private final Map<Long, Pending> pending = new ConcurrentHashMap<>();
-  private final AtomicLong lastId = new AtomicLong();
   private final AsyncSemaphore inFlight = new AsyncSemaphore(MAX_IN_FLIGHT);
   private final AsyncSemaphore leaseQuota;
-  private final int step;
 
-  /** Ids go from 0 in steps of {@code step}, which is 1 or -1. */
-  Requester(Session session, int step) {
-    this.step = step;
+  Requester(Session session) {
     this.session = session;
     this.leaseQuota = new AsyncSemaphore(session.scope().tuning().leaseQuota());
-    Futures.when(
-        session.control().closed(),
-        cause ->
-            pending
-                .values()
-                .forEach(each -> each.reply().completeExceptionally(broken(session, cause))),
-        error -> {});
-  }
-
-  Session session() {
-    return session;
   }
 
   /** {@code whenClosed} runs when the reply, if one is delivered, has been read or closed. */
-  void send(int type, Cargo payload, CompletableFuture<Arrival> reply, Runnable whenClosed) {
-    long id = lastId.addAndGet(step);
-    long asked = System.nanoTime();
-    pending.put(id, new Pending(reply, whenClosed));
-    Futures.when(
-        reply,
-        message -> pending.remove(id),
-        error -> {
-          pending.remove(id);
-          // A connection that died silently would otherwise swallow every retry too.
-          if (error instanceof Fault known
-              && known.kind() == Fault.Kind.TIMEOUT
-              && !session.heardSince(asked)
-              && System.nanoTime() - asked >= session.scope().tuning().timeout().toNanos() / 2) {
-            session.close(new IOException("it has gone silent"));
-          }
-        });
-    if (!session.control().isOpen()) {
-      Futures.when(
-          session.control().closed(),
-          cause -> reply.completeExceptionally(broken(session, cause)),
-          e -> {});
-    }
+  public void send(
+      int type, Payload payload, CompletableFuture<Message> reply, Runnable whenClosed) {
+    Multiplexer control = session.controlRequests();
     inFlight.acquire(
         () -> {
           Futures.always(reply, inFlight::release);
           if (session.isEager(payload)) {
-            transmit(id, type, payload, reply, () -> {});
+            control.send(type, payload, reply, whenClosed, () -> {});
           } else {
-            leaseQuota.acquire(() -> transmit(id, type, payload, reply, leaseQuota::release));
+            leaseQuota.acquire(
+                () -> control.send(type, payload, reply, whenClosed, leaseQuota::release));
           }
         });
   }
 
-  private void transmit(
-      long id, int type, Cargo payload, CompletableFuture<Arrival> reply, Runnable done) {
-    if (reply.isDone()) {
-      payload.discard();
-      done.run();
-      return;
-    }
-    session.send(
-        session.control(),
-        payload,
-        body -> new Frame.Request(id, type, payload.header(), body),
-        done,
-        error ->
-            reply.completeExceptionally(
-                Fault.of(Fault.Kind.BROKEN, "cannot send to " + session.name(), error)));
+  /** See {@link Endpoint#requestInto}. */
+  public CompletableFuture<Endpoint.Received> sendInto(
+      int type, byte[] header, ByteBuffer buffer, @Nullable Slice slice, int flow) {
+    return inFlight.withPermit(
+        () ->
+            session
+                .routes()
+                .select(lane -> true)
+                .thenCompose(
+                    lane ->
+                        lane.link instanceof StreamLink tcp && session.sealing() == null
+                            ? choose(tcp, buffer, flow).sendCredit(type, header, List.of(buffer))
+                            : session.controlRequests().sendCredit(type, header, List.of()))
+                .thenCompose(reply -> receive(reply, buffer, slice)));
   }
 
-  @Override
-  public void onFrame(Frame frame) throws IOException {
-    if (frame instanceof Frame.Reply reply) {
-      Pending asker = pending.get(reply.id());
-      Arrival message =
-          new Arrival(
-              session, reply.header(), reply.body(), asker == null ? () -> {} : asker.whenClosed());
-      if (asker == null || !asker.reply().complete(message)) {
-        message.close();
-      }
-    } else if (frame instanceof Frame.Failure failure) {
-      Pending asker = pending.get(failure.id());
-      if (asker != null) {
-        asker
-            .reply()
-            .completeExceptionally(
-                new Fault(
-                    Fault.Kind.REJECTED,
-                    session.name() + " could not answer: " + failure.reason(),
-                    null));
-      }
-    } else if (frame instanceof Frame.MoreConnections && session.routes().stream() != null) {
-      // The asker has a deadline of its own, and reports the failure if none arrives.
-      var unused = session.routes().stream().rails(true);
-    } else {
-      throw ProtocolException.unexpected(frame);
+  /** No credit waits for a data connection: the control connection is used until one is open. */
+  private Multiplexer choose(StreamLink tcp, ByteBuffer buffer, int flow) {
+    if (buffer.remaining() < MIN_BULK) {
+      return session.controlRequests();
     }
+    var unused = tcp.rails(true);
+    List<Multiplexer> open = session.openDataConnections();
+    return open.isEmpty() ? session.controlRequests() : open.get(Math.floorMod(flow, open.size()));
   }
 
-  static Fault broken(Session session, Throwable cause) {
-    return new Fault(
-        Fault.Kind.BROKEN,
-        "the connection to " + session.name() + " broke: " + Futures.describe(cause),
-        cause);
+  /** Reads the payload into the buffer, unless it has been pushed there, and closes the reply. */
+  private static CompletableFuture<Endpoint.Received> receive(
+      Message reply, ByteBuffer buffer, @Nullable Slice slice) {
+    try (reply) {
+      CompletableFuture<String> read =
+          reply.body() instanceof Frame.Pushed
+              ? completedFuture(LaneId.TCP.toString())
+              : slice != null ? reply.readInto(slice) : reply.readInto(buffer);
+      return read.thenApply(
+          lane -> new Endpoint.Received(reply.header(), lane, (int) reply.length()));
+    }
   }
 }

@@ -3,9 +3,11 @@ package io.railyard.transport.session;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
+import io.railyard.transport.Handler;
+import io.railyard.transport.Message;
+import io.railyard.transport.Payload;
 import io.railyard.transport.lane.LaneId;
 import io.railyard.transport.lane.StreamLink;
-import io.railyard.transport.lease.Cargo;
 import io.railyard.transport.runtime.ServingShares;
 import io.railyard.transport.util.AsyncSemaphore;
 import io.railyard.transport.util.Futures;
@@ -21,7 +23,6 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -31,27 +32,18 @@ import org.slf4j.LoggerFactory;
  * Runs handlers for a session's requests. A request is admitted only while the peer is under its
  * lease quota, so a peer that stops reading stops only its own requests.
  */
-final class Responder implements Connection.Receiver {
-  /** The type of a request that the event loop answers itself, however busy the handlers are. */
-  static final int PING = Integer.MIN_VALUE;
-
+final class Responder {
   private static final Logger LOG = LoggerFactory.getLogger(Responder.class);
   private static final int MAX_WAITING = 4 * Requester.MAX_IN_FLIGHT;
-  private static final Frame.Body NOTHING = new Frame.Eager(new byte[0]);
-
-  /** Sends a handler's answer. {@code done} runs once, when that ties up nothing any more. */
-  private interface Answer {
-    void send(Cargo payload, Runnable done);
-  }
 
   private final Session session;
   private final AsyncSemaphore quota;
   private final ServingShares.Share share;
   private final QueueNotices notices;
   private final Executor threads;
-  private final IntFunction<@Nullable Service> handlers;
+  private final IntFunction<@Nullable Handler> handlers;
 
-  Responder(Session session, Executor threads, IntFunction<@Nullable Service> handlers) {
+  Responder(Session session, Executor threads, IntFunction<@Nullable Handler> handlers) {
     this.threads = threads;
     this.handlers = handlers;
     this.session = session;
@@ -60,55 +52,35 @@ final class Responder implements Connection.Receiver {
     this.share = session.scope().worker().shares().newShare();
   }
 
-  @Override
-  public void onFrame(Frame frame) throws ProtocolException {
-    if (frame instanceof Frame.Credit credit) {
-      onCredit(credit, session.control());
-    } else if (!(frame instanceof Frame.Request request)) {
-      throw ProtocolException.unexpected(frame);
-    } else if (request.type() == PING) {
-      session.send(new Frame.Reply(request.id(), new byte[0], NOTHING));
+  /** Event loop only. The answer goes back on the connection that brought the request. */
+  void onRequest(Frame.Request request, Connection via) throws ProtocolException {
+    if (quota.waiting() >= MAX_WAITING) {
+      throw new ProtocolException("more than " + MAX_WAITING + " of its requests are waiting");
+    }
+    notices.requestQueued();
+    quota.acquire(() -> admit(request, via));
+  }
+
+  /** Pushes the payload if the request has room for it. {@code done} runs once it is released. */
+  private void reply(Frame.Request request, Connection via, Payload payload, Runnable done) {
+    StreamLink tcp = session.routes().stream();
+    if (tcp != null && mayPush(payload, request.room())) {
+      tcp.push(via, request.id(), payload, done);
     } else {
-      Function<Throwable, Frame> failure =
-          error -> new Frame.Failure(request.id(), Futures.describe(error));
-      queue(
-          request,
-          session.control(),
-          failure,
-          (payload, done) ->
-              session.send(
-                  session.control(),
-                  payload,
-                  body -> new Frame.Reply(request.id(), payload.header(), body),
-                  done,
-                  error -> session.send(failure.apply(error))));
+      session.send(
+          via,
+          payload,
+          body -> new Frame.Reply(request.id(), payload.header(), body),
+          done,
+          error -> via.send(failure(request, error)));
     }
   }
 
-  /** Event loop only. */
-  void onCredit(Frame.Credit credit, Connection via) throws ProtocolException {
-    Function<Throwable, Frame> failure =
-        error -> new Frame.Declined(credit.id(), false, Futures.describe(error));
-    queue(
-        new Frame.Request(credit.id(), credit.type(), credit.header(), NOTHING),
-        via,
-        failure,
-        (payload, done) -> {
-          StreamLink tcp = session.routes().stream();
-          if (tcp != null && mayPush(payload, credit.room())) {
-            push(tcp, credit.id(), via, payload, done);
-          } else {
-            session.send(
-                via,
-                payload,
-                body -> new Frame.Offered(credit.id(), payload.header(), body),
-                done,
-                error -> via.send(failure.apply(error)));
-          }
-        });
+  private static Frame failure(Frame.Request request, Throwable error) {
+    return new Frame.Failure(request.id(), false, Futures.describe(error));
   }
 
-  private boolean mayPush(Cargo payload, int room) {
+  private boolean mayPush(Payload payload, int room) {
     return room > 0
         && payload.length() <= room
         && session.sealing() == null
@@ -116,29 +88,7 @@ final class Responder implements Connection.Receiver {
             .allMatch(slice -> slice.region().registration(LaneId.TCP.bit()) != null);
   }
 
-  private static void push(StreamLink tcp, long id, Connection via, Cargo payload, Runnable done) {
-    try {
-      tcp.load(payload.slices())
-          .send(via, new Frame.Pushed(id, payload.header(), (int) payload.length()), done);
-    } catch (IOException e) {
-      payload.discard();
-      String why = "the owner cannot read its file: " + Futures.describe(e);
-      via.send(new Frame.Declined(id, true, why), List.of(), done);
-    }
-  }
-
-  private void queue(
-      Frame.Request request, Connection via, Function<Throwable, Frame> failure, Answer answer)
-      throws ProtocolException {
-    if (quota.waiting() >= MAX_WAITING) {
-      throw new ProtocolException("more than " + MAX_WAITING + " of its requests are waiting");
-    }
-    notices.requestQueued();
-    quota.acquire(() -> admit(request, via, failure, answer));
-  }
-
-  private void admit(
-      Frame.Request request, Connection via, Function<Throwable, Frame> failure, Answer answer) {
+  private void admit(Frame.Request request, Connection via) {
     if (!via.isOpen()) {
       notices.requestLeftQueue();
       quota.release();
@@ -159,16 +109,16 @@ final class Responder implements Connection.Receiver {
             LOG.warn(
                 "The handler for type {} failed for {}", request.type(), session.name(), error);
           }
-          via.send(failure.apply(error), List.of(), done);
+          via.send(failure(request, error), List.of(), done);
         };
-    Arrival message =
-        new Arrival(
+    Message message =
+        new Message(
             session, request.header(), request.body(), () -> {}, bytes -> claim(claimed, bytes));
     // The answer is sent from the handler's thread, since a push may wait for the disk.
-    Consumer<Cargo> send =
+    Consumer<Payload> send =
         payload -> {
           try {
-            answer.send(payload, done);
+            reply(request, via, payload, done);
           } catch (RuntimeException | Error e) {
             payload.discard();
             failed.accept(e);
@@ -206,11 +156,11 @@ final class Responder implements Connection.Receiver {
     return granted;
   }
 
-  private CompletableFuture<Cargo> handle(int type, Arrival message) {
-    Service handler = handlers.apply(type);
+  private CompletableFuture<Payload> handle(int type, Message message) {
+    Handler handler = handlers.apply(type);
     try {
       return handler != null
-          ? handler.answer(message)
+          ? handler.handle(message)
           : failedFuture(new IOException("it has no handler for requests of type " + type));
     } catch (IOException e) {
       return failedFuture(e);

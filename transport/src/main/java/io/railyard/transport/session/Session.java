@@ -3,10 +3,10 @@ package io.railyard.transport.session;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import io.railyard.transport.lane.LaneId;
+import io.railyard.transport.Payload;
+import io.railyard.transport.WorkerAddress;
 import io.railyard.transport.lane.Peer;
 import io.railyard.transport.lane.StreamLink;
-import io.railyard.transport.lease.Cargo;
 import io.railyard.transport.lease.Leases;
 import io.railyard.transport.memory.MemoryType;
 import io.railyard.transport.memory.Slice;
@@ -28,6 +28,7 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -43,15 +44,17 @@ public final class Session implements Peer, ReadSession {
   private final Connection control;
   private final long id;
   private final UUID peerId;
-  private final @Nullable Destination dialled;
+  private final @Nullable WorkerAddress dialled;
   private final Frame.Word nonce;
   private final Leases leases;
   private final LaneSelector routes;
   private final GpuStaging staging;
-  private final Inlets inlets;
+  private final Requester requester;
+  private final Responder responder;
+  private final Multiplexer controlRequests;
+  private final List<Multiplexer> dataRequests = new CopyOnWriteArrayList<>();
   private final AsyncSemaphore transit = new AsyncSemaphore(1);
-  private final boolean takesCredits;
-  private volatile @Nullable Responder responder;
+
   private final int peerSlab;
   private final @Nullable PayloadCipher sealing;
   private final Set<Long> exposed = ConcurrentHashMap.newKeySet();
@@ -62,7 +65,7 @@ public final class Session implements Peer, ReadSession {
       Connection control,
       long id,
       UUID peerId,
-      @Nullable Destination dialled,
+      @Nullable WorkerAddress dialled,
       Frame.WireUp theirs) {
     this.sessions = sessions;
     this.scope = sessions.scope();
@@ -77,27 +80,18 @@ public final class Session implements Peer, ReadSession {
     this.peerSlab = theirs.slab();
     this.routes = new LaneSelector(scope, this, theirs);
     this.staging = new GpuStaging(this, leases);
-    this.inlets = new Inlets(this);
-    this.takesCredits = theirs.lanes().containsKey(Frame.Credit.FEATURE);
+    this.requester = new Requester(this);
+    this.responder =
+        new Responder(
+            this,
+            scope.worker().pools()::serve,
+            dialled == null ? sessions::handler : type -> null);
+    this.controlRequests = new Multiplexer(this, control, "control");
   }
 
-  /** Event loop only. {@code role} gets the frames that only one side of a session receives. */
-  void start(Connection.Receiver role) {
-    responder = role instanceof Responder answering ? answering : null;
-    control.receiveWith(
-        frame -> {
-          if (frame instanceof Frame.Release release) {
-            leases.end(release.lease());
-          } else if (frame instanceof Frame.Forget forget) {
-            routes.forget(forget.region());
-          } else if (frame instanceof Frame.ToLane message) {
-            routes.deliver(message);
-          } else if (frame instanceof Frame.Reply reply && reply.id() == QueueNotices.ID) {
-            inlets.onQueueNotice();
-          } else if (!inlets.control().takes(frame) && !staging.takes(frame)) {
-            role.onFrame(frame);
-          }
-        });
+  /** Event loop only. */
+  void start() {
+    control.receiveWith(frame -> onFrame(frame, controlRequests));
     sessions.add(this);
     Futures.always(
         control.closed(),
@@ -108,8 +102,37 @@ public final class Session implements Peer, ReadSession {
         });
   }
 
+  private void onFrame(Frame frame, Multiplexer via) throws IOException {
+    if (frame instanceof Frame.Reply reply) {
+      via.onReply(reply);
+    } else if (frame instanceof Frame.Request request) {
+      switch (request.type()) {
+        case Frame.Request.PING ->
+            via.connection().send(new Frame.Reply(request.id(), new byte[0], Frame.Eager.EMPTY));
+        case Frame.Request.STAGE -> staging.responder().onRequest(request, via.connection());
+        default -> responder.onRequest(request, via.connection());
+      }
+    } else if (frame instanceof Frame.Failure failure) {
+      via.onFailure(failure);
+    } else if (frame instanceof Frame.Release release) {
+      leases.end(release.lease());
+    } else if (frame instanceof Frame.Forget forget) {
+      routes.forget(forget.region());
+    } else if (frame instanceof Frame.ToLane message) {
+      routes.deliver(message);
+    } else if (frame instanceof Frame.QueueNotice) {
+      controlRequests.madeProgress();
+      dataRequests.forEach(Multiplexer::madeProgress);
+    } else if (frame instanceof Frame.MoreConnections && isDialler() && routes.stream() != null) {
+      // The peer has a deadline of its own, and reports the failure if no connection arrives.
+      var unused = routes.stream().rails(true);
+    } else {
+      throw ProtocolException.unexpected(frame);
+    }
+  }
+
   /** Whether a payload travels inside its message. */
-  boolean isEager(Cargo payload) {
+  boolean isEager(Payload payload) {
     return payload.length() == 0
         || (payload.length() <= scope.tuning().eagerThreshold()
             && routes.stream() != null
@@ -122,7 +145,7 @@ public final class Session implements Peer, ReadSession {
    */
   void send(
       Connection via,
-      Cargo payload,
+      Payload payload,
       Function<Frame.Body, Frame> wrap,
       Runnable done,
       Consumer<Throwable> failed) {
@@ -159,7 +182,7 @@ public final class Session implements Peer, ReadSession {
   }
 
   @Override
-  public CompletableFuture<LaneId> stage(LeaseRead whole, long from, Slice target) {
+  public CompletableFuture<String> stage(LeaseRead whole, long from, Slice target) {
     return staging.fetch(whole, from, target);
   }
 
@@ -191,29 +214,32 @@ public final class Session implements Peer, ReadSession {
     if (link == null) {
       throw new ProtocolException("a data connection, although the tcp lane is not allowed");
     }
-    link.attach(data, name -> isDialler() ? inlets.add(data, name) : frame -> answers(frame, data));
+    link.attach(
+        data,
+        name -> {
+          Multiplexer requests = new Multiplexer(this, data, name);
+          dataRequests.add(requests);
+          Futures.always(data.closed(), () -> dataRequests.remove(requests));
+          return new StreamLink.SessionEnd(requests, frame -> onFrame(frame, requests));
+        });
   }
 
-  private boolean answers(Frame frame, Connection data) throws ProtocolException {
-    if (frame instanceof Frame.Credit credit) {
-      requireNonNull(responder).onCredit(credit, data);
-      return true;
-    }
-    return false;
+  public Requester requester() {
+    return requester;
   }
 
-  /** Whether the peer's release knows credits. */
-  boolean takesCredits() {
-    return takesCredits;
+  Multiplexer controlRequests() {
+    return controlRequests;
   }
 
-  Inlets inlets() {
-    return inlets;
+  List<Multiplexer> openDataConnections() {
+    return dataRequests.stream().filter(data -> data.connection().isOpen()).toList();
   }
 
   /** Whether anything has come from the peer since that reading of {@link System#nanoTime}. */
   boolean heardSince(long nanos) {
-    return control.receivedSince(nanos) || inlets.dataCameSince(nanos);
+    return control.receivedSince(nanos)
+        || dataRequests.stream().anyMatch(data -> data.connection().receivedSince(nanos));
   }
 
   @Override
@@ -243,7 +269,7 @@ public final class Session implements Peer, ReadSession {
 
   @Override
   public CompletableFuture<?> dialData() {
-    return sessions.dialler().dialData(requireNonNull(dialled), this);
+    return sessions.outgoing().dialData(requireNonNull(dialled), this);
   }
 
   @Override
@@ -266,8 +292,8 @@ public final class Session implements Peer, ReadSession {
     return scope;
   }
 
-  Connection control() {
-    return control;
+  CompletableFuture<Throwable> closed() {
+    return control.closed();
   }
 
   long id() {

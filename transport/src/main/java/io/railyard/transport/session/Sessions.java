@@ -1,10 +1,10 @@
 package io.railyard.transport.session;
 
+import io.railyard.transport.Handler;
 import io.railyard.transport.conf.Parameters;
 import io.railyard.transport.runtime.ScopeResources;
 import io.railyard.transport.wire.Frame;
 import java.io.IOException;
-import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -18,25 +18,25 @@ public final class Sessions implements AutoCloseable {
   private final ScopeResources scope;
   private final String name;
   private final byte[] secret;
-  private final IntFunction<@Nullable Service> handlers;
+  private final IntFunction<@Nullable Handler> handlers;
   private final Set<Session> open = ConcurrentHashMap.newKeySet();
   private final Map<Long, Session> accepted = new ConcurrentHashMap<>();
-  private final OutgoingSessions dialler;
+  private final OutgoingSessions outgoing;
   private volatile boolean closed;
 
   /** {@code handlers} finds what answers a type of request. */
   public Sessions(
-      ScopeResources scope, String name, byte[] secret, IntFunction<@Nullable Service> handlers) {
+      ScopeResources scope, String name, byte[] secret, IntFunction<@Nullable Handler> handlers) {
     this.scope = scope;
     this.name = name;
     this.secret = secret;
     this.handlers = handlers;
-    dialler = new OutgoingSessions(this, scope, Parameters.endpoints(scope.tuning().settings()));
+    outgoing = new OutgoingSessions(this, scope, Parameters.endpoints(scope.tuning().settings()));
     scope.whenRegionEnds(region -> open.forEach(session -> session.ended(region)));
   }
 
-  public Caller caller(Destination peer) {
-    return new Caller(dialler, scope, peer);
+  public OutgoingSessions outgoing() {
+    return outgoing;
   }
 
   /** TCP connections, control and data. */
@@ -71,9 +71,8 @@ public final class Sessions implements AutoCloseable {
 
   /** This side's first frame on an authenticated control connection. */
   public Frame.WireUp wireUp(long session) {
-    Map<String, byte[]> offers = new HashMap<>(scope.lanes().addresses());
-    offers.put(Frame.Credit.FEATURE, new byte[0]);
-    return new Frame.WireUp(session, offers, scope.leases().nonce(), scope.arena().maxAllocation());
+    return new Frame.WireUp(
+        session, scope.lanes().addresses(), scope.leases().nonce(), scope.arena().maxAllocation());
   }
 
   void checkOpen() throws IOException {
@@ -94,11 +93,7 @@ public final class Sessions implements AutoCloseable {
     return secret;
   }
 
-  OutgoingSessions dialler() {
-    return dialler;
-  }
-
-  @Nullable Service handler(int type) {
+  @Nullable Handler handler(int type) {
     return handlers.apply(type);
   }
 

@@ -57,8 +57,8 @@ public final class LaneCandidate {
     backoff.failed();
   }
 
-  boolean isResting() {
-    return backoff.isResting();
+  boolean isPaused() {
+    return backoff.isPaused();
   }
 
   /** Why it last failed, unless it has passed a trial since. */
@@ -76,7 +76,7 @@ public final class LaneCandidate {
 
   /** Whether a read could have it now, or after a short wait. It starts a trial that is due. */
   boolean isPromising() {
-    return !isResting() && !trial().ifWorthTheWait().isCompletedExceptionally();
+    return !isPaused() && !trial().ifWorthTheWait().isCompletedExceptionally();
   }
 
   /** The trial that has passed or is under way, or else a new one. */

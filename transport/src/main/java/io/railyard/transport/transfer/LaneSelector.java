@@ -2,6 +2,8 @@ package io.railyard.transport.transfer;
 
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
+import io.railyard.transport.Endpoint;
+import io.railyard.transport.TransportException;
 import io.railyard.transport.lane.LaneId;
 import io.railyard.transport.lane.Link;
 import io.railyard.transport.lane.Peer;
@@ -106,7 +108,7 @@ public final class LaneSelector {
       this.patient = patient;
       for (LaneCandidate candidate : among.values()) {
         if (usable.test(candidate)) {
-          (candidate.isResting() ? resting : ready).add(candidate);
+          (candidate.isPaused() ? resting : ready).add(candidate);
         }
       }
     }
@@ -129,27 +131,27 @@ public final class LaneSelector {
   }
 
   /** Lanes that worked before are an outage, which may pass, and no matter of set-up. */
-  private Fault noLane() {
-    return new Fault(
+  private TransportException noLane() {
+    return new TransportException(
         candidates.values().stream().anyMatch(LaneCandidate::everPassed)
-            ? Fault.Kind.UNREACHABLE
-            : Fault.Kind.NO_LANE,
+            ? TransportException.Reason.UNREACHABLE
+            : TransportException.Reason.NO_LANE,
         "no lane reaches " + peer + ": " + reasons(LaneId.values().length),
         null);
   }
 
   /** The lane that reads would take now. */
-  public CompletableFuture<Choice> current() {
+  public CompletableFuture<Endpoint.Route> current() {
     return select(candidate -> true).thenApply(this::choice);
   }
 
   /** The lane that they take once the trials that are due have ended. */
-  public CompletableFuture<Choice> settled() {
+  public CompletableFuture<Endpoint.Route> settled() {
     return new Search(candidates, candidate -> true, true).next().thenApply(this::choice);
   }
 
-  private Choice choice(LaneCandidate best) {
-    return new Choice(
+  private Endpoint.Route choice(LaneCandidate best) {
+    return new Endpoint.Route(
         best.id.toString(),
         // An owner that encrypts reads the files itself, whatever the lane.
         scope.tuning().encrypt() ? FileAccess.OPEN : best.link.fileAccess(),
@@ -161,7 +163,7 @@ public final class LaneSelector {
     return select(candidate -> true).thenRun(() -> Futures.when(settled(), this::log, none -> {}));
   }
 
-  private void log(Choice route) {
+  private void log(Endpoint.Route route) {
     route.passedOver().forEach(scope.traffic().passedOver()::add);
     if (scope.traffic().logged().allows("the choice of a lane", route.toString())) {
       LOG.info("Reading from {} over {}; passed over: {}", peer, route.lane(), route.passedOver());

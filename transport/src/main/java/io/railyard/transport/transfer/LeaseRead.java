@@ -3,6 +3,7 @@ package io.railyard.transport.transfer;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
+import io.railyard.transport.TransportException;
 import io.railyard.transport.conf.Parameters;
 import io.railyard.transport.lane.Copy;
 import io.railyard.transport.lane.LaneId;
@@ -74,8 +75,8 @@ public final class LeaseRead {
   }
 
   /** Puts {@code count} plain bytes, starting {@code from}, at the target's start. */
-  CompletableFuture<LaneId> read(Slice target, long from, int count) {
-    CompletableFuture<LaneId> read = read(copies(target, from, count), null);
+  CompletableFuture<String> read(Slice target, long from, int count) {
+    CompletableFuture<String> read = read(copies(target, from, count), null);
     PayloadCipher sealing = owner.sealing();
     return sealing == null
         ? read
@@ -104,7 +105,7 @@ public final class LeaseRead {
     return Stripes.window(all, from, from + count);
   }
 
-  private CompletableFuture<LaneId> read(List<Copy> copies, @Nullable Throwable earlier) {
+  private CompletableFuture<String> read(List<Copy> copies, @Nullable Throwable earlier) {
     LaneSelector routes = owner.routes();
     return (touchGpu(copies)
             ? routes.selectForGpu(carrying(copies))
@@ -113,7 +114,7 @@ public final class LeaseRead {
         .thenCompose(
             lane ->
                 over(lane, copies)
-                    .thenApply(done -> lane.id)
+                    .thenApply(done -> lane.id.toString())
                     .exceptionallyCompose(error -> recover(lane, copies, Futures.cause(error))));
   }
 
@@ -223,7 +224,7 @@ public final class LeaseRead {
                     : failedFuture(new VoidReadException("the lease has ended", failure)));
   }
 
-  private CompletableFuture<LaneId> recover(
+  private CompletableFuture<String> recover(
       LaneCandidate lane, List<Copy> copies, Throwable error) {
     if (error instanceof VoidReadException) {
       // The owner's notice that a region has ended may have come before this read attached it.
@@ -255,23 +256,25 @@ public final class LeaseRead {
     }
   }
 
-  public Fault voided(Throwable error) {
-    return Fault.of(Fault.Kind.VOID, "a read from " + owner.name() + " is void", error);
+  public TransportException voided(Throwable error) {
+    return TransportException.of(
+        TransportException.Reason.VOID, "a read from " + owner.name() + " is void", error);
   }
 
-  Fault broken(Throwable error) {
+  TransportException broken(Throwable error) {
     Throwable cause = Futures.cause(error);
-    return cause instanceof Fault known && known.kind() == Fault.Kind.TIMEOUT
+    return cause instanceof TransportException known
+            && known.reason() == TransportException.Reason.TIMEOUT
         ? known
-        : new Fault(
-            Fault.Kind.BROKEN,
+        : new TransportException(
+            TransportException.Reason.BROKEN,
             "cannot read from " + owner.name() + ": " + Futures.describe(cause),
             cause);
   }
 
-  public Fault late(@Nullable Throwable cause) {
-    return new Fault(
-        Fault.Kind.TIMEOUT,
+  public TransportException late(@Nullable Throwable cause) {
+    return new TransportException(
+        TransportException.Reason.TIMEOUT,
         "a read from %s did not end within %s (%s)"
             .formatted(owner.name(), deadline, scope.tuning().settings().key(Parameters.TIMEOUT)),
         cause);

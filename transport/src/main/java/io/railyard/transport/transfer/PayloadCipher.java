@@ -1,6 +1,6 @@
 package io.railyard.transport.transfer;
 
-import io.railyard.transport.lease.Cargo;
+import io.railyard.transport.Payload;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.runtime.ScopeResources;
 import io.railyard.transport.util.Futures;
@@ -33,7 +33,7 @@ public final class PayloadCipher {
 
   /** A payload's encrypted copy. */
   @SuppressWarnings("ArrayRecordComponent") // Never compared or changed.
-  public record Sealed(Cargo payload, byte[] seal) {}
+  public record Sealed(Payload payload, byte[] seal) {}
 
   private final ScopeResources scope;
   private final SessionKeys keys;
@@ -45,12 +45,12 @@ public final class PayloadCipher {
   }
 
   /** Takes the payload over. It waits only on leases, which expire. */
-  public CompletableFuture<Sealed> seal(Cargo plain) {
+  public CompletableFuture<Sealed> seal(Payload plain) {
     CompletableFuture<List<Slice>> room = scope.roomForCopy(plain.length());
     // Not on the serving threads: they may all be waiting for the memory that this payload holds.
     return room.thenCompose(
             slices -> {
-              Cargo copy = new Cargo(plain.header(), slices);
+              Payload copy = new Payload(plain.header(), slices);
               CompletableFuture<Sealed> filled =
                   Futures.on(
                       scope.worker().pools()::copy, () -> new Sealed(copy, fill(slices, plain)));
@@ -60,7 +60,7 @@ public final class PayloadCipher {
         .whenComplete((done, error) -> plain.discard());
   }
 
-  private byte[] fill(List<Slice> targets, Cargo plain) throws IOException {
+  private byte[] fill(List<Slice> targets, Payload plain) throws IOException {
     int records = records(plain.length());
     long next = counter.getAndAdd(records);
     ByteBuffer seal = ByteBuffer.allocate(Long.BYTES + AesGcm.TAG * records).putLong(next);

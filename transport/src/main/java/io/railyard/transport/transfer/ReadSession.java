@@ -1,6 +1,5 @@
 package io.railyard.transport.transfer;
 
-import io.railyard.transport.lane.LaneId;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.runtime.ScopeResources;
 import io.railyard.transport.util.AsyncSemaphore;
@@ -28,5 +27,5 @@ public interface ReadSession {
   int peerSlab();
 
   /** Has the peer bring a part of a payload out of its GPU, and fills host memory with that. */
-  CompletableFuture<LaneId> stage(LeaseRead whole, long from, Slice target);
+  CompletableFuture<String> stage(LeaseRead whole, long from, Slice target);
 }

@@ -3,6 +3,7 @@ package io.railyard.transport.transfer;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
+import io.railyard.transport.TransportException;
 import io.railyard.transport.lane.LaneId;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.runtime.ScopeResources;
@@ -33,7 +34,7 @@ public final class StagedRead {
 
   /** Moves one chunk. */
   private interface Step {
-    CompletableFuture<LaneId> move(long from, int count);
+    CompletableFuture<String> move(long from, int count);
   }
 
   /** Takes a chunk out of transit memory. */
@@ -55,7 +56,7 @@ public final class StagedRead {
     this.onGpu = leased.ranges().stream().anyMatch(range -> range.region().key().type().onGpu());
   }
 
-  public CompletableFuture<LaneId> into(Slice target) {
+  public CompletableFuture<String> into(Slice target) {
     if (!target.type().onGpu()) {
       return !onGpu
           ? transfer.read(target, 0, length)
@@ -77,29 +78,22 @@ public final class StagedRead {
             scope.traffic().staged(chunk.length());
           }
         };
-    Supplier<CompletableFuture<LaneId>> staged =
+    Supplier<CompletableFuture<String>> staged =
         () -> inChunks(throughTransit(upload, scope.worker().pools()::copy));
     return owner.sealing() != null ? staged.get() : directOr(target, 0, length, staged);
   }
 
-  public CompletableFuture<LaneId> into(ByteBuffer target) {
+  public CompletableFuture<String> into(ByteBuffer target) {
     Step step =
         throughTransit(
             (chunk, from) -> target.put((int) from, chunk.bytes(), 0, (int) chunk.length()),
             Runnable::run);
     return onGpu
         ? inChunks(step)
-        : inChunks(scope.arena().maxAllocation() / TRANSIT_PEERS, 1, inTurn(step));
-  }
-
-  private Step inTurn(Step step) {
-    return (from, count) -> {
-      CompletableFuture<Boolean> turn = new CompletableFuture<>();
-      CompletableFuture<LaneId> moved = turn.thenCompose(now -> step.move(from, count));
-      Futures.always(moved, owner.transit()::release);
-      owner.transit().acquire(() -> turn.complete(true));
-      return moved;
-    };
+        : inChunks(
+            scope.arena().maxAllocation() / TRANSIT_PEERS,
+            1,
+            (from, count) -> owner.transit().withPermit(() -> step.move(from, count)));
   }
 
   private Step throughTransit(Drain drain, Executor drainer) {
@@ -137,8 +131,8 @@ public final class StagedRead {
   }
 
   /** Reads directly if a lane can, and the other way if none can or all that can fail. */
-  private CompletableFuture<LaneId> directOr(
-      Slice target, long from, int count, Supplier<CompletableFuture<LaneId>> otherwise) {
+  private CompletableFuture<String> directOr(
+      Slice target, long from, int count, Supplier<CompletableFuture<String>> otherwise) {
     if (!transfer.hasLane(target, from, count)) {
       return otherwise.get();
     }
@@ -146,22 +140,21 @@ public final class StagedRead {
         .read(target, from, count)
         .exceptionallyCompose(
             error ->
-                Futures.cause(error) instanceof Fault known
-                        && known.kind() == Fault.Kind.BROKEN
+                TransportException.hasReason(error, TransportException.Reason.BROKEN)
                         && owner.isOpen()
                     ? otherwise.get()
                     : failedFuture(error));
   }
 
-  private CompletableFuture<LaneId> inChunks(Step step) {
+  private CompletableFuture<String> inChunks(Step step) {
     return inChunks(
         Math.min(CHUNK, Math.min(scope.arena().maxAllocation(), owner.peerSlab())), DEPTH, step);
   }
 
   /** Ends, either way, only when no chunk is under way. */
-  private CompletableFuture<LaneId> inChunks(int chunk, int depth, Step step) {
-    List<CompletableFuture<LaneId>> chains =
-        new ArrayList<>(Collections.nCopies(depth, completedFuture(LaneId.TCP)));
+  private CompletableFuture<String> inChunks(int chunk, int depth, Step step) {
+    List<CompletableFuture<String>> chains =
+        new ArrayList<>(Collections.nCopies(depth, completedFuture(LaneId.TCP.toString())));
     for (long at = 0; at < length; at += chunk) {
       long from = at;
       int turn = (int) (at / chunk % depth);
@@ -174,8 +167,8 @@ public final class StagedRead {
     return Futures.all(chains).thenCompose(done -> chains.get(0));
   }
 
-  private static CompletableFuture<LaneId> with(
-      Slice slice, Function<Slice, CompletableFuture<LaneId>> use) {
+  private static CompletableFuture<String> with(
+      Slice slice, Function<Slice, CompletableFuture<String>> use) {
     return completedFuture(slice).thenCompose(use).whenComplete((lane, error) -> slice.close());
   }
 }

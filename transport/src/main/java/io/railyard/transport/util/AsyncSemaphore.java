@@ -2,6 +2,8 @@ package io.railyard.transport.util;
 
 import java.util.ArrayDeque;
 import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A first-come semaphore that queues actions instead of blocking threads. Thread-safe. */
@@ -20,6 +22,15 @@ public final class AsyncSemaphore {
       waiting.add(action);
     }
     drain();
+  }
+
+  /** Starts the work when it gets a permit, and releases the permit when the work ends. */
+  public <T> CompletableFuture<T> withPermit(Supplier<CompletableFuture<T>> work) {
+    CompletableFuture<Boolean> granted = new CompletableFuture<>();
+    CompletableFuture<T> result = granted.thenCompose(now -> work.get());
+    Futures.always(result, this::release);
+    acquire(() -> granted.complete(true));
+    return result;
   }
 
   public void release() {

@@ -1,50 +1,77 @@
 package io.railyard.transport.util;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.time.Duration;
 import java.util.function.LongSupplier;
 
 /**
- * How long to leave alone what has failed. Each rest is twice the last, up to 16 times the first,
- * until the thing has worked for as long as it last rested. Thread-safe.
+ * Says how long to leave alone something that has failed. Each pause is twice as long as the last,
+ * up to a limit. The pauses start short again once the thing has worked for as long as the last
+ * pause. Thread-safe.
  */
 public final class Backoff {
-  private static final int LONGEST = 16;
+  /** Pauses that double from {@code first} to {@code longest}. */
+  public record Schedule(Duration first, Duration longest) {
+    /** The pause that follows that many earlier ones. */
+    public Duration pause(int earlier) {
+      return Duration.ofNanos(
+          (long)
+              Math.min(Math.scalb((double) first.toNanos(), earlier), (double) longest.toNanos()));
+    }
+  }
 
-  private final long first;
-  private final LongSupplier nanos;
-  private long rest;
-  private long since;
-  private boolean working = true;
+  private final Schedule schedule;
+  private final LongSupplier clock;
 
+  @GuardedBy("this")
+  private int doublings;
+
+  @GuardedBy("this")
+  private long pauseNanos;
+
+  @GuardedBy("this")
+  private long changedAt;
+
+  @GuardedBy("this")
+  private boolean failing;
+
+  /** The longest pause is 16 times the first. */
   public Backoff(Duration first) {
-    this(first, System::nanoTime);
+    this(new Schedule(first, first.multipliedBy(16)), System::nanoTime);
   }
 
-  Backoff(Duration first, LongSupplier nanos) {
-    this.first = first.toNanos();
-    this.nanos = nanos;
-    since = nanos.getAsLong();
+  /** {@code clock} gives nanoseconds, as {@link System#nanoTime} does. */
+  public Backoff(Schedule schedule, LongSupplier clock) {
+    this.schedule = schedule;
+    this.clock = clock;
+    changedAt = clock.getAsLong();
   }
 
-  /** Failures during a rest have its cause, and do not lengthen it. */
+  /** Starts a pause. Further failures during it have the same cause, and do not lengthen it. */
   public synchronized void failed() {
-    if (!isResting()) {
-      long now = nanos.getAsLong();
-      rest = working && now - since >= rest ? first : Math.min(2 * rest, LONGEST * first);
-      since = now;
-      working = false;
+    if (!isPaused()) {
+      long now = clock.getAsLong();
+      doublings = !failing && now - changedAt >= pauseNanos ? 0 : doublings + 1;
+      pauseNanos = schedule.pause(doublings).toNanos();
+      changedAt = now;
+      failing = true;
     }
   }
 
-  /** Ends the rest. */
+  /** Ends the pause. */
   public synchronized void passed() {
-    if (!working) {
-      since = nanos.getAsLong();
-      working = true;
+    if (failing) {
+      changedAt = clock.getAsLong();
+      failing = false;
     }
   }
 
-  public synchronized boolean isResting() {
-    return !working && nanos.getAsLong() - since < rest;
+  /** Whether nothing has passed since the last failure. The pause may be over. */
+  public synchronized boolean isFailing() {
+    return failing;
+  }
+
+  public synchronized boolean isPaused() {
+    return failing && clock.getAsLong() - changedAt < pauseNanos;
   }
 }

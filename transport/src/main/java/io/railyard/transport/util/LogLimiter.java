@@ -2,9 +2,7 @@ package io.railyard.transport.util;
 
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.LinkedHashSet;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -22,7 +20,7 @@ public final class LogLimiter {
   private static final int MAX_REMEMBERED = 1024;
 
   private static final class Kind {
-    final Set<String> logged = new LinkedHashSet<>();
+    final LruCache<String, Boolean> logged = new LruCache<>(MAX_REMEMBERED);
     long minuteStart;
     int inMinute;
     long suppressed;
@@ -66,10 +64,7 @@ public final class LogLimiter {
       return false;
     }
     state.inMinute++;
-    state.logged.add(subject);
-    if (state.logged.size() > MAX_REMEMBERED) {
-      state.logged.remove(state.logged.iterator().next());
-    }
+    state.logged.put(subject, true);
     return true;
   }
 }

@@ -2,7 +2,6 @@ package io.railyard.transport.util;
 
 import java.io.IOException;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -28,14 +27,13 @@ public final class SharedCache<K, V> implements AutoCloseable {
     }
   }
 
-  private final int capacity;
   private final Consumer<V> closer;
-  private final Map<K, Use<V>> entries = new LinkedHashMap<>(16, 0.75f, true);
+  private final LruCache<K, Use<V>> entries;
   private final Map<K, Object> opening = new HashMap<>();
   private boolean closed;
 
   public SharedCache(int capacity, Consumer<V> closer) {
-    this.capacity = capacity;
+    this.entries = new LruCache<>(capacity);
     this.closer = closer;
   }
 
@@ -56,21 +54,20 @@ public final class SharedCache<K, V> implements AutoCloseable {
       use = new Use<>(value, new RefCount(() -> closer.accept(value)));
       return use;
     } finally {
-      Use<V> evicted = admit(key, ticket, use);
-      if (evicted != null) {
-        evicted.close();
-      }
+      admit(key, ticket, use).forEach(Use::close);
     }
   }
 
-  /** Keeps what was opened, unless its key was invalidated or filled meanwhile. */
-  private synchronized @Nullable Use<V> admit(K key, Object ticket, @Nullable Use<V> use) {
+  /**
+   * Keeps what was opened, unless its key was invalidated or filled meanwhile. Returns what that
+   * evicts.
+   */
+  private synchronized List<Use<V>> admit(K key, Object ticket, @Nullable Use<V> use) {
     if (!opening.remove(key, ticket) || use == null || closed) {
-      return null;
+      return List.of();
     }
     use.holders().retain();
-    entries.put(key, use);
-    return entries.size() > capacity ? entries.remove(entries.keySet().iterator().next()) : null;
+    return entries.put(key, use);
   }
 
   public void invalidate(K key) {
@@ -88,7 +85,7 @@ public final class SharedCache<K, V> implements AutoCloseable {
     List<K> keys;
     synchronized (this) {
       keys =
-          Stream.concat(entries.keySet().stream(), opening.keySet().stream())
+          Stream.concat(entries.keys().stream(), opening.keySet().stream())
               .filter(condition)
               .toList();
     }
@@ -96,11 +93,11 @@ public final class SharedCache<K, V> implements AutoCloseable {
   }
 
   public synchronized boolean contains(K key) {
-    return entries.containsKey(key);
+    return entries.contains(key);
   }
 
   public synchronized int size() {
-    return entries.size();
+    return (int) entries.weight();
   }
 
   @Override

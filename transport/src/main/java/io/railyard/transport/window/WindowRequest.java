@@ -17,9 +17,9 @@ import java.nio.ByteBuffer;
 public record WindowRequest(long generation, long offset, int length, Atomic operation) {
   // Request types below zero are the transport's own.
   public static final int FIND = -1;
-  static final int GET = -2;
-  static final int PUT = -3;
-  static final int ATOMIC = -4;
+  public static final int GET = -2;
+  public static final int PUT = -3;
+  public static final int ATOMIC = -4;
 
   private static final int BYTES = 37;
 

@@ -3,12 +3,13 @@ package io.railyard.transport.window;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.railyard.transport.Message;
+import io.railyard.transport.Payload;
+import io.railyard.transport.Window;
 import io.railyard.transport.lane.AtomicWords;
-import io.railyard.transport.lease.Cargo;
 import io.railyard.transport.memory.Region;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.runtime.ScopeResources;
-import io.railyard.transport.session.Arrival;
 import io.railyard.transport.wire.Frame;
 import io.railyard.transport.wire.FrameCodec;
 import java.io.IOException;
@@ -20,17 +21,17 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /** A scope's windows, and the owner's part in what peers cannot do to them alone. Thread-safe. */
 public final class Windows {
-  private static final Cargo CLOSED = Cargo.of(new byte[0]);
+  private static final Payload CLOSED = Payload.of(new byte[0]);
 
   private final ScopeResources scope;
-  private final Map<String, OwnWindow> byName = new ConcurrentHashMap<>();
-  private final Map<Long, OwnWindow> byGeneration = new ConcurrentHashMap<>();
+  private final Map<String, Window> byName = new ConcurrentHashMap<>();
+  private final Map<Long, Window> byGeneration = new ConcurrentHashMap<>();
 
   public Windows(ScopeResources scope) {
     this.scope = scope;
   }
 
-  public synchronized OwnWindow open(String name, int length, boolean deviceAtomics)
+  public synchronized Window open(String name, int length, boolean deviceAtomics)
       throws IOException {
     if (length < 1 || byName.containsKey(name)) {
       throw new IllegalArgumentException(
@@ -54,8 +55,8 @@ public final class Windows {
             .filter(Objects::nonNull)
             .findFirst()
             .orElse(null);
-    OwnWindow window =
-        new OwnWindow(
+    Window window =
+        new Window(
             memory,
             generation,
             device,
@@ -69,12 +70,12 @@ public final class Windows {
     return window;
   }
 
-  public CompletableFuture<Cargo> answer(int type, Arrival message) throws IOException {
+  public CompletableFuture<Payload> answer(int type, Message message) throws IOException {
     if (type == WindowRequest.FIND) {
       return completedFuture(find(message));
     }
     WindowRequest request = WindowRequest.decode(message.header());
-    OwnWindow window = byGeneration.get(request.generation());
+    Window window = byGeneration.get(request.generation());
     Slice held = window == null ? null : window.tryShare();
     if (window == null || held == null) {
       return completedFuture(CLOSED);
@@ -82,16 +83,16 @@ public final class Windows {
     try (held;
         Slice part = held.share(request.offset(), request.length())) {
       if (type == WindowRequest.GET) {
-        return completedFuture(Cargo.of(new byte[1], part.share()));
+        return completedFuture(Payload.of(new byte[1], part.share()));
       }
       if (type == WindowRequest.PUT && message.length() == request.length()) {
-        return message.readInto(part).thenApply(lane -> Cargo.of(lane.toString().getBytes(UTF_8)));
+        return message.readInto(part).thenApply(lane -> Payload.of(lane.getBytes(UTF_8)));
       }
       if (type == WindowRequest.ATOMIC
           && (request.length() == Integer.BYTES || request.length() == Long.BYTES)) {
         return window
             .apply(held.share(), request.offset(), request.length(), request.operation())
-            .thenApply(old -> Cargo.of(ByteBuffer.allocate(Long.BYTES).putLong(old).array()));
+            .thenApply(old -> Payload.of(ByteBuffer.allocate(Long.BYTES).putLong(old).array()));
       }
       throw new IOException("malformed window request");
     } catch (IndexOutOfBoundsException | IllegalArgumentException e) {
@@ -99,18 +100,18 @@ public final class Windows {
     }
   }
 
-  private Cargo find(Arrival message) throws IOException {
+  private Payload find(Message message) throws IOException {
     String name = UTF_8.decode(message.header()).toString();
-    OwnWindow window = byName.get(name);
+    Window window = byName.get(name);
     if (window == null) {
       throw new IOException("it has no window named '" + name + "'");
     }
     Frame.Rendezvous descriptor = window.descriptor();
     message.session().expose(descriptor.ranges().get(0).region().id());
-    return Cargo.of(FrameCodec.encodeDescriptor(descriptor));
+    return Payload.of(FrameCodec.encodeDescriptor(descriptor));
   }
 
   public void close() {
-    byName.values().forEach(OwnWindow::close);
+    byName.values().forEach(Window::close);
   }
 }

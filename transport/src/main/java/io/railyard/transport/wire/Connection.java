@@ -33,11 +33,6 @@ public final class Connection {
     void onFrame(Frame frame) throws IOException;
   }
 
-  /** Takes some of a connection's frames, and returns false for the others. */
-  public interface Taker {
-    boolean takes(Frame frame) throws IOException;
-  }
-
   private final Channel channel;
   private final Duration stall;
   private final FrameReader reader = new FrameReader();

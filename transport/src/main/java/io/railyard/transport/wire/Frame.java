@@ -41,12 +41,41 @@ public sealed interface Frame {
     }
   }
 
-  record Request(long id, int type, byte[] header, Body body) implements Frame {}
+  /**
+   * A request. A {@link Reply} or a {@link Failure} with the same id answers it, on the same
+   * connection. Types below zero are the transport's own.
+   *
+   * @param room how many bytes the owner may push into the sender's receive buffer; 0 if the
+   *     request has no such buffer, or if another lane is to carry the bytes
+   */
+  record Request(long id, int type, byte[] header, Body body, int room) implements Frame {
+    /** The event loop answers a ping itself, however busy the handlers are. */
+    public static final int PING = Integer.MIN_VALUE;
+
+    /** Asks the owner to push leased bytes over a data connection of the tcp lane. */
+    public static final int READ_LEASE = PING + 1;
+
+    /** Asks the owner to copy leased bytes from its GPU to host memory. */
+    public static final int STAGE = PING + 2;
+
+    public Request {
+      if (body instanceof Pushed || room < 0) {
+        throw new IllegalArgumentException("a request with pushed bytes, or with negative room");
+      }
+    }
+  }
 
   record Reply(long id, byte[] header, Body body) implements Frame {}
 
-  /** Answers a request, or a read, that could not be served. */
-  record Failure(long id, String reason) implements Frame {}
+  /**
+   * Answers a request that could not be served.
+   *
+   * @param voided true if the reply's bytes could not be read; false if there was no reply
+   */
+  record Failure(long id, boolean voided, String reason) implements Frame {}
+
+  /** Says that the receiver's requests are waiting in a queue that still moves. */
+  record QueueNotice() implements Frame {}
 
   /** Ends a lease: its reader is done. */
   record Release(long lease) implements Frame {}
@@ -57,42 +86,26 @@ public sealed interface Frame {
   /** Asks the dialling side to open its data connections. */
   record MoreConnections() implements Frame {}
 
-  /** Asks the owner to send leased bytes. The extents are in the lease's own order. */
-  record Read(long id, long lease, List<Extent> extents) implements Frame {}
-
-  /** Answers a read. Its bytes follow the frame, unframed. */
-  record Data(long id, long length) implements Frame {}
-
   /** Goes from one side's link to the other's, in a format of the lane's own. */
   record ToLane(String lane, byte[] message) implements Frame {}
 
-  /**
-   * A request whose asker has set memory aside for the reply. One of the next three frames answers
-   * it, on the same connection. Only a peer that lists {@link #FEATURE} among its lanes takes one.
-   *
-   * @param room how many bytes may be pushed; 0 if another lane is to carry them
-   */
-  record Credit(long id, int type, byte[] header, int room) implements Frame {
-    public static final String FEATURE = "credits";
+  /** The payload of a request or reply. */
+  sealed interface Body {
+    long length();
   }
 
-  /** Answers a credit. Its bytes follow the frame, unframed. */
-  record Pushed(long id, byte[] header, int length) implements Frame {}
+  /** Bytes that travel inside the frame. */
+  record Eager(byte[] bytes) implements Body {
+    public static final Eager EMPTY = new Eager(new byte[0]);
 
-  /** Answers a credit as any other request is answered. */
-  record Offered(long id, byte[] header, Body body) implements Frame {}
+    @Override
+    public long length() {
+      return bytes.length;
+    }
+  }
 
-  /**
-   * Answers a credit that could not be served.
-   *
-   * @param voided whether there was an answer, whose bytes could not be read
-   */
-  record Declined(long id, boolean voided, String reason) implements Frame {}
-
-  /** The payload of a request or reply. */
-  sealed interface Body {}
-
-  record Eager(byte[] bytes) implements Body {}
+  /** Bytes that follow the frame unframed, and go straight into the request's receive buffer. */
+  record Pushed(long length) implements Body {}
 
   /**
    * Leased bytes. The lease's id is the value that its generation word holds while it lasts.
@@ -104,6 +117,7 @@ public sealed interface Frame {
       this(generation, ranges, new byte[0]);
     }
 
+    @Override
     public long length() {
       return ranges.stream().mapToLong(Range::length).sum();
     }

@@ -28,28 +28,29 @@ import java.util.function.Supplier;
  *  3 Challenge        nonce:bytes key:bytes
  *  4 Proof            mac:bytes
  *  5 WireUp           session:8 n:4 n*(lane:text address:bytes) trial:word slab:4
- *  6 Request          id:8 type:4 header:bytes body
+ *  6 Request          id:8 type:4 header:bytes body room:4
  *  7 Reply            id:8 header:bytes body
- *  8 Failure          id:8 reason:text
+ *  8 Failure          id:8 voided:1 reason:text
  *  9 Release          lease:8
  * 10 Forget           region:8
  * 11 MoreConnections
- * 12 Read             id:8 lease:8 n:4 n*(region:8 offset:8 length:4)
- * 13 Data             id:8 length:8
- * 14 ToLane           lane:text message:bytes
- * 15 Credit           id:8 type:4 header:bytes room:4
- * 16 Pushed           id:8 header:bytes length:4
- * 17 Offered          id:8 header:bytes body
- * 18 Declined         id:8 voided:1 reason:text
+ * 12 QueueNotice
+ * 13 ToLane           lane:text message:bytes
  *
  * bytes, text   length:4, then that many bytes; text is UTF-8
  * region        id:8 address:8 length:8 packed remote key
  * word          region offset:8 value:8
- * body          0 bytes | 1 word n:4 n*region m:4 m*(region index:4 offset:8 length:4) seal:bytes
+ * body          0 bytes
+ *               1 word n:4 n*region m:4 m*(region index:4 offset:8 length:4) seal:bytes
+ *               2 pushed length:8
  * </pre>
  */
 public final class FrameCodec {
-  public static final int VERSION = 2;
+  public static final int VERSION = 3;
+
+  /** How every version of the protocol begins its refusal of another. */
+  static final String MISMATCH = "wire protocol mismatch";
+
   static final int MAX_FRAME = 4 << 20;
   static final int MAX_HANDSHAKE_FRAME = 4 << 10;
 
@@ -64,31 +65,20 @@ public final class FrameCodec {
     if (frame instanceof Frame.Request f) {
       bytes(out.writeByte(6).writeLong(f.id()).writeInt(f.type()), f.header());
       body(out, f.body());
+      out.writeInt(f.room());
     } else if (frame instanceof Frame.Reply f) {
       bytes(out.writeByte(7).writeLong(f.id()), f.header());
       body(out, f.body());
-    } else if (frame instanceof Frame.Credit f) {
-      bytes(out.writeByte(15).writeLong(f.id()).writeInt(f.type()), f.header()).writeInt(f.room());
-    } else if (frame instanceof Frame.Pushed f) {
-      bytes(out.writeByte(16).writeLong(f.id()), f.header()).writeInt(f.length());
-    } else if (frame instanceof Frame.Offered f) {
-      body(bytes(out.writeByte(17).writeLong(f.id()), f.header()), f.body());
-    } else if (frame instanceof Frame.Declined f) {
-      text(out.writeByte(18).writeLong(f.id()).writeBoolean(f.voided()), f.reason());
     } else if (frame instanceof Frame.Release f) {
       out.writeByte(9).writeLong(f.lease());
-    } else if (frame instanceof Frame.Read f) {
-      out.writeByte(12).writeLong(f.id()).writeLong(f.lease()).writeInt(f.extents().size());
-      f.extents()
-          .forEach(e -> out.writeLong(e.region()).writeLong(e.offset()).writeInt(e.length()));
-    } else if (frame instanceof Frame.Data f) {
-      out.writeByte(13).writeLong(f.id()).writeLong(f.length());
+    } else if (frame instanceof Frame.QueueNotice) {
+      out.writeByte(12);
     } else if (frame instanceof Frame.Forget f) {
       out.writeByte(10).writeLong(f.region());
     } else if (frame instanceof Frame.Failure f) {
-      text(out.writeByte(8).writeLong(f.id()), f.reason());
+      text(out.writeByte(8).writeLong(f.id()).writeBoolean(f.voided()), f.reason());
     } else if (frame instanceof Frame.ToLane f) {
-      bytes(text(out.writeByte(14), f.lane()), f.message());
+      bytes(text(out.writeByte(13), f.lane()), f.message());
     } else if (frame instanceof Frame.MoreConnections) {
       out.writeByte(11);
     } else {
@@ -159,23 +149,14 @@ public final class FrameCodec {
       case 3 -> new Frame.Challenge(bytes(in), bytes(in));
       case 4 -> new Frame.Proof(bytes(in));
       case 5 -> new Frame.WireUp(in.getLong(), lanes(in), word(in), in.getInt());
-      case 6 -> new Frame.Request(in.getLong(), in.getInt(), bytes(in), body(in));
+      case 6 -> new Frame.Request(in.getLong(), in.getInt(), bytes(in), body(in), in.getInt());
       case 7 -> new Frame.Reply(in.getLong(), bytes(in), body(in));
-      case 8 -> new Frame.Failure(in.getLong(), text(in));
+      case 8 -> new Frame.Failure(in.getLong(), in.get() != 0, text(in));
       case 9 -> new Frame.Release(in.getLong());
       case 10 -> new Frame.Forget(in.getLong());
       case 11 -> new Frame.MoreConnections();
-      case 12 ->
-          new Frame.Read(
-              in.getLong(),
-              in.getLong(),
-              list(in, () -> new Frame.Extent(in.getLong(), in.getLong(), in.getInt())));
-      case 13 -> new Frame.Data(in.getLong(), in.getLong());
-      case 14 -> new Frame.ToLane(text(in), bytes(in));
-      case 15 -> new Frame.Credit(in.getLong(), in.getInt(), bytes(in), in.getInt());
-      case 16 -> new Frame.Pushed(in.getLong(), bytes(in), in.getInt());
-      case 17 -> new Frame.Offered(in.getLong(), bytes(in), body(in));
-      case 18 -> new Frame.Declined(in.getLong(), in.get() != 0, text(in));
+      case 12 -> new Frame.QueueNotice();
+      case 13 -> new Frame.ToLane(text(in), bytes(in));
       default -> throw new ProtocolException("malformed frame: unknown type " + type);
     };
   }
@@ -187,7 +168,8 @@ public final class FrameCodec {
     int version = Short.toUnsignedInt(in.getShort());
     if (version != VERSION) {
       throw new ProtocolException(
-          ("wire protocol mismatch: the connecting side speaks version %d and the listening side"
+          (MISMATCH
+                  + ": the connecting side speaks version %d and the listening side"
                   + " version %d; run the same Railyard release on both")
               .formatted(version, VERSION));
     }
@@ -213,6 +195,10 @@ public final class FrameCodec {
       bytes(out.writeByte(0), eager.bytes());
       return;
     }
+    if (body instanceof Frame.Pushed) {
+      out.writeByte(2).writeLong(body.length());
+      return;
+    }
     Frame.Rendezvous rendezvous = (Frame.Rendezvous) body;
     word(out.writeByte(1), rendezvous.generation());
     Map<Long, Integer> indexes = new HashMap<>();
@@ -235,6 +221,9 @@ public final class FrameCodec {
     byte kind = in.get();
     if (kind == 0) {
       return new Frame.Eager(bytes(in));
+    }
+    if (kind == 2) {
+      return new Frame.Pushed(in.getLong());
     }
     if (kind != 1) {
       throw new IllegalArgumentException("unknown payload kind " + kind);

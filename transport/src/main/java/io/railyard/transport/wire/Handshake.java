@@ -115,7 +115,10 @@ public final class Handshake {
 
   private static <F extends Frame> F expect(Class<F> type, Frame frame) throws IOException {
     if (frame instanceof Frame.Refusal refusal) {
-      throw new IOException("the peer refused the connection: " + refusal.reason());
+      String message = "the peer refused the connection: " + refusal.reason();
+      throw refusal.reason().startsWith(FrameCodec.MISMATCH)
+          ? new VersionMismatchException(message)
+          : new IOException(message);
     }
     if (!type.isInstance(frame)) {
       throw new ProtocolException(

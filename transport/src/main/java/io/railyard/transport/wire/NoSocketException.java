@@ -7,7 +7,7 @@ import java.io.IOException;
 public final class NoSocketException extends IOException {
   private static final long serialVersionUID = 1;
 
-  NoSocketException(Throwable cause) {
+  public NoSocketException(Throwable cause) {
     super("this process cannot open a socket: " + Futures.describe(root(cause)), cause);
   }
 

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import io.railyard.transport.Endpoint;
 import io.railyard.transport.conf.Parameters;
 import io.railyard.transport.lane.LaneId;
 import io.railyard.transport.memory.Budget;
@@ -25,6 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -86,7 +88,15 @@ final class LaneSelectorTest {
 
     CompletableFuture<LaneId> read(MemoryType from) {
       Slice target = scope.arena().allocate(Budget.RECEIVING, LENGTH).join();
-      return relay(from).into(target).whenComplete((lane, error) -> target.close());
+      return relay(from)
+          .into(target)
+          .whenComplete((lane, error) -> target.close())
+          .thenApply(
+              lane ->
+                  Stream.of(LaneId.values())
+                      .filter(id -> id.toString().equals(lane))
+                      .findAny()
+                      .orElseThrow());
     }
 
     CompletableFuture<LaneId> read() {
@@ -101,7 +111,7 @@ final class LaneSelectorTest {
     }
 
     @Override
-    public CompletableFuture<LaneId> stage(LeaseRead whole, long from, Slice target) {
+    public CompletableFuture<String> stage(LeaseRead whole, long from, Slice target) {
       return relay(MemoryType.HOST).into(target);
     }
 
@@ -167,7 +177,7 @@ final class LaneSelectorTest {
     next.verbs.trial = () -> lost;
     assertThat(next.routes().announce()).isCompleted();
     assertThat(next.read()).isCompletedWithValue(LaneId.TCP);
-    CompletableFuture<Choice> settled = next.routes().settled();
+    CompletableFuture<Endpoint.Route> settled = next.routes().settled();
     assertThat(settled).isNotDone();
 
     lost.completeExceptionally(new IOException("no answer"));

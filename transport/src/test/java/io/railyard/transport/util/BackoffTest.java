@@ -8,12 +8,13 @@ import org.junit.jupiter.api.Test;
 
 final class BackoffTest {
   private long now = -50;
-  private final Backoff backoff = new Backoff(Duration.ofNanos(10), () -> now);
+  private final Backoff backoff =
+      new Backoff(new Backoff.Schedule(Duration.ofNanos(10), Duration.ofNanos(160)), () -> now);
 
   private long restAfterAFailure() {
     backoff.failed();
     long start = now;
-    while (backoff.isResting()) {
+    while (backoff.isPaused()) {
       backoff.failed();
       now++;
     }
@@ -22,7 +23,7 @@ final class BackoffTest {
 
   @Test
   void restsDoubleUpToACapHoweverManyFailuresFallIntoOne() {
-    assertThat(backoff.isResting()).isFalse();
+    assertThat(backoff.isPaused()).isFalse();
     assertThat(LongStream.generate(this::restAfterAFailure).limit(7))
         .containsExactly(10L, 20L, 40L, 80L, 160L, 160L, 160L);
   }
@@ -43,8 +44,8 @@ final class BackoffTest {
   @Test
   void aPassEndsTheRest() {
     backoff.failed();
-    assertThat(backoff.isResting()).isTrue();
+    assertThat(backoff.isPaused()).isTrue();
     backoff.passed();
-    assertThat(backoff.isResting()).isFalse();
+    assertThat(backoff.isPaused()).isFalse();
   }
 }

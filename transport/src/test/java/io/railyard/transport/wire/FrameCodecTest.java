@@ -92,41 +92,35 @@ final class FrameCodecTest {
             Map.of("shm", bytes(random), text(random), bytes(random)),
             word(random),
             1 << 20),
-        new Frame.Request(random.nextLong(), random.nextInt(), bytes(random), body(random)),
+        new Frame.Request(
+            random.nextLong(),
+            random.nextInt(),
+            bytes(random),
+            body(random),
+            random.nextInt(1 << 30)),
         new Frame.Reply(random.nextLong(), bytes(random), body(random)),
-        new Frame.Failure(random.nextLong(), text(random)),
+        new Frame.Failure(random.nextLong(), random.nextBoolean(), text(random)),
         new Frame.Release(random.nextLong()),
         new Frame.Forget(random.nextLong()),
         new Frame.MoreConnections(),
         new Frame.ToLane(text(random), bytes(random)),
-        new Frame.Read(
-            random.nextLong(),
-            random.nextLong(),
-            random
-                .longs(random.nextInt(5))
-                .mapToObj(n -> new Frame.Extent(n, random.nextLong(), random.nextInt()))
-                .toList()),
-        new Frame.Credit(
-            random.nextLong(), random.nextInt(), bytes(random), random.nextInt(1 << 30)),
-        new Frame.Pushed(random.nextLong(), bytes(random), random.nextInt(1 << 30)),
-        new Frame.Offered(random.nextLong(), bytes(random), body(random)),
-        new Frame.Declined(random.nextLong(), random.nextBoolean(), text(random)),
-        new Frame.Data(random.nextLong(), random.nextLong()));
+        new Frame.QueueNotice(),
+        new Frame.Reply(random.nextLong(), bytes(random), new Frame.Pushed(random.nextLong())));
   }
 
   @Test
   void thePropertiesCoverEveryKindOfFrame() {
     assertThat(frames(0))
         .<Class<?>>map(Frame::getClass)
-        .containsExactlyInAnyOrder(Frame.class.getPermittedSubclasses());
+        .containsOnly(Frame.class.getPermittedSubclasses());
   }
 
   @Test
   void theLayoutIsAsDrawn() {
-    ByteBuffer read = FrameCodec.encode(new Frame.Read(1, 2, List.of(new Frame.Extent(3, 4, 5))));
-    String expected =
-        "00000029 0c 0000000000000001 0000000000000002 00000001 0000000000000003 0000000000000004"
-            + " 00000005";
+    ByteBuffer read =
+        FrameCodec.encode(
+            new Frame.Request(1, 2, new byte[] {3}, new Frame.Eager(new byte[] {4}), 5));
+    String expected = "0000001c 06 0000000000000001 00000002 00000001 03 00 00000001 04 00000005";
     assertThat(read).isEqualTo(ByteBuffer.wrap(HexFormat.of().parseHex(expected.replace(" ", ""))));
     assertThat(
             HexFormat.of()
@@ -151,7 +145,7 @@ final class FrameCodecTest {
       reader.feed(
           stream.slice(at, Math.min(step, stream.limit() - at)),
           frame -> {
-            if (frame instanceof Frame.Data) {
+            if (frame instanceof Frame.Reply reply && reply.body() instanceof Frame.Pushed) {
               reader.divert(
                   List.of(ByteBuffer.wrap(data, 0, 1), ByteBuffer.wrap(data, 1, 2)),
                   () -> received.add(frame));

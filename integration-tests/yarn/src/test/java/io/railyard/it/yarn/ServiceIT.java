@@ -1,5 +1,6 @@
 package io.railyard.it.yarn;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
@@ -9,11 +10,15 @@ import io.railyard.rig.yarn.MapAttempt;
 import io.railyard.rig.yarn.ReduceAttempt;
 import io.railyard.rig.yarn.ShuffleJob;
 import io.railyard.rig.yarn.ShuffleNode;
+import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.RandomAccessFile;
+import java.io.StringWriter;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
+import java.net.Socket;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -27,6 +32,9 @@ import org.apache.hadoop.mapred.ShuffleHandler;
 import org.apache.hadoop.mapred.TaskCompletionEvent;
 import org.apache.hadoop.mapreduce.MRJobConfig;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.log4j.Logger;
+import org.apache.log4j.SimpleLayout;
+import org.apache.log4j.WriterAppender;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -172,6 +180,54 @@ final class ServiceIT extends NodeFixture {
     assertThat(reduce.counters())
         .containsEntry("railyard.fallbacks.unreachable", 1L)
         .doesNotContainKey("FAILED_SHUFFLE");
+  }
+
+  @Test
+  void aServiceOfAnotherWireVersionIsLeftToHttpWithOneLine() throws Exception {
+    int http = portWithAFreeNext();
+    ShuffleNode node =
+        start(ShuffleNode.STOCK, "older", ShuffleHandler.SHUFFLE_PORT_CONFIG_KEY + "=" + http);
+    node.start(job);
+    String mismatch =
+        "wire protocol mismatch: the connecting side speaks version 3 and the listening side"
+            + " version 2";
+    StringWriter log = new StringWriter();
+    WriterAppender appender = new WriterAppender(new SimpleLayout(), log);
+    Logger.getLogger("io.railyard").addAppender(appender);
+    try (ServerSocket older = new ServerSocket(http + 1, 50, InetAddress.getLoopbackAddress())) {
+      new Thread(() -> refuseEveryone(older, mismatch)).start();
+      ReduceAttempt reduce = fetch(job, write(node, job, 0, 50, 3), 0);
+      assertCarriedBy("http", reduce);
+      assertThat(reduce.counters()).containsEntry("railyard.fallbacks.no_lane", 1L);
+    } finally {
+      Logger.getLogger("io.railyard").removeAppender(appender);
+    }
+    assertThat(log.toString().lines().filter(line -> line.startsWith("WARN")))
+        .singleElement()
+        .asString()
+        .contains("over HTTP", mismatch);
+  }
+
+  /** Answers each hello with a refusal, whose layout is the same in every version. */
+  private static void refuseEveryone(ServerSocket server, String reason) {
+    byte[] text = reason.getBytes(UTF_8);
+    while (!server.isClosed()) {
+      try (Socket socket = server.accept()) {
+        DataInputStream in = new DataInputStream(socket.getInputStream());
+        in.skipNBytes(in.readInt());
+        socket
+            .getOutputStream()
+            .write(
+                ByteBuffer.allocate(9 + text.length)
+                    .putInt(5 + text.length)
+                    .put((byte) 2)
+                    .putInt(text.length)
+                    .put(text)
+                    .array());
+      } catch (IOException closed) {
+        // The reducer has hung up, or the test has ended.
+      }
+    }
   }
 
   private int portWithAFreeNext() throws IOException {

@@ -3,7 +3,7 @@ package io.railyard.shuffle.backup;
 import java.io.IOException;
 
 /** The store gave an object's bytes, and they are not those that were written. */
-final class DamagedObjectException extends IOException {
+public final class DamagedObjectException extends IOException {
   private static final long serialVersionUID = 1;
 
   DamagedObjectException(String message) {

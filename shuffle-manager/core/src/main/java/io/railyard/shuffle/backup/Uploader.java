@@ -1,5 +1,7 @@
 package io.railyard.shuffle.backup;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.railyard.transport.util.Backoff;
 import io.railyard.transport.util.Threads;
 import java.time.Duration;
 import java.util.concurrent.ExecutorService;
@@ -19,7 +21,8 @@ public final class Uploader implements AutoCloseable {
   /** How an upload may go ahead. */
   enum Admission {
     ORDINARY,
-    TRIAL,
+    /** The one upload that finds out whether a failing store works again. */
+    PROBE,
     REFUSED
   }
 
@@ -28,10 +31,10 @@ public final class Uploader implements AutoCloseable {
   final ExecutorService threads =
       Executors.newCachedThreadPool(Threads.daemons("railyard-backup-write-"));
   private final Consumer<Throwable> onFailure;
-  private final LongSupplier clock;
-  private long pauseNanos;
-  private long pausedAt;
-  private boolean onTrial;
+  private final Backoff backoff;
+
+  @GuardedBy("this")
+  private boolean probing;
 
   public Uploader(
       BackupStorage store,
@@ -40,7 +43,7 @@ public final class Uploader implements AutoCloseable {
       Consumer<Throwable> onFailure) {
     this.store = store;
     this.timeout = timeout;
-    this.clock = nanoClock;
+    this.backoff = new Backoff(new Backoff.Schedule(FIRST_PAUSE, LONGEST_PAUSE), nanoClock);
     this.onFailure = onFailure;
   }
 
@@ -54,32 +57,30 @@ public final class Uploader implements AutoCloseable {
   }
 
   synchronized Admission admit() {
-    if (pauseNanos == 0) {
+    if (!backoff.isFailing()) {
       return Admission.ORDINARY;
     }
-    if (onTrial || clock.getAsLong() - pausedAt < pauseNanos) {
+    if (probing || backoff.isPaused()) {
       return Admission.REFUSED;
     }
-    onTrial = true;
-    return Admission.TRIAL;
+    probing = true;
+    return Admission.PROBE;
   }
 
   synchronized void succeeded(Admission admission) {
     abandoned(admission);
-    pauseNanos = 0;
+    backoff.passed();
   }
 
   /** It ended for a reason that says nothing of the store. */
   synchronized void abandoned(Admission admission) {
-    onTrial &= admission != Admission.TRIAL;
+    probing &= admission != Admission.PROBE;
   }
 
   void failed(Admission admission, Throwable cause) {
     synchronized (this) {
       abandoned(admission);
-      long longer = admission == Admission.TRIAL ? 2 * pauseNanos : pauseNanos;
-      pauseNanos = Math.min(Math.max(longer, FIRST_PAUSE.toNanos()), LONGEST_PAUSE.toNanos());
-      pausedAt = clock.getAsLong();
+      backoff.failed();
     }
     onFailure.accept(cause);
   }

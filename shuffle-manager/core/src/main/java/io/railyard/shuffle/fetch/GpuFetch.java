@@ -2,6 +2,8 @@ package io.railyard.shuffle.fetch;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import io.railyard.shuffle.fetch.blocks.FetchException;
+import io.railyard.shuffle.fetch.blocks.OwnerBlocks;
 import io.railyard.shuffle.protocol.GpuBlocks;
 import io.railyard.shuffle.protocol.GpuBuffer;
 import io.railyard.shuffle.protocol.LocalOwner;

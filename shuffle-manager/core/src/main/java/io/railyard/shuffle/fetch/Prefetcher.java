@@ -1,253 +1,205 @@
 package io.railyard.shuffle.fetch;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.railyard.shuffle.fetch.blocks.BlockCursor;
+import io.railyard.shuffle.fetch.blocks.FetchException;
+import io.railyard.shuffle.fetch.failover.Decision;
+import io.railyard.shuffle.fetch.failover.FailoverPolicy;
+import io.railyard.shuffle.fetch.lane.LaneSource;
+import io.railyard.shuffle.fetch.source.BackupSource;
+import io.railyard.shuffle.fetch.source.BlockSource;
+import io.railyard.shuffle.fetch.source.Delivery;
+import io.railyard.shuffle.fetch.source.EngineSource;
+import io.railyard.shuffle.fetch.source.OwnerFetch;
 import io.railyard.transport.util.Deadline;
-import io.railyard.transport.util.Futures;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.time.Duration;
-import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps one reader supplied with chunks. Its monitor guards the feeds, and nothing that may block
- * or call back runs under it. One thread calls {@link #next}; any may close.
+ * Keeps one reader supplied with bytes. It gives each owner's blocks to the source that the {@link
+ * FailoverPolicy} chooses, and moves them on when that source gives up. One thread calls {@link
+ * #next}, and any thread may suspend or close it.
  */
-final class Prefetcher implements AutoCloseable, CreditScheduler.Orders {
-  private static final Duration WATCH_INTERVAL = Duration.ofMillis(250);
+final class Prefetcher implements AutoCloseable, BlockSource.Listener {
+  /** The longest wait between two looks at the sources, and at the task's cancellation. */
+  private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
+
+  private static final Duration HEALTH_CHECK_INTERVAL = Duration.ofMillis(250);
+
+  private enum State {
+    SUSPENDED,
+    FETCHING,
+    CLOSED
+  }
 
   private final BlockFetcher fetcher;
+  private final FailoverPolicy policy;
   private final FetchObserver observer;
-  private final CreditScheduler feeds;
+  private final LaneSource lanes;
   private final BackupSource backup;
-  private final Queue<Runnable> errands = new ArrayDeque<>();
-  private boolean runningErrands;
-  private @Nullable Throwable failure;
-  private boolean closed;
-  private boolean awake;
+  private final EngineSource engine;
 
-  // The reading thread's own.
-  private Deadline nextWatch = Deadline.after(CreditScheduler.QUIET);
-  private @Nullable Remainder remainder;
-  private final AbsentOwners absent = new AbsentOwners();
+  @GuardedBy("this")
+  private State state = State.SUSPENDED;
+
+  @GuardedBy("this")
+  private @Nullable Throwable failure;
+
+  @GuardedBy("this")
+  private boolean woken;
+
+  // Only the reader's thread uses these.
+  private final List<OwnerFetch> awaitingOwner = new ArrayList<>();
+  private Deadline nextHealthCheck = Deadline.after(HEALTH_CHECK_INTERVAL);
+
+  /** The source of the block that the reader is inside. */
+  private @Nullable BlockSource open;
 
   Prefetcher(BlockFetcher fetcher, FetchObserver observer) {
     this.fetcher = fetcher;
+    this.policy = fetcher.policy();
     this.observer = observer;
-    feeds = new CreditScheduler(fetcher.allowance(), this);
-    backup = new BackupSource(fetcher.allowance(), this::wakeReader);
+    lanes = fetcher.newLaneSource(this);
+    backup = new BackupSource(fetcher.budget(), policy, this);
+    engine = new EngineSource(observer::engineFetcher);
   }
 
-  void start(List<BlockCursor> cursors) {
-    change(() -> cursors.forEach(this::add));
-    wake();
+  /** Gives an owner's blocks to their first source. */
+  void add(BlockCursor cursor) {
+    OwnerFetch fetch =
+        new OwnerFetch(cursor, fetcher.newRetryState(cursor.owner()), observer.statusOf(cursor));
+    follow(fetch, policy.firstSource(fetch.retries(), fetch.status()));
   }
 
-  private void add(BlockCursor cursor) {
-    IOException absence = cursor.owner().absence();
-    if (absence == null) {
-      feeds.add(fetcher.feed(cursor, this::fail));
-    } else {
-      BackupSource.Orphan orphan = new BackupSource.Orphan(cursor, absence, /* fatal= */ false);
-      backup.add(orphan);
-      PeerHealth.Contact contact = fetcher.contact(cursor.owner());
-      if (contact != null) {
-        absent.watch(orphan, contact);
+  private void follow(OwnerFetch fetch, Decision decision) {
+    BlockCursor cursor = fetch.cursor();
+    if (decision instanceof Decision.Use use) {
+      if (use.cause() != null) {
+        observer.failedOver(fetch.owner(), use.source(), use.cause());
       }
-    }
-  }
-
-  private synchronized void wakeReader() {
-    notifyAll();
-  }
-
-  void wake() {
-    change(
-        () -> {
-          if (!awake && !closed) {
-            awake = true;
-            fetcher.allowance().join();
-          }
-        });
-  }
-
-  /** Drops what has arrived. Credits that are out give their buffers back when they end. */
-  synchronized void rest() {
-    if (awake) {
-      awake = false;
-      fetcher.allowance().leave();
-      feeds.dropUnread();
-      backup.dropUnread();
-    }
-  }
-
-  /** The next chunk, verified, or null after the last. The caller releases the one before first. */
-  @Nullable Delivery next() throws IOException {
-    Deadline patience = Deadline.after(fetcher.patience());
-    while (true) {
-      watchQuietOwners();
-      PeerFetch feed;
-      boolean fromBackup;
-      synchronized (this) {
-        checkUsable();
-        if (feeds.isEmpty() && backup.isEmpty()) {
-          return null;
-        }
-        backup.fill();
-        // The backup is the slowest, so what has come from it makes room for more at once.
-        fromBackup = !feeds.hasOpen() && backup.isReady();
-        feed = fromBackup || backup.isOpen() ? null : feeds.next();
-        if (feed == null && !fromBackup) {
-          await(patience);
-        }
+      if (use.source() == Decision.Source.BACKUP
+          && policy.mayReturnToOwner(fetch.retries(), cursor.place())) {
+        awaitingOwner.add(fetch);
       }
-      Delivery stored = fromBackup ? readBackup() : null;
-      if (stored != null) {
-        return announce(stored);
-      }
-      Delivery chunk = feed == null ? null : read(feed);
-      if (chunk != null) {
-        return deliver(requireNonNull(feed), chunk);
-      }
-      change(() -> {});
-    }
-  }
-
-  /** Returns null when the caller should look again. */
-  private @Nullable Delivery read(PeerFetch feed) throws IOException {
-    Delivery chunk;
-    IOException givenUp;
-    synchronized (this) {
-      checkUsable();
-      givenUp = feed.givenUp();
-      if (givenUp != null && !feeds.isOpen(feed) && !feed.hasWholeBlock()) {
-        feed.dropUnread();
-      }
-      chunk = feed.take();
-    }
-    if (chunk != null) {
-      return verified(feed, chunk);
-    }
-    if (givenUp == null) {
-      copyLocal(feed);
-    } else if (feed.owner().backup() == null) {
-      return leaveToEngine(feed.cursor(), givenUp, () -> feeds.remove(feed));
-    } else {
-      BackupSource.Orphan orphan =
-          new BackupSource.Orphan(feed.cursor(), givenUp, feed.isAtFault());
-      change(
-          () -> {
-            feeds.remove(feed);
-            backup.add(orphan);
+      assign(
+          fetch,
+          switch (use.source()) {
+            case LANE -> lanes;
+            case BACKUP -> backup;
+            case ENGINE -> engine;
           });
-      if (!feed.isAtFault() && !feed.owner().isLocal() && feed.contact().absence() != null) {
-        absent.watch(orphan, feed.contact());
-      }
-      observer.turnedToBackup(feed.owner(), givenUp);
+    } else if (decision instanceof Decision.Relocate moved) {
+      List<BlockCursor> cursors = moved.owners().stream().map(cursor::over).toList();
+      // A block has the same bytes wherever it lies, so a half-read one goes on at its offset.
+      cursors
+          .get(0)
+          .moveTo(new BlockCursor.Place(0, cursor.place().offset(), cursor.place().blockLength()));
+      cursors.forEach(this::add);
+    } else if (decision instanceof Decision.FailFetch lost) {
+      onError(
+          new FetchException(fetch.owner(), cursor.place().block(), lost.reason(), lost.cause()));
+    } else {
+      onError(((Decision.Throw) decision).error());
     }
-    return null;
   }
 
-  /** Returns null when the caller should look again. */
-  private @Nullable Delivery readBackup() throws IOException {
-    BackupSource.Orphan orphan;
-    synchronized (this) {
+  private void assign(OwnerFetch fetch, BlockSource source) {
+    open = fetch.cursor().isInsideBlock() ? source : open;
+    source.fetch(fetch);
+  }
+
+  /** The next bytes, or null after the last. The caller releases the previous delivery first. */
+  @Nullable Delivery next() throws IOException {
+    Deadline stall = Deadline.after(fetcher.stallTimeout());
+    while (true) {
       checkUsable();
-      orphan = backup.first();
-      Delivery chunk = backup.take();
-      if (chunk != null) {
-        backup.fill();
-        return chunk;
+      if (nextHealthCheck.passed()) {
+        checkOwners();
+      }
+      // The backup is the slowest source, so its bytes are read first, to make room for more.
+      List<BlockSource> sources =
+          open != null
+              ? List.of(open)
+              : backup.isEmpty() && lanes.isEmpty() ? List.of(engine) : List.of(backup, lanes);
+      if (open == null && sources.stream().allMatch(BlockSource::isEmpty)) {
+        checkUsable();
+        return null;
+      }
+      BlockSource.Result result = null;
+      BlockSource source = engine;
+      for (int i = 0; result == null && i < sources.size(); i++) {
+        source = sources.get(i);
+        result = source.poll();
+      }
+      if (result instanceof Delivery delivery) {
+        open = delivery.endsMidBlock() ? source : null;
+        report(delivery);
+        return delivery;
+      }
+      if (result instanceof BlockSource.GaveUp gaveUp) {
+        failOver(source, gaveUp.fetch(), gaveUp.cause());
+      } else {
+        sources.forEach(BlockSource::onReaderIdle);
+        await(stall);
       }
     }
-    IOException why = requireNonNull(orphan.failure);
-    if (orphan.fatal) {
-      orphan.cause.addSuppressed(why);
-      throw orphan.cause;
-    }
-    String both = Futures.describe(orphan.cause) + ", and " + why.getMessage();
-    return leaveToEngine(orphan.cursor, new IOException(both, why), () -> backup.remove(orphan));
   }
 
-  private @Nullable Delivery verified(PeerFetch feed, Delivery chunk) {
-    try {
-      chunk.part().verify(feed.owner());
-      return chunk;
-    } catch (PieceGroup.CorruptException e) {
-      chunk.release();
-      change(() -> feed.corrupt(chunk, e));
-      return null;
+  private void report(Delivery delivery) {
+    observer.delivered(
+        delivery.owner(), delivery.lane(), delivery.bytes().limit(), delivery.blockEnds().length);
+    if (delivery.nanos() > 0) {
+      observer.answered(delivery.owner(), delivery.nanos());
     }
   }
 
-  private Delivery deliver(PeerFetch feed, Delivery chunk) {
-    change(
-        () -> {
-          feed.verified();
-          feeds.reading(feed, chunk);
-        });
-    return announce(chunk);
+  private void failOver(BlockSource from, OwnerFetch fetch, Throwable cause) {
+    follow(
+        fetch,
+        from == backup
+            ? policy.afterBackupFailed(fetch.retries(), cause, fetch.status())
+            : policy.afterOwnerFailed(fetch.retries(), cause, fetch.status()));
   }
 
-  private Delivery announce(Delivery chunk) {
-    PieceGroup part = chunk.part();
-    observer.delivered(chunk.owner(), chunk.lane(), part.bytes().limit(), part.blockEnds().length);
-    if (chunk.nanos() > 0) {
-      observer.answered(chunk.owner(), chunk.nanos());
+  /**
+   * Gives up on silent owners that are gone, and returns from the backup to owners that answer
+   * again, because the backup is slower, bills each request and may hang.
+   */
+  private void checkOwners() {
+    nextHealthCheck = Deadline.after(HEALTH_CHECK_INTERVAL);
+    lanes.checkSilentOwners();
+    for (var each = awaitingOwner.iterator(); each.hasNext(); ) {
+      OwnerFetch fetch = each.next();
+      if (policy.whySkipOwner(fetch.retries()) == null) {
+        each.remove();
+        if (backup.withdraw(fetch)) {
+          policy.onReturnedToOwner(fetch.retries(), fetch.cursor().place());
+          assign(fetch, lanes);
+        }
+      }
     }
-    return chunk;
-  }
-
-  private void copyLocal(PeerFetch feed) throws IOException {
-    PendingChunk grant;
-    synchronized (this) {
-      checkUsable();
-      grant = feeds.grantAnyway(feed);
-    }
-    try {
-      PendingChunk.Answer answer = grant.copy(fetcher.local());
-      change(() -> feed.answered(answer));
-    } catch (IOException | RuntimeException | Error e) {
-      change(() -> feed.unanswered(grant, e));
-    }
-  }
-
-  /** Returns a chunk while the reader is inside one of the owner's blocks. */
-  private @Nullable Delivery leaveToEngine(BlockCursor cursor, IOException cause, Runnable forget)
-      throws FetchException {
-    if (cursor.place().offset() > 0) {
-      Remainder rest = remainder != null ? remainder : new Remainder(cursor, cause);
-      Delivery chunk = rest.next(observer);
-      remainder = chunk.part().endsMidBlock() ? rest : null;
-      return chunk;
-    }
-    change(forget);
-    if (!cursor.isDone()) {
-      List<OwnerBlocks> heirs = observer.unreachable(cursor.owner(), cursor.place().block(), cause);
-      change(() -> heirs.forEach(heir -> add(cursor.over(heir))));
-    }
-    return null;
   }
 
   @SuppressWarnings("WaitNotInLoop") // The loop is the caller's.
-  private synchronized void await(Deadline patience) throws IOException {
+  private void await(Deadline stall) throws IOException {
     observer.checkCancelled();
-    if (patience.passed()) {
-      throw new IOException("no block came for " + patience);
-    }
-    if (!backup.isOpen()) {
-      feeds.overdraw();
-    }
-    if (!errands.isEmpty() && !runningErrands) {
-      return;
+    if (stall.passed()) {
+      throw new IOException("no block came for " + stall);
     }
     long start = System.nanoTime();
     try {
-      NANOSECONDS.timedWait(this, CreditScheduler.SLOW_TO_CONNECT.toNanos());
+      synchronized (this) {
+        if (!woken) {
+          NANOSECONDS.timedWait(this, POLL_INTERVAL.toNanos());
+        }
+        woken = false;
+      }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new InterruptedIOException("interrupted while waiting for blocks");
@@ -256,123 +208,20 @@ final class Prefetcher implements AutoCloseable, CreditScheduler.Orders {
     }
   }
 
-  /** Probes quiet owners, asks the engine about them, and returns to those that are back. */
-  private void watchQuietOwners() {
-    if (!nextWatch.passed()) {
-      return;
-    }
-    nextWatch = Deadline.after(WATCH_INTERVAL);
-    absent.takeReturned().forEach(orphan -> change(() -> returnToOwner(orphan)));
-    long now = System.nanoTime();
-    List<PeerFetch> quiet;
-    synchronized (this) {
-      quiet =
-          feeds.active().stream()
-              .filter(f -> f.quietNanos(now) >= CreditScheduler.QUIET.toNanos())
-              .toList();
-    }
-    for (PeerFetch feed : quiet) {
-      feed.contact().probe();
-      IOException cause =
-          observer.hasLeft(feed.owner())
-              ? new IOException("it has left")
-              : feed.contact().absence();
-      if (cause != null) {
-        change(() -> feed.giveUp(cause));
-      }
-    }
-  }
-
-  private void returnToOwner(BackupSource.Orphan orphan) {
-    if (backup.withdraw(orphan)) {
-      feeds.resume(fetcher.feed(orphan.cursor, this::fail));
-    }
-  }
-
   @Override
-  public void connect(PeerFetch feed) {
-    errands.add(
-        () -> {
-          PeerHealth.Contact contact = feed.contact();
-          IOException absence = contact.absence();
-          if (absence != null) {
-            change(() -> feed.giveUp(absence));
-            return;
-          }
-          Futures.when(
-              contact.connect(),
-              terms -> change(() -> feed.connected(terms)),
-              error -> {
-                contact.failed(error);
-                change(() -> feed.notConnected(error));
-              });
-        });
-  }
-
-  @Override
-  public void send(PeerFetch feed, PendingChunk grant) {
-    errands.add(
-        () ->
-            Futures.when(
-                grant.send(feed.contact().source),
-                answer -> change(() -> feed.answered(answer)),
-                error -> {
-                  feed.contact().failed(error);
-                  change(() -> feed.unanswered(grant, error));
-                }));
-  }
-
-  @Override
-  public void wake(PeerFetch feed, Deadline moment) {
-    errands.add(() -> feed.contact().source.at(moment, () -> change(() -> {})));
-  }
-
-  /**
-   * Changes the feeds under the lock, and then sends what follows from that. One thread sends at a
-   * time, so that futures which end at once do not nest.
-   */
-  private void change(Runnable edit) {
-    synchronized (this) {
-      guarded(
-          () -> {
-            edit.run();
-            if (awake && failure == null) {
-              feeds.fill();
-              backup.fill();
-            }
-          });
-      notifyAll();
-      if (runningErrands || errands.isEmpty()) {
-        return;
-      }
-      runningErrands = true;
-    }
-    for (Runnable errand = nextErrand(); errand != null; errand = nextErrand()) {
-      guarded(errand);
-    }
-  }
-
-  private synchronized @Nullable Runnable nextErrand() {
-    runningErrands = !errands.isEmpty();
-    return errands.poll();
-  }
-
-  /** A fault on one of the transport's threads must reach the reader, or it would wait on. */
-  private void guarded(Runnable work) {
-    try {
-      work.run();
-    } catch (RuntimeException | Error e) {
-      fail(e);
-    }
-  }
-
-  private synchronized void fail(Throwable error) {
-    failure = failure != null ? failure : error;
+  public synchronized void onReady() {
+    woken = true;
     notifyAll();
   }
 
+  @Override
+  public synchronized void onError(Throwable error) {
+    failure = failure != null ? failure : error;
+    onReady();
+  }
+
   private synchronized void checkUsable() throws IOException {
-    if (closed) {
+    if (state == State.CLOSED) {
       throw new InterruptedIOException("the stream of blocks is closed");
     }
     if (failure instanceof Error error) {
@@ -383,10 +232,53 @@ final class Prefetcher implements AutoCloseable, CreditScheduler.Orders {
     }
   }
 
+  /** Starts fetching, or starts again after {@link #suspend}. Call it on the reader's thread. */
+  void resume() {
+    synchronized (this) {
+      if (state != State.SUSPENDED || failure != null) {
+        return;
+      }
+      state = State.FETCHING;
+      fetcher.budget().join();
+    }
+    try {
+      lanes.resume();
+      backup.resume();
+      engine.resume();
+    } finally {
+      // Another thread may have closed the reader meanwhile.
+      if (!isFetching()) {
+        suspendSources();
+      }
+    }
+  }
+
+  private synchronized boolean isFetching() {
+    return state == State.FETCHING;
+  }
+
+  /** Drops what has arrived, and leaves this reader's share of memory to the others. */
+  void suspend() {
+    stop(State.SUSPENDED);
+  }
+
   @Override
-  public synchronized void close() {
-    closed = true;
-    rest();
-    notifyAll();
+  public void close() {
+    stop(State.CLOSED);
+  }
+
+  private void stop(State next) {
+    synchronized (this) {
+      if (state == State.FETCHING) {
+        fetcher.budget().leave();
+      }
+      state = state == State.CLOSED ? state : next;
+      onReady();
+    }
+    suspendSources();
+  }
+
+  private void suspendSources() {
+    List.of(lanes, backup, engine).forEach(BlockSource::suspend);
   }
 }

@@ -1,6 +1,6 @@
 /**
- * The reader's side of a fetch: asks owners, verifies what comes, and hands it on as one stream. It
- * knows owners only by the protocol.
+ * The reader's side of a fetch. It takes each owner's blocks from the source that the failover
+ * policy chooses, and hands them on as one stream.
  */
 @Internal
 @NullMarked

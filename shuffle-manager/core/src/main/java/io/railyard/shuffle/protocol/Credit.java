@@ -5,7 +5,7 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lets an owner send the next bytes of a stream. The reader has set that much memory aside.
+ * A request for the next bytes of a stream, for which the reader has reserved that much memory.
  *
  * <pre>
  * stream:8 bytes:4 [fetch request]
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  *     one has been answered.
  */
 public record Credit(long stream, int bytes, @Nullable FetchRequest request) {
-  public static final int TYPE = 3;
+  public static final int TYPE = 1;
 
   /** A stream of one reply, of which the owner remembers nothing. */
   public static final long SINGLE = 0;

@@ -12,38 +12,38 @@ import java.util.List;
  * An owner's answer to a {@link FetchRequest}.
  *
  * <pre>
- * 0 complete:1 written:1 offset:8 (map:4 partition:4 block length:8 crc:4)...
- * 1 map:4 reason (UTF-8, to the end)
+ * 0 complete:1 written:1 offset:8 (range:4 partition:4 block length:8 crc:4)...
+ * 1 range:4 reason (UTF-8, to the end)
  * </pre>
  *
- * A map is named by its position in the request.
+ * A range is named by its position in the request.
  */
 public sealed interface FetchReply {
   int MAX_PIECES = 2048;
   int PIECE_BYTES = 20;
 
   /** One piece of the payload. Its place in its block, and so its length, follow from the order. */
-  record Piece(int map, int partition, long blockLength, int crc) {}
+  record Piece(int range, int partition, long blockLength, int crc) {}
 
   /**
    * The pieces that the payload holds, in order.
    *
    * @param complete whether they reach the end of the request; if not, ask again from there
-   * @param written whether every checksum dates from when its output was written
+   * @param written true if every checksum was computed when the map task wrote the data
    * @param offset where the first piece starts in its block
    */
   record Blocks(boolean complete, boolean written, long offset, List<Piece> pieces)
       implements FetchReply {}
 
   /** A map output cannot be served. */
-  record Lost(int map, String reason) implements FetchReply {}
+  record Lost(int range, String reason) implements FetchReply {}
 
   default byte[] encode() {
     if (this instanceof Lost lost) {
       byte[] reason = lost.reason().getBytes(UTF_8);
       return ByteBuffer.allocate(5 + reason.length)
           .put((byte) 1)
-          .putInt(lost.map())
+          .putInt(lost.range())
           .put(reason)
           .array();
     }
@@ -54,7 +54,7 @@ public sealed interface FetchReply {
         .put((byte) (blocks.written() ? 1 : 0))
         .putLong(blocks.offset());
     for (Piece piece : blocks.pieces()) {
-      out.putInt(piece.map())
+      out.putInt(piece.range())
           .putInt(piece.partition())
           .putLong(piece.blockLength())
           .putInt(piece.crc());

@@ -79,7 +79,6 @@ public final class BlockServer implements LocalOwner {
 
   private void listen(Scope scope) {
     scope.handle(Credit.TYPE, message -> completedFuture(answerCredit(message)));
-    scope.handle(FetchRequest.TYPE, message -> completedFuture(answerRequest(message)));
   }
 
   @Override
@@ -105,55 +104,41 @@ public final class BlockServer implements LocalOwner {
   private Payload answerCredit(Message message) throws IOException {
     Credit credit = Credit.decode(message.header());
     ServerStreams.Stream stream = streams.of(credit);
-    Answer answer =
-        stream == null
-            ? new Answer(CreditReply.Unused.UNKNOWN, List.of())
-            : answer(stream, credit.bytes(), message);
-    return new Payload(answer.reply().encode(), answer.slices());
+    return stream == null
+        ? Payload.of(CreditReply.Unused.UNKNOWN.encode())
+        : answer(stream, credit.bytes(), message);
   }
-
-  /** A reducer that knows no credits cannot be told to come back, but it retries a refusal. */
-  private Payload answerRequest(Message message) throws IOException {
-    FetchRequest request = FetchRequest.decode(message.header());
-    Answer answer = answer(new ServerStreams.Stream(request), request.maxBytes(), message);
-    if (answer.reply() instanceof CreditReply.Next next) {
-      return new Payload(next.reply().encode(), answer.slices());
-    }
-    throw new IOException("it is busy");
-  }
-
-  private record Answer(CreditReply reply, List<Slice> slices) {}
 
   /** A stream's replies are planned one at a time, and then read from disk side by side. */
-  private Answer answer(ServerStreams.Stream stream, int bytes, Message message)
+  private Payload answer(ServerStreams.Stream stream, int bytes, Message message)
       throws IOException {
     int number = 0;
-    ReplyPacker packing = null;
+    ReplyPacker packer = null;
     try {
       synchronized (stream) {
         number = stream.replies;
         ReplyPlan plan =
             new ReplyPlan(
                 outputs, stream.request, stream.place, Math.min(bytes, arena.maxAllocation()));
-        packing = new ReplyPacker(plan, stream.request.files());
+        packer = new ReplyPacker(plan, stream.request.files());
         // An encrypted reply is copied whole, wherever its runs lie.
         if (!message.claim(encrypts ? plan.length() : 0)
-            || !packing.reserve(arena, staged -> encrypts || message.claim(staged))) {
-          return new Answer(
-              servingUntil.passed() ? CreditReply.Unused.BUSY : CreditReply.Unused.BUSY_SERVING,
-              List.of());
+            || !packer.reserve(arena, staged -> encrypts || message.claim(staged))) {
+          return Payload.of(
+              (servingUntil.passed() ? CreditReply.Unused.BUSY : CreditReply.Unused.BUSY_SERVING)
+                  .encode());
         }
         stream.place = plan.next();
         stream.replies++;
       }
-      List<Slice> slices = packing.pack();
+      List<Slice> slices = packer.pack();
       servingUntil = Deadline.after(timeout.dividedBy(2));
-      return new Answer(new CreditReply.Next(number, packing.reply()), slices);
+      return new Payload(new CreditReply.Next(number, packer.reply()).encode(), slices);
     } catch (ReplyPlan.LostException e) {
-      return new Answer(new CreditReply.Next(number, e.reply()), List.of());
+      return Payload.of(new CreditReply.Next(number, e.reply()).encode());
     } finally {
-      if (packing != null) {
-        packing.close();
+      if (packer != null) {
+        packer.close();
       }
     }
   }

@@ -78,7 +78,7 @@ final class ReplyPacker implements AutoCloseable {
 
   /** A file that goes in place stays open until the reader has it, whatever the caches' sizes. */
   private boolean isOpenToReader(ReplyPlan.Run run) {
-    return run.summed() && files == FileAccess.OPEN && !SharedFile.areScarce();
+    return run.hasChecksums() && files == FileAccess.OPEN && !SharedFile.areScarce();
   }
 
   private List<Slice> inPlace(ReplyPlan.Run run) throws IOException {
@@ -88,7 +88,8 @@ final class ReplyPacker implements AutoCloseable {
     if (isOpenToReader(run) && run.length() >= MIN_FILE_IN_PLACE) {
       return plan.slices(run);
     }
-    boolean pin = run.summed() && files == FileAccess.PINNED && run.length() >= MIN_FILE_PINNED;
+    boolean pin =
+        run.hasChecksums() && files == FileAccess.PINNED && run.length() >= MIN_FILE_PINNED;
     return Objects.requireNonNullElse(
         pin && run.output() instanceof FileOutput file
             ? file.pinned(run.position(), run.length())

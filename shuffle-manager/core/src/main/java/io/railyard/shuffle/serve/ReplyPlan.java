@@ -18,33 +18,33 @@ import java.util.List;
 final class ReplyPlan {
   /** Consecutive bytes of one output, covering {@code pieces} from {@code firstPiece} on. */
   record Run(
-      int map,
+      int range,
       MapOutput output,
       long position,
       int length,
       int firstPiece,
       int pieces,
-      boolean summed) {}
+      boolean hasChecksums) {}
 
-  /** Where in a request a reply starts. The map is named by its position. */
-  record Place(int map, int partition, long offset) {
+  /** Where in a request a reply starts. The range is named by its position. */
+  record Place(int range, int partition, long offset) {
     static Place startOf(FetchRequest request) {
-      return new Place(0, request.resumePartition(), request.resumeOffset());
+      return new Place(0, request.starts()[0], request.offset());
     }
   }
 
   /** A map output cannot be served. */
   static final class LostException extends IOException {
     private static final long serialVersionUID = 1;
-    private final int map;
+    private final int range;
 
-    LostException(int map, IOException cause) {
+    LostException(int range, IOException cause) {
       super(cause.getClass() == IOException.class ? cause.getMessage() : cause.toString(), cause);
-      this.map = map;
+      this.range = range;
     }
 
     FetchReply reply() {
-      return new FetchReply.Lost(map, String.valueOf(getMessage()));
+      return new FetchReply.Lost(range, String.valueOf(getMessage()));
     }
   }
 
@@ -53,7 +53,6 @@ final class ReplyPlan {
   private final List<FetchReply.Piece> pieces = new ArrayList<>();
   private final int limit;
   private int room;
-  private int toSkip;
   private long firstOffset;
   private boolean complete = true;
   private Place next;
@@ -62,21 +61,17 @@ final class ReplyPlan {
   ReplyPlan(MapOutput.Source outputs, FetchRequest request, Place from, int maxBytes)
       throws IOException {
     this.request = request;
-    this.next = new Place(request.mapIds().length, request.start(), 0);
-    this.limit = Math.min(maxBytes, request.maxBytes());
+    this.next = new Place(request.size(), 0, 0);
+    this.limit = maxBytes;
     this.room = limit;
-    this.toSkip = request.skip();
-    for (int map = from.map(); map < request.mapIds().length && complete; map++) {
+    for (int range = from.range(); range < request.size() && complete; range++) {
       try {
         add(
-            map == from.map() ? from : new Place(map, request.start(), 0),
-            outputs.get(request.shuffleId(), request.mapIds()[map]));
+            range == from.range() ? from : new Place(range, request.starts()[range], 0),
+            outputs.get(request.shuffleId(), request.mapIds()[range]));
       } catch (IOException e) {
-        throw failure(map, e);
+        throw failure(range, e);
       }
-    }
-    if (toSkip > 0) {
-      startOver();
     }
   }
 
@@ -84,18 +79,12 @@ final class ReplyPlan {
    * An output is not lost if its file is there and readable, and only opening it failed, as when
    * the process is out of descriptors. The error's text cannot tell, since it is translated.
    */
-  static IOException failure(int map, IOException cause) {
+  static IOException failure(int range, IOException cause) {
     return cause instanceof FileSystemException unopened
             && unopened.getFile() != null
             && Files.isReadable(Path.of(unopened.getFile()))
         ? cause
-        : new LostException(map, cause);
-  }
-
-  private void startOver() {
-    runs.clear();
-    pieces.clear();
-    room = limit;
+        : new LostException(range, cause);
   }
 
   private boolean fits(int size) {
@@ -103,42 +92,36 @@ final class ReplyPlan {
   }
 
   private void add(Place from, MapOutput output) throws IOException {
-    int map = from.map();
+    int range = from.range();
     int partition = from.partition();
     long offset = from.offset();
-    BlockTable table = output.table(partition, request.end());
+    int end = request.ends()[range];
+    BlockTable table = output.table(partition, end);
     if (offset > 0 && offset >= table.length(partition)) {
       throw new IOException("the block has only " + table.length(partition) + " bytes");
     }
     long position = table.offset(partition) + offset;
     int firstPiece = pieces.size();
     int before = room;
-    for (; partition < request.end() && complete; partition++, offset = 0) {
+    for (; partition < end && complete; partition++, offset = 0) {
       long length = table.length(partition);
       for (; offset < length && complete; offset += Pieces.PIECE) {
         int size = (int) Math.min(Pieces.PIECE, length - offset);
-        if (toSkip > 0 && !fits(size)) {
-          toSkip--;
-          startOver();
-          position = table.offset(partition) + offset;
-          firstPiece = 0;
-          before = room;
-        }
         complete = fits(size);
         if (complete) {
           firstOffset = pieces.isEmpty() ? offset : firstOffset;
           room -= size;
           int crc = table.hasSums() ? table.sum(partition, offset) : 0;
-          pieces.add(new FetchReply.Piece(map, partition, length, crc));
+          pieces.add(new FetchReply.Piece(range, partition, length, crc));
         } else {
-          next = new Place(map, partition, offset);
+          next = new Place(range, partition, offset);
         }
       }
     }
     if (room < before) {
       runs.add(
           new Run(
-              map,
+              range,
               output,
               position,
               before - room,
@@ -165,7 +148,7 @@ final class ReplyPlan {
     try {
       return run.output().slices(run.position(), run.length());
     } catch (IOException e) {
-      throw failure(run.map(), e);
+      throw failure(run.range(), e);
     }
   }
 
@@ -174,9 +157,9 @@ final class ReplyPlan {
     try {
       run.output().copyTo(run.position(), target.slice(at, run.length()));
     } catch (IOException e) {
-      throw failure(run.map(), e);
+      throw failure(run.range(), e);
     }
-    if (!run.summed()) {
+    if (!run.hasChecksums()) {
       sum(run, target, at);
     }
   }
@@ -188,7 +171,8 @@ final class ReplyPlan {
       FetchReply.Piece piece = pieces.get(i);
       int size = (int) Math.min(Pieces.PIECE, piece.blockLength() - offset);
       int crc = Pieces.checksum(bytes, at, size);
-      pieces.set(i, new FetchReply.Piece(piece.map(), piece.partition(), piece.blockLength(), crc));
+      pieces.set(
+          i, new FetchReply.Piece(piece.range(), piece.partition(), piece.blockLength(), crc));
       at += size;
       offset = (offset + size) % piece.blockLength();
     }
@@ -197,6 +181,6 @@ final class ReplyPlan {
   /** Call it once every run without checksums has been copied. */
   FetchReply reply() {
     return new FetchReply.Blocks(
-        complete, runs.stream().allMatch(Run::summed), firstOffset, pieces);
+        complete, runs.stream().allMatch(Run::hasChecksums), firstOffset, pieces);
   }
 }

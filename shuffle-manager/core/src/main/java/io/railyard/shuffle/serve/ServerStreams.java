@@ -1,12 +1,11 @@
 package io.railyard.shuffle.serve;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.railyard.shuffle.protocol.Credit;
 import io.railyard.shuffle.protocol.FetchRequest;
 import io.railyard.transport.util.Deadline;
+import io.railyard.transport.util.LruCache;
 import java.time.Duration;
-import java.util.Iterator;
-import java.util.LinkedHashMap;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * makes its reader ask again, so nobody has to close it. Thread-safe.
  */
 final class ServerStreams {
-  static final long MAX_BYTES = 8 << 20;
+  static final long MAX_BYTES = 16 << 20;
   private static final Duration MAX_IDLE = Duration.ofMinutes(1);
   private static final int OVERHEAD = 256;
 
@@ -31,12 +30,13 @@ final class ServerStreams {
     }
 
     private long heapBytes() {
-      return OVERHEAD + (long) Long.BYTES * request.mapIds().length;
+      return OVERHEAD + (long) FetchRequest.RANGE_BYTES * request.size();
     }
   }
 
-  private final Map<Long, Stream> streams = new LinkedHashMap<>(16, 0.75f, true);
-  private long bytes;
+  @GuardedBy("this")
+  private final LruCache<Long, Stream> streams =
+      new LruCache<>(MAX_BYTES, (name, stream) -> stream.heapBytes());
 
   /** Null if the stream is not known, and the credit does not open it. */
   @Nullable Stream of(Credit credit) {
@@ -51,21 +51,9 @@ final class ServerStreams {
       } else if (request != null) {
         stream = new Stream(request);
         streams.put(credit.stream(), stream);
-        bytes += stream.heapBytes();
-        forgetOldest();
+        streams.evictWhile(oldest -> oldest.expires.passed());
       }
       return stream;
-    }
-  }
-
-  private void forgetOldest() {
-    for (Iterator<Stream> oldestFirst = streams.values().iterator(); oldestFirst.hasNext(); ) {
-      Stream oldest = oldestFirst.next();
-      if (bytes <= MAX_BYTES && !oldest.expires.passed()) {
-        return;
-      }
-      oldestFirst.remove();
-      bytes -= oldest.heapBytes();
     }
   }
 }

@@ -89,7 +89,7 @@ public final class MapOutputSink extends BulkOutputStream {
   }
 
   /** Leaves the memory store, taking along the pages that are there. */
-  void overflow() throws IOException {
+  public void moveToFile() throws IOException {
     store = null;
     if (!pages.isEmpty()) {
       byte[] copy = new byte[page.length];
@@ -114,7 +114,7 @@ public final class MapOutputSink extends BulkOutputStream {
       pages.add(room);
       room.copyFrom(0, ByteBuffer.wrap(page, 0, filled));
     } else {
-      overflow();
+      moveToFile();
       file().write(page, 0, filled);
     }
     filled = 0;

@@ -6,15 +6,10 @@ import io.railyard.transport.Scope;
 import io.railyard.transport.memory.Budget;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.param.Settings;
-import java.io.BufferedInputStream;
-import java.io.FileInputStream;
+import io.railyard.transport.util.LruCache;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -31,19 +26,21 @@ import org.jspecify.annotations.Nullable;
 public final class MapOutputs implements AutoCloseable {
   /** The engine's own commit: it turns the sink's temporary file into the output's files. */
   public interface FileCommit {
-    void run() throws IOException;
+    /** Returns false if the engine kept the files of another attempt with the same map id. */
+    boolean run() throws IOException;
   }
+
+  private record CachedTable(FileOutput output, long heapBytes) {}
 
   private final Scope scope;
   private final OutputFiles files;
   private final @Nullable IntFunction<@Nullable Slice> pages;
   private final long tableLimit;
   private final Map<Integer, Map<Long, MapOutput>> shuffles = new ConcurrentHashMap<>();
-  private final Map<FileOutput, Long> cachedTables = new LinkedHashMap<>();
+  private final LruCache<FileOutput, CachedTable> cachedTables;
   private final Map<Integer, Map<Long, GpuOutput>> onGpu = new ConcurrentHashMap<>();
   private final ReadAhead ahead = new ReadAhead();
   private final AtomicLong storedTableBytes = new AtomicLong();
-  private long cachedTableBytes;
 
   /** Throws if the store is a GPU, and the scope has none. */
   public MapOutputs(
@@ -58,6 +55,7 @@ public final class MapOutputs implements AutoCloseable {
           case GPU -> scope.gpu()::tryAllocate;
         };
     this.tableLimit = settings.get(ShuffleParameters.INDEX_CACHE);
+    this.cachedTables = new LruCache<>(tableLimit, (output, cached) -> cached.heapBytes());
   }
 
   /** {@code temporary} is created only if the output goes to a file and is not empty. */
@@ -76,39 +74,12 @@ public final class MapOutputs implements AutoCloseable {
         return;
       }
       refund.run();
-      sink.overflow();
+      sink.moveToFile();
     }
     sink.closeFile();
-    fileCommit.run();
-    putFile(shuffleId, mapId, table);
-  }
-
-  /**
-   * Takes in files that the engine's own writer has just committed. It reads them back, while they
-   * are still in the page cache, to make the checksums.
-   */
-  public void adopt(int shuffleId, long mapId, long[] lengths, OutputListener copy)
-      throws IOException {
-    BlockTableBuilder table = new BlockTableBuilder(lengths.length, copy);
-    if (Arrays.stream(lengths).anyMatch(length -> length > 0)) {
-      Path data = files.data(shuffleId, mapId);
-      byte[] buffer = new byte[64 << 10];
-      try (InputStream in =
-          new BufferedInputStream(new FileInputStream(data.toFile()), buffer.length)) {
-        for (int partition = 0; partition < lengths.length; partition++) {
-          for (long left = lengths[partition]; left > 0; ) {
-            int count = in.read(buffer, 0, (int) Math.min(left, buffer.length));
-            if (count < 0) {
-              throw new IOException(data + " is shorter than its index says");
-            }
-            table.update(buffer, 0, count);
-            left -= count;
-          }
-          table.endBlock(partition);
-        }
-      }
+    if (fileCommit.run()) {
+      putFile(shuffleId, mapId, table);
     }
-    putFile(shuffleId, mapId, table.build());
   }
 
   /** Takes an output over. */
@@ -217,18 +188,12 @@ public final class MapOutputs implements AutoCloseable {
 
   private void putFile(int shuffleId, long mapId, BlockTable table) {
     FileOutput output = fileOutput(shuffleId, mapId, table);
-    List<FileOutput> evicted = new ArrayList<>();
+    List<CachedTable> evicted;
     synchronized (cachedTables) {
-      cachedTables.put(output, table.heapBytes());
-      cachedTableBytes += table.heapBytes();
-      while (cachedTableBytes > tableLimit) {
-        FileOutput oldest = cachedTables.keySet().iterator().next();
-        uncache(oldest);
-        evicted.add(oldest);
-      }
+      evicted = cachedTables.put(output, new CachedTable(output, table.heapBytes()));
     }
     put(shuffleId, mapId, output);
-    evicted.forEach(FileOutput::evictTable);
+    evicted.forEach(cached -> cached.output().evictTable());
   }
 
   private void put(int shuffleId, long mapId, MapOutput output) {
@@ -237,16 +202,12 @@ public final class MapOutputs implements AutoCloseable {
 
   private void discard(@Nullable MapOutput output) {
     if (output instanceof FileOutput file) {
-      uncache(file);
+      synchronized (cachedTables) {
+        cachedTables.remove(file);
+      }
     }
     if (output != null) {
       output.remove();
-    }
-  }
-
-  private void uncache(FileOutput output) {
-    synchronized (cachedTables) {
-      cachedTableBytes -= Objects.requireNonNullElse(cachedTables.remove(output), 0L);
     }
   }
 

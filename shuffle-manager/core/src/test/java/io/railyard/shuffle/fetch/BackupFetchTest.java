@@ -9,6 +9,9 @@ import io.railyard.shuffle.backup.BackupReader;
 import io.railyard.shuffle.backup.HeapStore;
 import io.railyard.shuffle.backup.Upload;
 import io.railyard.shuffle.backup.Uploader;
+import io.railyard.shuffle.fetch.blocks.FetchException;
+import io.railyard.shuffle.fetch.blocks.OwnerBlocks;
+import io.railyard.transport.WorkerProxy;
 import io.railyard.transport.util.Futures;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -54,10 +57,13 @@ final class BackupFetchTest extends FetchFixture {
     return listed;
   }
 
+  /** The same blocks, of an owner that has left. */
   private OwnerBlocks orphaned(OwnerBlocks listed, int partitions) {
-    listed.onlyIn(
-        backup.shuffle(Site.SHUFFLE, Site.SHUFFLE, partitions), new IOException("it has left"));
-    return listed;
+    OwnerBlocks unknown =
+        new OwnerBlocks(listed.name(), OwnerBlocks.Location.UNKNOWN_PEER, null, listed.size());
+    IntStream.range(0, listed.size())
+        .forEach(i -> unknown.add(listed.mapId(i), listed.partition(i), 1));
+    return backedUp(unknown, partitions);
   }
 
   @Test
@@ -89,6 +95,23 @@ final class BackupFetchTest extends FetchFixture {
     assertThat(tally.lanes).containsOnlyKeys("tcp", "backup");
     assertThat(tally.lanes.get("tcp") + tally.lanes.get("backup")).isEqualTo(LARGE + 7);
     assertThat(tally.handedOver).isEmpty();
+  }
+
+  /** With nothing but a probe to end the wait, and no fetcher of the engine's. */
+  @Test
+  void aSilentOwnerIsLeftForTheBackupWhenThatIsTheOnlyOtherSource() throws IOException {
+    Site owner = site("lanes=tcp");
+    Site reader =
+        site("lanes=tcp", "timeout=1h", "connect.timeout=1h", "connections=1", "chunk=256k");
+    reader.handOver = false;
+    reader.silence = Duration.ofMillis(500);
+    write(owner, 1, LARGE);
+    try (WorkerProxy proxy = new WorkerProxy(owner.address)) {
+      proxy.stallAfter(0, LARGE / 2);
+      assertThat(blocks(open(reader, 1, backedUp(listing("owner", proxy.address(), LARGE), 1))))
+          .containsExactly(block(1, 0, LARGE));
+    }
+    assertThat(tally.lanes).containsOnlyKeys("tcp", "backup");
   }
 
   static IntStream seeds() {
@@ -129,7 +152,7 @@ final class BackupFetchTest extends FetchFixture {
           sites.get(random.nextInt(1, 3)).outputs.remove(Site.SHUFFLE);
         }
         if (random.nextInt(5) == 0) {
-          assertThat(stream.rest(() -> {})).isTrue();
+          assertThat(stream.suspend(() -> {})).isTrue();
         }
         byte[] rest = stream.readAllBytes();
         blocks.add(ByteBuffer.allocate(start.length + rest.length).put(start).put(rest).flip());
@@ -224,7 +247,8 @@ final class BackupFetchTest extends FetchFixture {
     assertThat(tally.handedOver)
         .singleElement()
         .asString()
-        .startsWith("owner 1 it has left, and its backup cannot be read: ")
+        .startsWith(
+            "owner 1 it has left, or never joined Railyard, and its backup cannot be read: ")
         .contains(why);
   }
 
@@ -251,9 +275,11 @@ final class BackupFetchTest extends FetchFixture {
     write(site(), 1, 50);
     byte[] object = store.objects.get(1L);
     object[object.length - 10] ^= 1;
-    BackupReader.Shuffle objects = backup.shuffle(Site.SHUFFLE, Site.SHUFFLE, 1);
-    assertThatThrownBy(objects.page(1, 0)::join).hasMessageContaining("index is damaged");
-    assertThatThrownBy(objects.page(2, 0)::join).hasMessageContaining("no object 2");
+    for (int map = 1; map <= 2; map++) {
+      assertThat(blocks(open(site(), 1, orphaned(listing(null, map, 50), 1)))).isEmpty();
+    }
+    assertThat(tally.handedOver.get(0)).contains("index is damaged");
+    assertThat(tally.handedOver.get(1)).contains("no object 2");
     assertThat(store.count("find")).isEqualTo(2);
   }
 

@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import com.sun.management.ThreadMXBean;
 import io.railyard.Tier;
+import io.railyard.shuffle.fetch.blocks.OwnerBlocks;
 import io.railyard.shuffle.protocol.Credit;
 import io.railyard.shuffle.protocol.CreditReply;
 import io.railyard.shuffle.protocol.FetchRequest;
@@ -17,7 +18,6 @@ import io.railyard.transport.WorkerAddress;
 import io.railyard.transport.WorkerProxy;
 import io.railyard.transport.conf.Parameters;
 import io.railyard.transport.memory.Budget;
-import io.railyard.transport.memory.FileAccess;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.lang.management.ManagementFactory;
@@ -65,17 +65,7 @@ final class FairnessTest extends FetchFixture {
 
   /** A reader that gives credits, and reads nothing. Returns how often the owner was busy. */
   private long pausedReader(Site owner, int credits, int maps) throws IOException {
-    FetchRequest request =
-        new FetchRequest(
-            Site.SHUFFLE,
-            0,
-            1,
-            0,
-            0,
-            2 << 20,
-            (byte) 0,
-            FileAccess.NONE,
-            LongStream.range(0, maps).toArray());
+    FetchRequest request = firstBlocks(LongStream.range(0, maps).toArray());
     byte[] credit = new Credit(Credit.SINGLE, 2 << 20, request).encode();
     Endpoint endpoint = site().scope.endpoint(owner.address);
     long busy = 0;
@@ -157,7 +147,7 @@ final class FairnessTest extends FetchFixture {
     Callable<Set<String>> task =
         () -> {
           Tally seen = new Tally();
-          try (BlockStream stream = fetcher.open(Site.SHUFFLE, 0, 1, owners, seen)) {
+          try (BlockStream stream = fetcher.open(Site.SHUFFLE, owners, seen)) {
             for (int i = 0; i < 5; i++) {
               assertThat(stream.nextBlock()).isTrue();
               assertThat(ByteBuffer.wrap(stream.readAllBytes())).isEqualTo(block(1, 0, length));
@@ -200,7 +190,7 @@ final class FairnessTest extends FetchFixture {
     Callable<Long> task =
         () -> {
           Tally seen = new Tally();
-          try (BlockStream stream = fetcher.open(Site.SHUFFLE, 0, 1, owners, seen)) {
+          try (BlockStream stream = fetcher.open(Site.SHUFFLE, owners, seen)) {
             stream.transferTo(OutputStream.nullOutputStream());
           }
           assertThat(seen.lanes).isEqualTo(Map.of("tcp", 1000L * length));

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.railyard.shuffle.fetch.blocks.FetchException;
+import io.railyard.shuffle.fetch.blocks.OwnerBlocks;
 import io.railyard.shuffle.protocol.Credit;
 import io.railyard.transport.WorkerAddress;
 import java.io.ByteArrayOutputStream;
@@ -89,7 +91,7 @@ final class FetchFaultTest extends FetchFixture {
     OwnerBlocks listed =
         through(
             (credit, bytes) -> {
-              offsets.add(credit.request() == null ? -1L : credit.request().resumeOffset() / PIECE);
+              offsets.add(credit.request() == null ? -1L : credit.request().offset() / PIECE);
               if (offsets.size() == 1) {
                 bytes.put(PIECE, (byte) (bytes.get(PIECE) ^ 1));
               }
@@ -158,9 +160,10 @@ final class FetchFaultTest extends FetchFixture {
     try (ServerSocket frozen = new ServerSocket(0, 50, InetAddress.getLoopbackAddress())) {
       BlockFetcher fetcher = site("connect.timeout=300ms").fetcher();
       OwnerBlocks owner = silent(frozen);
-      assertThat(blocks(fetcher.open(Site.SHUFFLE, 0, 1, List.of(owner), tally))).isEmpty();
+      assertThat(blocks(fetcher.open(Site.SHUFFLE, List.of(owner), tally))).isEmpty();
       assertThat(tally.handedOver).containsExactly("owner 0 UNREACHABLE");
-      assertThat(fetcher.absence(owner.address())).hasMessageContaining("no answer within 300 ms");
+      assertThat(whySkipped(fetcher, owner.address()))
+          .hasMessageContaining("no answer within 300 ms");
     }
   }
 
@@ -295,19 +298,59 @@ final class FetchFaultTest extends FetchFixture {
   }
 
   @Test
-  void blocksThatHaveMovedAreFetchedFromTheirHeirs() throws IOException {
+  void blocksThatHaveMigratedAreFetchedFromTheirNewOwners() throws IOException {
     Site gone = site("lanes=tcp");
-    Site heir = site("lanes=tcp");
+    Site newOwner = site("lanes=tcp");
     Site reader = site("lanes=tcp");
-    heir.plant(1, 100);
+    newOwner.plant(1, 100);
     reader.plant(2, 200);
     OwnerBlocks listed = new OwnerBlocks("gone", gone.address, 2);
     listed.add(1, 0, 100);
     listed.add(2, 0, 200);
     gone.worker.close();
-    tally.heirs.put("gone", List.of(listing(heir, 1, 100), listing(null, 2, 200)));
+    tally.migrated.put("gone", List.of(listing(newOwner, 1, 100), listing(null, 2, 200)));
     assertThat(blocks(open(reader, 1, listed)))
         .containsExactlyInAnyOrder(block(1, 0, 100), block(2, 0, 200));
     assertThat(tally.lanes).containsOnlyKeys("tcp", "self");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"tcp", "self"})
+  void aHalfReadBlockGoesOnAtItsNewOwner(String lane) throws IOException {
+    Site gone = site();
+    Site reader = site("lanes=shm,tcp", "prefetch=0", "chunk=256k");
+    Site newOwner = lane.equals("self") ? reader : site("lanes=tcp");
+    gone.write(1, LARGE, 7);
+    newOwner.plant(1, LARGE, 7);
+    tally.migrated.put("gone", List.of(listing(newOwner == reader ? null : newOwner, 1, LARGE, 7)));
+    OwnerBlocks listed = new OwnerBlocks("gone", gone.address, 2);
+    listed.add(1, 0, LARGE);
+    listed.add(1, 1, 7);
+    BlockStream stream = open(reader, 2, listed);
+    assertThat(stream.nextBlock()).isTrue();
+    stream.skipNBytes(100);
+    gone.worker.close();
+    assertThat(ByteBuffer.wrap(stream.readAllBytes())).isEqualTo(block(1, 0, LARGE).position(100));
+    assertThat(blocks(stream)).containsExactly(block(1, 1, 7));
+    assertThat(tally.lanes).containsOnlyKeys("shm", lane);
+    assertThat(tally.lanes.get("shm") + tally.lanes.get(lane)).isEqualTo(LARGE + 7);
+  }
+
+  @Test
+  void aDecoderOfManyBlocksStopsAfterEachThatTheEngineCarried() throws IOException {
+    Site gone = site();
+    Site alive = site();
+    alive.write(2, 10, 20);
+    gone.worker.close();
+    tally.enginesCopy = Site.block(1, 0, LARGE);
+    try (BlockStream stream = open(site(), 2, listing(gone, 1, LARGE), listing(alive, 2, 10, 20))) {
+      assertThat(stream.nextBlocks()).isTrue();
+      assertThat(stream.readAllBytes()).hasSize(30 + LARGE).endsWith(Site.block(1, 0, LARGE));
+      assertThat(stream.isCheckedEndToEnd()).isFalse();
+      assertThat(stream.undecodable(new IOException("bad frame")))
+          .hasMessageContaining("of map 1")
+          .matches(e -> ((FetchException) e).isCorrupt());
+      assertThat(stream.nextBlocks()).isFalse();
+    }
   }
 }

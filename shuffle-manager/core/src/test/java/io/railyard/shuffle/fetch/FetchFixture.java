@@ -4,26 +4,31 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.railyard.shuffle.fetch.blocks.OwnerBlocks;
 import io.railyard.shuffle.protocol.Credit;
 import io.railyard.shuffle.protocol.CreditReply;
+import io.railyard.shuffle.protocol.FetchRequest;
 import io.railyard.shuffle.protocol.Pieces;
+import io.railyard.transport.Endpoint;
 import io.railyard.transport.Payload;
 import io.railyard.transport.Scope;
 import io.railyard.transport.Usage;
 import io.railyard.transport.Worker;
 import io.railyard.transport.WorkerAddress;
 import io.railyard.transport.memory.Budget;
+import io.railyard.transport.memory.FileAccess;
 import io.railyard.transport.memory.Slice;
-import io.railyard.transport.stream.Source;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiPredicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.io.TempDir;
@@ -66,9 +71,10 @@ abstract class FetchFixture {
         message -> {
           Credit credit = Credit.decode(message.header());
           ByteBuffer bytes = ByteBuffer.allocate(credit.bytes());
-          Source.Filled filled =
-              new Source(scope.endpoint(real.address))
-                  .credit(Credit.TYPE, credit.encode(), bytes, null, 0)
+          Endpoint.Received filled =
+              scope
+                  .endpoint(real.address)
+                  .requestInto(Credit.TYPE, credit.encode(), bytes, null, 0)
                   .join();
           return tamper
               .pass(credit, CreditReply.decode(filled.header()), bytes.limit(filled.length()))
@@ -123,7 +129,19 @@ abstract class FetchFixture {
   }
 
   BlockStream open(Site reader, int partitions, OwnerBlocks... owners) {
-    return reader.fetcher().open(Site.SHUFFLE, 0, partitions, List.of(owners), tally);
+    Stream.of(owners).forEach(owner -> owner.markComplete(0, partitions));
+    return reader.fetcher().open(Site.SHUFFLE, List.of(owners), tally);
+  }
+
+  /** A request for partition 0 of those maps. */
+  static FetchRequest firstBlocks(long... maps) {
+    int[] ends = new int[maps.length];
+    Arrays.fill(ends, 1);
+    return new FetchRequest(Site.SHUFFLE, 0, FileAccess.NONE, maps, new int[maps.length], ends);
+  }
+
+  static @Nullable IOException whySkipped(BlockFetcher fetcher, WorkerAddress owner) {
+    return fetcher.policy().whySkipOwner(fetcher.newRetryState(listing("owner", owner, 10)));
   }
 
   static List<ByteBuffer> blocks(BlockStream stream) throws IOException {

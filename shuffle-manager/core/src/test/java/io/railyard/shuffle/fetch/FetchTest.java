@@ -5,15 +5,15 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import io.railyard.shuffle.fetch.blocks.FetchException;
+import io.railyard.shuffle.fetch.blocks.OwnerBlocks;
 import io.railyard.shuffle.protocol.FetchRequest;
-import io.railyard.shuffle.store.OutputListener;
 import io.railyard.transport.memory.Budget;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -47,7 +47,7 @@ final class FetchTest extends FetchFixture {
     "cma,store=memory,write",
     "tcp,store=memory,write",
     "shm,index.cache=0,write",
-    "shm,store=file,adopt",
+    "shm,store=file,plant",
     "shm,store=file,plant",
     "tcp,memory=8m,write",
     "shm,prefetch=0,write",
@@ -67,13 +67,6 @@ final class FetchTest extends FetchFixture {
         owner.write(map, lengths[map]);
       } else {
         owner.plant(map, lengths[map]);
-      }
-      if (how.equals("adopt")) {
-        owner.outputs.adopt(
-            Site.SHUFFLE,
-            map,
-            Arrays.stream(lengths[map]).asLongStream().toArray(),
-            OutputListener.NONE);
       }
     }
     for (int[] range : new int[][] {{0, PARTITIONS}, {2, 3}, {3, 6}}) {
@@ -96,18 +89,47 @@ final class FetchTest extends FetchFixture {
           }
         }
       }
+      listed.forEach(owner -> owner.markComplete(range[0], range[1]));
       Tally seen = new Tally();
-      assertThat(blocks(reader.fetcher().open(Site.SHUFFLE, range[0], range[1], listed, seen)))
+      assertThat(blocks(reader.fetcher().open(Site.SHUFFLE, listed, seen)))
           .containsExactlyInAnyOrderElementsOf(expected);
       assertThat(seen.lanes).isEqualTo(lanes);
       assertThat(seen.blocks).isEqualTo(expected.size());
     }
   }
 
+  @ParameterizedTest
+  @CsvSource({"self,1", "tcp,2", "shm,3", "tcp,4"})
+  void anyListOfBlocksComesInItsOwnOrderAndWithNoOthers(String lane, long seed) throws IOException {
+    Random random = new Random(seed);
+    Site owner = site();
+    int[][] lengths = new int[5][];
+    for (int map = 0; map < lengths.length; map++) {
+      lengths[map] = random.ints(30, 1, map == 2 ? 2 * PIECE : 500).toArray();
+      owner.write(map, lengths[map]);
+    }
+    OwnerBlocks listed = new OwnerBlocks("owner", lane.equals("self") ? null : owner.address, 300);
+    List<ByteBuffer> expected = new ArrayList<>();
+    while (expected.size() < 200) {
+      int map = random.nextInt(lengths.length);
+      int first = random.nextInt(27);
+      for (int partition = first, end = first + random.nextInt(1, 4);
+          partition < end;
+          partition++) {
+        listed.add(map, partition, lengths[map][partition]);
+        expected.add(block(map, partition, lengths[map][partition]));
+      }
+    }
+    Site reader = lane.equals("self") ? owner : site("lanes=" + lane, "chunk=256k");
+    assertThat(blocks(reader.fetcher().open(Site.SHUFFLE, List.of(listed), tally)))
+        .isEqualTo(expected);
+    assertThat(tally.lanes).containsOnlyKeys(lane);
+  }
+
   @Test
   void oneStreamRunsThroughMoreMapsAndBlocksThanOneRequestHolds() throws IOException {
     Site owner = site("store=memory");
-    int maps = FetchRequest.MAX_MAPS + 10;
+    int maps = FetchRequest.MAX_RANGES + 10;
     OwnerBlocks listed = new OwnerBlocks("owner", owner.address, 2 * maps);
     ByteArrayOutputStream expected = new ByteArrayOutputStream();
     for (int map = 0; map < maps; map++) {
@@ -251,7 +273,7 @@ final class FetchTest extends FetchFixture {
     for (int i = 0; i < 32; i++) {
       BlockFetcher fetcher = pair.get(i % 2).fetcher();
       OwnerBlocks listed = listing(pair.get(1 - i % 2), 1, size);
-      readers.add(() -> blocks(fetcher.open(Site.SHUFFLE, 0, 1, List.of(listed), new Tally())));
+      readers.add(() -> blocks(fetcher.open(Site.SHUFFLE, List.of(listed), new Tally())));
     }
     for (Future<List<ByteBuffer>> read : tasks.invokeAll(readers)) {
       assertThat(read.get()).containsExactly(block(1, 0, size));

@@ -1,12 +1,14 @@
 package io.railyard.shuffle.fetch;
 
 import io.railyard.shuffle.conf.ShuffleParameters;
+import io.railyard.shuffle.fetch.failover.FailoverOptions;
 import io.railyard.shuffle.serve.BlockServer;
 import io.railyard.shuffle.store.MapOutputSink;
 import io.railyard.shuffle.store.MapOutputs;
 import io.railyard.shuffle.store.OutputFiles;
 import io.railyard.shuffle.store.OutputListener;
 import io.railyard.transport.Scope;
+import io.railyard.transport.TransportParameters;
 import io.railyard.transport.Worker;
 import io.railyard.transport.WorkerAddress;
 import io.railyard.transport.param.Settings;
@@ -87,6 +89,7 @@ public final class Site implements AutoCloseable, OutputFiles {
               Files.move(temporary, data(SHUFFLE, mapId));
             }
             writeIndex(mapId, lengths);
+            return true;
           });
     }
   }
@@ -115,8 +118,20 @@ public final class Site implements AutoCloseable, OutputFiles {
   }
 
   BlockFetcher fetcher() {
-    return new BlockFetcher(
-        scope, settings, server, new RetryPolicy(2, Duration.ofMillis(10), handOver, silence));
+    return new BlockFetcher(scope, settings, server, options());
+  }
+
+  FailoverOptions options() {
+    Duration pause = Duration.ofMillis(10);
+    return new FailoverOptions(
+        2,
+        pause,
+        settings.get(TransportParameters.TIMEOUT),
+        silence,
+        Duration.ZERO,
+        pause,
+        handOver,
+        null);
   }
 
   @Override

@@ -2,6 +2,7 @@ package io.railyard.shuffle.fetch;
 
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.railyard.shuffle.fetch.blocks.OwnerBlocks;
 import io.railyard.transport.Worker;
 import io.railyard.transport.WorkerAddress;
 import java.io.FileInputStream;
@@ -26,7 +27,7 @@ final class StarvedReader {
       reader.write(1, 10);
       BlockFetcher fetcher = reader.fetcher();
       FetchFixture.blocks(
-          fetcher.open(Site.SHUFFLE, 0, 1, List.of(FetchFixture.listing(reader, 1, 10)), tally));
+          fetcher.open(Site.SHUFFLE, List.of(FetchFixture.listing(reader, 1, 10)), tally));
       loadClassesOfFolders();
       List<InputStream> hoard = new ArrayList<>();
       var unused =
@@ -37,14 +38,13 @@ final class StarvedReader {
                 }
               });
       Throwable thrown =
-          catchThrowable(
-              () -> FetchFixture.blocks(fetcher.open(Site.SHUFFLE, 0, 1, owners, tally)));
+          catchThrowable(() -> FetchFixture.blocks(fetcher.open(Site.SHUFFLE, owners, tally)));
       for (InputStream file : hoard) {
         file.close();
       }
       System.out.println("starved: " + thrown);
       System.out.println("handed over: " + tally.handedOver);
-      int blocks = FetchFixture.blocks(fetcher.open(Site.SHUFFLE, 0, 1, owners, tally)).size();
+      int blocks = FetchFixture.blocks(fetcher.open(Site.SHUFFLE, owners, tally)).size();
       System.out.println("afterwards: " + blocks + " block");
     }
   }

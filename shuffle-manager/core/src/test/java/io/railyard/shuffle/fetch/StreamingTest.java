@@ -5,14 +5,10 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.railyard.shuffle.fetch.blocks.OwnerBlocks;
 import io.railyard.shuffle.protocol.Credit;
 import io.railyard.shuffle.protocol.CreditReply;
-import io.railyard.shuffle.protocol.FetchReply;
-import io.railyard.shuffle.protocol.FetchRequest;
-import io.railyard.transport.Message;
-import io.railyard.transport.Payload;
 import io.railyard.transport.WorkerAddress;
-import io.railyard.transport.memory.FileAccess;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -172,7 +168,7 @@ final class StreamingTest extends FetchFixture {
     assertThat(credits)
         .filteredOn(credit -> credit.stream() == Credit.SINGLE)
         .first()
-        .returns(2L * PIECE, credit -> credit.request().resumeOffset());
+        .returns(2L * PIECE, credit -> credit.request().offset());
   }
 
   @Test
@@ -201,27 +197,6 @@ final class StreamingTest extends FetchFixture {
                         : reply));
     assertThat(blocks(open(site("chunk=256k"), 1, listed))).containsExactly(block(1, 0, LENGTH));
     assertThat(sent).hasValueGreaterThan(LENGTH);
-  }
-
-  @Test
-  void aReleasedReducersRequestsMaySkipAhead() throws IOException {
-    Site owner = site();
-    owner.write(1, LENGTH);
-    FetchRequest third =
-        new FetchRequest(
-            Site.SHUFFLE, 0, 1, 0, 0, PIECE, (byte) 2, FileAccess.OPEN, new long[] {1});
-    ByteBuffer bytes = ByteBuffer.allocate(PIECE);
-    try (Message reply =
-        site("lanes=tcp")
-            .scope
-            .endpoint(owner.address)
-            .request(FetchRequest.TYPE, Payload.of(third.encode()))
-            .join()) {
-      assertThat(((FetchReply.Blocks) FetchReply.decode(reply.header())).offset())
-          .isEqualTo(2 * PIECE);
-      assertThat(reply.readInto(bytes).join()).isEqualTo("tcp");
-    }
-    assertThat(bytes).isEqualTo(block(1, 0, LENGTH).slice(2 * PIECE, PIECE));
   }
 
   @ParameterizedTest

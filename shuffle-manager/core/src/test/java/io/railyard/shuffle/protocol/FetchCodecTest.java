@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
-import net.jqwik.api.constraints.ByteRange;
 import net.jqwik.api.constraints.IntRange;
 import net.jqwik.api.constraints.LongRange;
 import net.jqwik.api.constraints.Size;
@@ -23,21 +22,13 @@ final class FetchCodecTest {
       @ForAll @IntRange(max = 1 << 24) int start,
       @ForAll @LongRange(max = 1 << 30) long piece,
       @ForAll @IntRange(min = 1) int maxBytes,
-      @ForAll @ByteRange byte skip,
       @ForAll FileAccess files,
-      @ForAll @Size(max = 50) long[] maps)
+      @ForAll @Size(min = 1, max = 50) long[] maps)
       throws IOException {
+    int[] starts = Arrays.stream(maps).mapToInt(map -> start + (int) (map & 0xFF)).toArray();
+    int[] ends = Arrays.stream(starts).map(first -> first + 1 + first % 9).toArray();
     FetchRequest request =
-        new FetchRequest(
-            shuffle,
-            start,
-            start + 9,
-            start + 3,
-            piece * Pieces.PIECE,
-            maxBytes,
-            skip,
-            files,
-            maps);
+        new FetchRequest(shuffle, piece * Pieces.PIECE, files, maps, starts, ends);
     assertThat(FetchRequest.decode(ByteBuffer.wrap(request.encode())))
         .usingRecursiveComparison()
         .isEqualTo(request);

@@ -1,11 +1,12 @@
 package io.railyard.mapreduce.fetch;
 
+import io.railyard.shuffle.fetch.failover.Decision;
 import io.railyard.transport.TransportException;
 import io.railyard.transport.util.Futures;
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.time.Duration;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.apache.hadoop.mapreduce.TaskAttemptID;
 import org.apache.hadoop.mapreduce.task.reduce.Fetcher;
 import org.apache.hadoop.mapreduce.task.reduce.MapHost;
@@ -42,7 +43,7 @@ final class BatchFetcher<K, V> extends Fetcher<K, V> {
   /** Whatever is not copied goes back to the scheduler, which hands it out again. */
   @Override
   protected void copyFromHost(MapHost host) throws IOException {
-    if (copying.outages().isLeftToHttp(host.getHostName())) {
+    if (copying.failover().of(host).isLeftToHttp()) {
       super.copyFromHost(host);
       return;
     }
@@ -70,27 +71,24 @@ final class BatchFetcher<K, V> extends Fetcher<K, V> {
 
   private void unreachable(SegmentBatch<K, V> batch, MapHost host, IOException cause)
       throws IOException, InterruptedException {
-    if (Stream.of(cause, cause.getCause())
-        .anyMatch(error -> error instanceof TransportException known && known.isLocal())) {
-      // Over HTTP too it would get no socket, and then report a healthy node.
-      throw cause;
+    ServiceFailover.Node node = copying.failover().of(host);
+    Duration pause = node.retry(cause);
+    if (pause != null) {
+      LOG.warn("Fetching again from {}: {}", host.getHostName(), Futures.describe(cause));
+      Thread.sleep(pause.toMillis());
+      return;
     }
-    String node = host.getHostName();
-    boolean noLane =
-        cause instanceof TransportException known
-            && known.reason() == TransportException.Reason.NO_LANE;
-    if (!noLane && copying.outages().awaitsRestart(node)) {
-      LOG.warn("Fetching again from {}: {}", node, Futures.describe(cause));
-      Thread.sleep(copying.settings().retryPause().toMillis());
-    } else if (copying.outages().leaveToHttp(node)) {
-      LOG.warn("Fetching from {} over HTTP: {}", node, Futures.describe(cause));
-      counters.fellBack(noLane);
-    } else if (noLane) {
-      throw new IOException(Futures.describe(cause) + ", and HTTP may not stand in", cause);
-    } else {
-      LOG.warn(
-          "Cannot fetch from {}, and HTTP may not stand in: {}", node, Futures.describe(cause));
+    Decision decision = node.giveUp(cause);
+    if (decision instanceof Decision.Use http) {
+      LOG.warn("Fetching from {} over HTTP: {}", host.getHostName(), Futures.describe(cause));
+      counters.fellBack(
+          TransportException.hasReason(http.cause(), TransportException.Reason.NO_LANE));
+    } else if (decision instanceof Decision.FailFetch failed) {
+      LOG.warn("Cannot fetch from {}: {}", host.getHostName(), failed.reason());
       report(batch.remaining(), host, false);
+    } else {
+      Throwable error = ((Decision.Throw) decision).error();
+      throw error instanceof IOException known ? known : new IOException(error);
     }
   }
 

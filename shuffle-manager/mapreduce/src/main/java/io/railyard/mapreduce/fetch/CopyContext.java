@@ -15,4 +15,4 @@ record CopyContext<K, V>(
     ShuffleClientMetrics metrics,
     ExceptionReporter errors,
     ServiceClient services,
-    Outages outages) {}
+    ServiceFailover failover) {}

@@ -80,7 +80,7 @@ public final class CopyPhase<K, V> {
               metrics,
               this::fail,
               services,
-              new Outages(settings));
+              new ServiceFailover(settings));
       for (int i = task.getJobConf().getInt(MRJobConfig.SHUFFLE_PARALLEL_COPIES, 5); i > 0; i--) {
         fetchers.add(new BatchFetcher<>(copying));
       }

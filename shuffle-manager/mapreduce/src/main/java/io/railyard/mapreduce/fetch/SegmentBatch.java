@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.railyard.mapreduce.protocol.SizeReply;
 import io.railyard.shuffle.fetch.BlockStream;
-import io.railyard.shuffle.fetch.FetchException;
+import io.railyard.shuffle.fetch.blocks.FetchException;
 import io.railyard.transport.TransportException;
 import io.railyard.transport.util.Futures;
 import java.io.IOException;
@@ -93,7 +93,7 @@ final class SegmentBatch<K, V> {
   private Map<TaskAttemptID, SizeReply.Size> sizes() throws IOException, InterruptedException {
     List<TaskAttemptID> maps = List.copyOf(remaining);
     SizeReply reply = copying.services().sizes(host, maps);
-    copying.outages().answered(host.getHostName());
+    copying.failover().of(host).onAnswer();
     Map<TaskAttemptID, SizeReply.Size> sizes = new LinkedHashMap<>();
     for (int i = 0; i < maps.size(); i++) {
       SizeReply.Size size = reply.sizes().get(i);
@@ -137,7 +137,7 @@ final class SegmentBatch<K, V> {
     }
     remaining.remove(map);
     copying.metrics().successFetch();
-    copying.outages().progressed(host.getHostName());
+    copying.failover().of(host).onSegmentCopied();
   }
 
   /** No lease is held meanwhile, so a long merge costs the service nothing. */

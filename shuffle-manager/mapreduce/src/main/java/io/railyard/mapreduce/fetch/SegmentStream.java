@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.railyard.shuffle.fetch.BlockStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.UncheckedIOException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,8 +53,6 @@ final class SegmentStream extends InputStream {
       return step.run();
     } catch (IOException e) {
       failure = e;
-    } catch (UncheckedIOException e) {
-      failure = e.getCause();
     }
     throw requireNonNull(failure);
   }

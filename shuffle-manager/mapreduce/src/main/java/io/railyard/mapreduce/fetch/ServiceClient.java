@@ -7,15 +7,15 @@ import io.railyard.mapreduce.protocol.SizeRequest;
 import io.railyard.shuffle.fetch.BlockFetcher;
 import io.railyard.shuffle.fetch.BlockStream;
 import io.railyard.shuffle.fetch.FetchObserver;
-import io.railyard.shuffle.fetch.OwnerBlocks;
-import io.railyard.shuffle.fetch.RetryPolicy;
+import io.railyard.shuffle.fetch.blocks.OwnerBlocks;
+import io.railyard.shuffle.fetch.failover.FailoverOptions;
 import io.railyard.transport.Message;
 import io.railyard.transport.Payload;
 import io.railyard.transport.Scope;
+import io.railyard.transport.TransportParameters;
 import io.railyard.transport.Worker;
 import io.railyard.transport.param.Settings;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutionException;
@@ -49,7 +49,10 @@ final class ServiceClient implements AutoCloseable, FetchObserver {
     // Hadoop's scheduler does the retrying.
     fetcher =
         new BlockFetcher(
-            scope, values, null, new RetryPolicy(0, Duration.ZERO, /* handOver= */ false));
+            scope,
+            values,
+            null,
+            FailoverOptions.withoutRetries(values.get(TransportParameters.TIMEOUT)));
   }
 
   SizeReply sizes(MapHost host, List<TaskAttemptID> maps) throws IOException, InterruptedException {
@@ -68,10 +71,11 @@ final class ServiceClient implements AutoCloseable, FetchObserver {
 
   /** The maps' segments, in this order. */
   BlockStream open(MapHost host, Map<TaskAttemptID, SizeReply.Size> sizes) {
-    OwnerBlocks blocks = OwnerBlocks.foreign(host.getHostName(), addresses.of(host), sizes.size());
+    OwnerBlocks blocks = new OwnerBlocks(host.getHostName(), addresses.of(host), sizes.size());
+    blocks.markCheckedByEngine();
     sizes.forEach((map, size) -> blocks.add(MapIds.of(map), partition, size.stored()));
 
-    return fetcher.open(0, partition, partition + 1, List.of(blocks), this);
+    return fetcher.open(0, List.of(blocks), this);
   }
 
   @Override

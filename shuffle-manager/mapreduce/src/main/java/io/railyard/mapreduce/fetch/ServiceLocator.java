@@ -9,7 +9,6 @@ import io.railyard.mapreduce.conf.HadoopSettings;
 import io.railyard.transport.Scope;
 import io.railyard.transport.TransportException;
 import io.railyard.transport.WorkerAddress;
-import io.railyard.transport.stream.Source;
 import io.railyard.transport.util.Futures;
 import java.io.IOException;
 import java.net.URI;
@@ -91,13 +90,13 @@ final class ServiceLocator {
 
   /** A service that no lane reaches has answered too. The request that follows will say so. */
   private CompletableFuture<WorkerAddress> answers(WorkerAddress address) {
-    return new Source(scope.endpoint(address))
-        .terms()
-        .thenApply(terms -> address)
+    return scope
+        .endpoint(address)
+        .currentRoute()
+        .thenApply(route -> address)
         .exceptionallyCompose(
             error ->
-                Futures.cause(error) instanceof TransportException known
-                        && known.reason() == TransportException.Reason.NO_LANE
+                TransportException.hasReason(error, TransportException.Reason.NO_LANE)
                     ? completedFuture(address)
                     : failedFuture(error));
   }

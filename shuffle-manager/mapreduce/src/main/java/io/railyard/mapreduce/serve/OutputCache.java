@@ -1,13 +1,11 @@
 package io.railyard.mapreduce.serve;
 
-import static java.util.Objects.requireNonNull;
-
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.railyard.transport.memory.Slice;
+import io.railyard.transport.util.LruCache;
 import io.railyard.transport.util.SharedCache;
 import java.io.File;
 import java.io.IOException;
-import java.util.LinkedHashMap;
-import java.util.Map;
 import org.apache.hadoop.mapred.SpillRecord;
 
 /** The indexes and open files of all jobs on a node, under one cap each. Thread-safe. */
@@ -23,13 +21,13 @@ final class OutputCache {
     }
   }
 
-  private final long indexLimit;
-  private final Map<Key, Index> indexes = new LinkedHashMap<>(16, 0.75f, true);
+  @GuardedBy("this")
+  private final LruCache<Key, Index> indexes;
+
   private final SharedCache<Key, Slice> files;
-  private long indexBytes;
 
   OutputCache(long indexLimit, int fileLimit) {
-    this.indexLimit = indexLimit;
+    indexes = new LruCache<>(indexLimit, (key, index) -> index.heapBytes());
     files = new SharedCache<>(fileLimit, Slice::close);
   }
 
@@ -43,11 +41,8 @@ final class OutputCache {
     }
     Index loaded = loader.open();
     synchronized (this) {
-      if (key.job().isOpen() && indexes.putIfAbsent(key, loaded) == null) {
-        indexBytes += loaded.heapBytes();
-      }
-      while (indexBytes > indexLimit) {
-        drop(indexes.keySet().iterator().next());
+      if (key.job().isOpen()) {
+        indexes.put(key, loaded);
       }
     }
     return loaded;
@@ -67,15 +62,11 @@ final class OutputCache {
   void forget(JobOutputs job) {
     files.invalidateIf(key -> key.job().equals(job));
     synchronized (this) {
-      indexes.keySet().stream().filter(key -> key.job().equals(job)).toList().forEach(this::drop);
+      indexes.removeIf(key -> key.job().equals(job));
     }
   }
 
   synchronized long indexBytes() {
-    return indexBytes;
-  }
-
-  private synchronized void drop(Key key) {
-    indexBytes -= requireNonNull(indexes.remove(key)).heapBytes();
+    return indexes.weight();
   }
 }

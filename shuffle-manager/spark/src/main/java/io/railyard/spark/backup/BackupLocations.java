@@ -15,6 +15,9 @@ import scala.Option;
  * </pre>
  */
 public final class BackupLocations {
+  /** The executor id of blocks that decommissioning moved to Spark's fallback storage. */
+  public static final String FALLBACK_STORAGE = "fallback";
+
   private static final String MARK = "railyard-backup ";
   private static final String NO_HOST = "railyard-backup.invalid";
 

@@ -31,11 +31,6 @@ import scala.collection.immutable.Map;
  * state that it would be in without a backup.
  */
 final class LostExecutors extends SparkListener {
-  /**
-   * The executor id that Spark gives to outputs in decommissioning's fallback storage. Those
-   * outputs are never lost.
-   */
-  private static final String FALLBACK_STORAGE = "fallback";
 
   /**
    * Identifies a fetch failure that has been handled. {@code executorId} is empty unless the
@@ -217,6 +212,7 @@ final class LostExecutors extends SparkListener {
   }
 
   private static boolean isLost(BlockManagerId location, Map<String, ?> live) {
-    return !live.contains(location.executorId()) && !location.executorId().equals(FALLBACK_STORAGE);
+    return !live.contains(location.executorId())
+        && !location.executorId().equals(BackupLocations.FALLBACK_STORAGE);
   }
 }

@@ -7,7 +7,7 @@ import java.util.List;
 public enum OptionalPart {
   /** Without it, the shuffle is stock Spark's. */
   SHUFFLE(
-      "write.AdoptingWriter",
+      "write.SinkMapOutputWriter",
       "write.BackedUpWriter",
       "backup.BackupLocations",
       "peers.DriverRpc",
@@ -18,10 +18,10 @@ public enum OptionalPart {
       "read.DecodedBlocks",
       "runtime.DriverRuntime",
       "runtime.ExecutorRuntime",
-      "fetch.Fallbacks",
+      "runtime.RailyardRuntime",
       "fetch.ListedBlocks",
       "fetch.BlockLocator",
-      "fetch.BackupNotices",
+      "fetch.FailoverNotices",
       "runtime.RailyardHandle",
       "read.RailyardReader",
       "read.RecordIterator",

@@ -24,6 +24,8 @@ import org.apache.spark.scheduler.MapStatus$;
 import org.apache.spark.scheduler.dynalloc.ExecutorMonitor;
 import org.apache.spark.serializer.Serializer;
 import org.apache.spark.shuffle.IndexShuffleBlockResolver;
+import org.apache.spark.shuffle.ShuffleWriter;
+import org.apache.spark.shuffle.api.ShuffleExecutorComponents;
 import org.apache.spark.shuffle.checksum.RowBasedChecksum;
 import org.apache.spark.storage.BlockManager;
 import org.apache.spark.storage.BlockManagerId;
@@ -88,7 +90,13 @@ public final class SparkCompat {
               .or(
                   () ->
                       missing(
-                          () -> List.of(FetchedStream.fetcherField(), FetchedStream.blockField())));
+                          () ->
+                              List.of(
+                                  FetchedStream.fetcherField(),
+                                  FetchedStream.blockField(),
+                                  outputField("SortShuffleWriter"),
+                                  outputField("UnsafeShuffleWriter"),
+                                  outputField("BypassMergeSortShuffleWriter"))));
       case WRITER ->
           HAS_ROW_CHECKSUMS
               ? missing("compat.SparkCompat$WriterSince41")
@@ -269,6 +277,24 @@ public final class SparkCompat {
   public static <T> scala.collection.Iterable<T> sequence(Object target, String method) {
     return (scala.collection.Iterable<T>)
         reflect(() -> target.getClass().getMethod(method).invoke(target));
+  }
+
+  /**
+   * Gives one of Spark's writers another place for its output. Spark's own way to choose that is a
+   * setting, which users and other plugins may have taken.
+   */
+  public static void replaceOutput(ShuffleWriter<?, ?> writer, ShuffleExecutorComponents output) {
+    reflect(
+        () -> {
+          outputField(writer.getClass().getSimpleName()).set(writer, output);
+          return writer;
+        });
+  }
+
+  private static Field outputField(String writer) throws ReflectiveOperationException {
+    return opened(
+        Class.forName("org.apache.spark.shuffle.sort." + writer)
+            .getDeclaredField("shuffleExecutorComponents"));
   }
 
   static Object reflect(Callable<?> call) {

@@ -101,8 +101,20 @@ public final class SparkValues {
           "How long a map task waits for the backup in all, with a second more for each 4 MiB,"
               + " before it goes on without. The driver waits as long at start-up.");
 
+  /** The default is long enough for a lost packet to be sent twice more. */
+  public static final Parameter<Duration> PROBE_TIMEOUT =
+      new Parameter<>(
+          "probe.timeout",
+          ValueType.duration(),
+          "4s",
+          TUNER,
+          "How long an owner that has been silent for a second may ignore a probe, before the"
+              + " backup or Spark's fetcher takes its blocks. Raise it above the executors' longest"
+              + " pauses for garbage collection.");
+
   public static final Registry REGISTRY =
-      ShuffleParameters.REGISTRY.with("spark", ENABLED, ENCODING, WRITER, BACKUP, BACKUP_TIMEOUT);
+      ShuffleParameters.REGISTRY.with(
+          "spark", ENABLED, ENCODING, WRITER, BACKUP, BACKUP_TIMEOUT, PROBE_TIMEOUT);
 
   private static final Registry ENABLED_ALONE = Registry.of(ENABLED);
 

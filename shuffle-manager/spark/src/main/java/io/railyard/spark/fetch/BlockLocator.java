@@ -2,192 +2,181 @@ package io.railyard.spark.fetch;
 
 import static java.util.Objects.requireNonNull;
 
-import io.railyard.shuffle.backup.BackupReader;
-import io.railyard.shuffle.fetch.OwnerBlocks;
+import io.railyard.shuffle.fetch.blocks.BlockCursor;
+import io.railyard.shuffle.fetch.blocks.OwnerBlocks;
+import io.railyard.shuffle.fetch.failover.OwnerStatus;
 import io.railyard.spark.backup.BackupClient;
 import io.railyard.spark.backup.BackupLocations;
-import io.railyard.spark.metrics.Counters;
 import io.railyard.spark.peers.MigratedOutputs;
 import io.railyard.spark.runtime.ExecutorRuntime;
 import io.railyard.transport.WorkerAddress;
-import io.railyard.transport.util.Futures;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import org.apache.spark.ShuffleDependency;
 import org.apache.spark.storage.BlockManagerId;
-import org.jspecify.annotations.Nullable;
 
 /**
- * Decides who is asked for each of one reader's blocks: its owner, then the backup, then the
- * executor that it has migrated to, and last Spark's fetcher. For the reader's thread.
+ * Tells the fetcher where one reader's blocks are, and what the driver knows about their owners. It
+ * gives facts, and the failover policy decides. For the reader's thread.
  */
 final class BlockLocator {
-
-  /** The owner's id for blocks that decommissioning moved to its fallback storage. */
-  private static final String FALLBACK_STORAGE = "fallback";
-
-  private final ExecutorRuntime side;
+  private final ExecutorRuntime executor;
   private final int shuffleId;
   private final int partitions;
-  private final Fallbacks fallbacks;
-  private final Map<OwnerBlocks, ListedBlocks> ours = new LinkedHashMap<>();
+  private final int start;
+  private final int end;
+  private final Map<OwnerBlocks, ListedBlocks> listings = new LinkedHashMap<>();
 
-  BlockLocator(ExecutorRuntime side, int shuffleId, int partitions, Fallbacks fallbacks) {
-    this.side = side;
-    this.shuffleId = shuffleId;
-    this.partitions = partitions;
-    this.fallbacks = fallbacks;
+  /** Unreachable owners whose blocks the driver has just been asked about. */
+  private final Set<OwnerBlocks> justRelocated = new HashSet<>();
+
+  /** For a reader of partitions {@code start} to {@code end}, exclusive. */
+  BlockLocator(
+      ExecutorRuntime executor, ShuffleDependency<?, ?, ?> dependency, int start, int end) {
+    this.executor = executor;
+    this.shuffleId = dependency.shuffleId();
+    this.partitions = dependency.partitioner().numPartitions();
+    this.start = start;
+    this.end = end;
   }
 
-  /** Takes the map output tracker's entries. */
-  void plan(List<ListedBlocks> listings) {
-    learn(listings);
-    List<ListedBlocks> stranded = new ArrayList<>();
-    for (ListedBlocks listed : listings) {
-      if (isPeer(listed) && !BackupLocations.isBackedUp(listed.owner()) && isAbsent(listed)) {
-        stranded.add(listed);
-      } else {
-        assign(listed);
-      }
+  /** Finds the blocks of a range of maps. One request follows all that may have migrated. */
+  void plan(int startMap, int endMap) {
+    List<OwnerBlocks> all =
+        add(ListedBlocks.of(executor.env(), shuffleId, startMap, endMap, start, end));
+    if (executor.settings().migrates()) {
+      List<ListedBlocks> stranded =
+          all.stream().filter(this::isStranded).map(listings::remove).toList();
+      add(followMigrations(stranded)).stream().filter(this::isStranded).forEach(justRelocated::add);
     }
-    List<ListedBlocks> now = follow(stranded);
-    learn(now);
-    now.forEach(this::assign);
   }
 
-  /** Those that Railyard's fetcher is to ask. */
+  private boolean isStranded(OwnerBlocks owner) {
+    return owner.location() != OwnerBlocks.Location.ENGINE_STORAGE
+        && owner.backup() == null
+        && !executor.fetcher().asksOwner(owner);
+  }
+
   List<OwnerBlocks> all() {
-    return List.copyOf(ours.keySet());
+    return List.copyOf(listings.keySet());
   }
 
   ListedBlocks listed(OwnerBlocks owner) {
-    return requireNonNull(ours.get(owner));
+    return requireNonNull(listings.get(owner));
   }
 
   void narrow(OwnerBlocks owner, BitSet positions) {
-    ours.put(owner.only(positions), requireNonNull(ours.remove(owner)).only(positions));
+    listings.put(owner.only(positions), requireNonNull(listings.remove(owner)).only(positions));
   }
 
-  /** Finds others for an owner's blocks from one on, and returns those that the fetcher can ask. */
-  List<OwnerBlocks> replace(OwnerBlocks owner, int first, IOException cause) {
-    ListedBlocks rest = listed(owner).from(first);
-    failIfOnlyInBackup(rest, cause);
-    int known = ours.size();
-    for (ListedBlocks listed : follow(List.of(rest))) {
-      if (listed.owner().equals(rest.owner())) {
-        fallbacks.add(listed.atOriginalHost(), cause);
-      } else {
-        learn(List.of(listed));
-        assign(listed);
+  OwnerStatus statusOf(BlockCursor cursor) {
+    ListedBlocks listed = listed(cursor.owner());
+    boolean hasService = executor.settings().shuffleService();
+    return new OwnerStatus() {
+      @Override
+      public boolean hasLeft() {
+        return executor.departures().hasLeft(listed.owner().executorId());
       }
-    }
-    return all().subList(known, ours.size());
+
+      @Override
+      public boolean isAlive() {
+        return !isOnlyInBackup(listed);
+      }
+
+      /** On the owner's own host, Spark may still be able to read the owner's files. */
+      @Override
+      public boolean engineCanServe() {
+        boolean lostElsewhere =
+            executor.directory().hasLeft(listed.owner().executorId())
+                && !listed
+                    .owner()
+                    .host()
+                    .equals(executor.env().blockManager().blockManagerId().host());
+        return hasService || !(lostElsewhere || isOnlyInBackup(listed));
+      }
+
+      @Override
+      public List<OwnerBlocks> relocate() {
+        if (!executor.settings().migrates()
+            || justRelocated.remove(cursor.owner())
+            || (!hasService && isOnlyInBackup(listed))) {
+          return List.of();
+        }
+        List<ListedBlocks> now =
+            followMigrations(List.of(listed.slice(cursor.place().block(), cursor.owner().size())));
+        return now.stream().allMatch(each -> each.owner().equals(listed.owner()))
+            ? List.of()
+            : add(now);
+      }
+    };
   }
 
-  /** One block, where Spark's fetcher should look for it. */
-  ListedBlocks forSpark(OwnerBlocks owner, int block, IOException cause) {
-    ListedBlocks one = listed(owner).from(block).first();
-    failIfOnlyInBackup(one, cause);
-    return follow(List.of(one)).get(0).atOriginalHost();
-  }
-
-  /** Whether the driver has lost the owner of these backed-up blocks. */
-  boolean isGone(ListedBlocks listed) {
+  /** Whether these blocks are backed up, and the driver has lost their owner. */
+  boolean isOnlyInBackup(ListedBlocks listed) {
     String executorId = listed.owner().executorId();
     return BackupLocations.isBackedUp(listed.owner())
         && (BackupLocations.isMoved(listed.owner())
-            || side.directory().hasLeft(executorId)
+            || executor.directory().hasLeft(executorId)
             || backup().isGone(executorId));
   }
 
-  /** For blocks that the backup, if they have one, has failed to give. */
-  private void failIfOnlyInBackup(ListedBlocks listed, IOException cause) {
-    if (!side.settings().shuffleService() && isGone(listed)) {
-      String message = "Cannot fetch from " + listed.name() + ": " + Futures.describe(cause);
-      throw listed.fail(0, message, cause);
-    }
-  }
-
-  private void assign(ListedBlocks listed) {
-    String executorId = listed.owner().executorId();
-    WorkerAddress address =
-        BackupLocations.isMoved(listed.owner()) ? null : side.directory().locate(executorId);
-    boolean own = executorId.equals(side.env().executorId());
-    boolean backedUp = BackupLocations.isBackedUp(listed.owner());
-    IOException absence =
-        own
-            ? null
-            : address == null
-                ? new IOException(Fallbacks.UNKNOWN)
-                : side.fetcher().absence(address);
-    if (absence == null) {
-      OwnerBlocks blocks = listed.expected(own ? null : address);
-      if (backedUp) {
-        blocks.alsoIn(objects(listed));
+  private List<OwnerBlocks> add(List<ListedBlocks> more) {
+    executor
+        .directory()
+        .learn(more.stream().filter(this::isPeer).map(each -> each.owner().executorId()).toList());
+    List<OwnerBlocks> added = new ArrayList<>();
+    for (ListedBlocks listed : more) {
+      OwnerBlocks blocks = locate(listed);
+      blocks.markComplete(start, end);
+      if (BackupLocations.isBackedUp(listed.owner())) {
+        blocks.alsoIn(
+            backup()
+                .reader()
+                .shuffle(shuffleId, BackupLocations.folder(listed.owner()), partitions));
       }
-      ours.put(blocks, listed);
-    } else if (backedUp && !sparkReaches(listed, address, absence)) {
-      OwnerBlocks blocks = listed.expected(address);
-      blocks.onlyIn(objects(listed), absence);
-      ours.put(blocks, listed);
-      BackupNotices.note(side, listed, absence);
-    } else if (executorId.equals(FALLBACK_STORAGE)) {
-      fallbacks.addStored(listed);
-    } else if (address == null) {
-      fallbacks.addUnknown(listed);
-    } else {
-      fallbacks.add(listed, absence);
+      listings.put(blocks, listed);
+      added.add(blocks);
     }
+    return added;
   }
 
-  /**
-   * Whether the owner is alive, and only has no port or no lane for us. Spark's fetcher then costs
-   * nothing. An owner that has stopped answering may be lost already, so that is left to the
-   * backup.
-   */
-  private boolean sparkReaches(
-      ListedBlocks listed, @Nullable WorkerAddress address, IOException absence) {
-    return side.settings().whyNoFallback().isEmpty()
-        && (address == null || Counters.Fallback.of(absence) == Counters.Fallback.NO_LANE)
-        && !isGone(listed);
-  }
-
-  private List<ListedBlocks> follow(List<ListedBlocks> listings) {
-    if (listings.isEmpty() || !side.settings().migrates()) {
-      return listings;
+  private OwnerBlocks locate(ListedBlocks listed) {
+    String executorId = listed.owner().executorId();
+    if (executorId.equals(executor.env().executorId())) {
+      return listed.expected(OwnerBlocks.Location.LOCAL, null);
     }
-    List<MigratedOutputs.Output> outputs =
-        listings.stream().flatMap(listed -> listed.outputs().stream()).distinct().toList();
-    Map<Long, BlockManagerId> moves = side.moves(shuffleId, outputs);
-    return listings.stream().flatMap(listed -> listed.after(moves).stream()).toList();
-  }
-
-  private void learn(List<ListedBlocks> listings) {
-    side.directory()
-        .learn(
-            listings.stream().filter(this::isPeer).map(each -> each.owner().executorId()).toList());
+    if (executorId.equals(BackupLocations.FALLBACK_STORAGE)) {
+      return listed.expected(OwnerBlocks.Location.ENGINE_STORAGE, null);
+    }
+    WorkerAddress address = isPeer(listed) ? executor.directory().locate(executorId) : null;
+    return listed.expected(
+        address == null ? OwnerBlocks.Location.UNKNOWN_PEER : OwnerBlocks.Location.PEER, address);
   }
 
   private boolean isPeer(ListedBlocks listed) {
     String executorId = listed.owner().executorId();
-    return !executorId.equals(side.env().executorId())
-        && !executorId.equals(FALLBACK_STORAGE)
+    return !executorId.equals(executor.env().executorId())
+        && !executorId.equals(BackupLocations.FALLBACK_STORAGE)
         && !BackupLocations.isMoved(listed.owner());
   }
 
-  private boolean isAbsent(ListedBlocks listed) {
-    WorkerAddress address = side.directory().locate(listed.owner().executorId());
-    return address == null || side.fetcher().absence(address) != null;
-  }
-
-  private BackupReader.Shuffle objects(ListedBlocks listed) {
-    return backup().reader().shuffle(shuffleId, BackupLocations.folder(listed.owner()), partitions);
+  /** The same blocks, by the owners that they have now. */
+  private List<ListedBlocks> followMigrations(List<ListedBlocks> stranded) {
+    if (stranded.isEmpty()) {
+      return stranded;
+    }
+    List<MigratedOutputs.Output> outputs =
+        stranded.stream().flatMap(listed -> listed.outputs().stream()).distinct().toList();
+    Map<Long, BlockManagerId> moves = executor.moves(shuffleId, outputs);
+    return stranded.stream().flatMap(listed -> listed.after(moves).stream()).toList();
   }
 
   private BackupClient backup() {
-    return requireNonNull(side.backup());
+    return requireNonNull(executor.backup());
   }
 }

@@ -1,6 +1,6 @@
 package io.railyard.spark.fetch;
 
-import io.railyard.shuffle.fetch.OwnerBlocks;
+import io.railyard.shuffle.fetch.blocks.OwnerBlocks;
 import io.railyard.spark.backup.BackupLocations;
 import io.railyard.spark.compat.Unchecked;
 import io.railyard.spark.peers.MigratedOutputs;
@@ -36,9 +36,8 @@ record ListedBlocks(BlockManagerId owner, Seq<Tuple3<BlockId, Object, Object>> b
     return listings;
   }
 
-  /** {@code address} is null for this executor. */
-  OwnerBlocks expected(@Nullable WorkerAddress address) {
-    OwnerBlocks expected = new OwnerBlocks(name(), address, blocks.size());
+  OwnerBlocks expected(OwnerBlocks.Location location, @Nullable WorkerAddress address) {
+    OwnerBlocks expected = new OwnerBlocks(name(), location, address, blocks.size());
     for (var each = blocks.iterator(); each.hasNext(); ) {
       Tuple3<BlockId, Object, Object> block = each.next();
       ShuffleBlockId id = (ShuffleBlockId) block._1();
@@ -48,13 +47,9 @@ record ListedBlocks(BlockManagerId owner, Seq<Tuple3<BlockId, Object, Object>> b
   }
 
   @SuppressWarnings("unchecked")
-  ListedBlocks from(int first) {
-    return new ListedBlocks(owner, (Seq<Tuple3<BlockId, Object, Object>>) blocks.drop(first));
-  }
-
-  @SuppressWarnings("unchecked")
-  ListedBlocks first() {
-    return new ListedBlocks(owner, (Seq<Tuple3<BlockId, Object, Object>>) blocks.take(1));
+  ListedBlocks slice(int from, int to) {
+    Seq<?> rest = (Seq<?>) blocks.drop(from);
+    return new ListedBlocks(owner, (Seq<Tuple3<BlockId, Object, Object>>) rest.take(to - from));
   }
 
   @SuppressWarnings("unchecked")

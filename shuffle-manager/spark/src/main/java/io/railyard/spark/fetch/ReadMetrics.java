@@ -1,6 +1,6 @@
 package io.railyard.spark.fetch;
 
-import io.railyard.shuffle.fetch.OwnerBlocks;
+import io.railyard.shuffle.fetch.blocks.OwnerBlocks;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;

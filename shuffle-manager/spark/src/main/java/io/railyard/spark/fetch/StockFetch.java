@@ -1,60 +1,103 @@
 package io.railyard.spark.fetch;
 
+import static java.util.Objects.requireNonNull;
+
+import io.railyard.shuffle.fetch.blocks.OwnerBlocks;
+import io.railyard.shuffle.fetch.source.EngineFetcher;
 import io.railyard.spark.codec.ShuffleCodec;
 import io.railyard.spark.compat.FetchedStream;
-import io.railyard.spark.peers.DepartureWatcher;
+import io.railyard.spark.metrics.Counters;
+import io.railyard.spark.runtime.ExecutorRuntime;
 import io.railyard.spark.runtime.SparkSettings;
-import java.io.FilterInputStream;
-import java.io.IOException;
 import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
-import java.util.function.LongConsumer;
-import java.util.function.Supplier;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
-import org.apache.spark.executor.TempShuffleReadMetrics;
 import org.apache.spark.internal.config.package$;
 import org.apache.spark.network.shuffle.BlockStoreClient;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.sort.SortShuffleManager;
 import org.apache.spark.storage.BlockId;
 import org.apache.spark.storage.BlockManagerId;
+import org.apache.spark.storage.ShuffleBlockBatchId;
 import org.apache.spark.storage.ShuffleBlockFetcherIterator;
+import org.apache.spark.storage.ShuffleBlockId;
 import org.apache.spark.util.SystemClock;
-import org.jspecify.annotations.Nullable;
 import scala.Function2;
 import scala.Tuple2;
 import scala.Tuple3;
 import scala.collection.AbstractIterator;
 import scala.collection.Seq;
 
-/** Spark's own fetcher, for the blocks that the transport does not carry. */
-public final class StockFetch {
-  private final SparkEnv env;
-  private final ShuffleCodec codec;
-  private final TaskContext context;
-  private final boolean batches;
-  private final Supplier<BlockStoreClient> clients;
+/** Spark's own fetcher, for one reader's blocks that neither a lane nor the backup carries. */
+public final class StockFetch implements EngineFetcher {
+  /** Where a block is in an owner's list. */
+  private record Position(OwnerBlocks owner, int index) {}
 
-  /** See {@link WatchedClient} for the last two. */
+  private final ExecutorRuntime executor;
+  private final BlockLocator locator;
+  private final TaskContext context;
+  private final ShuffleReadMetricsReporter metrics;
+  private final boolean batches;
+  private final Consumer<String> reached;
+
+  /** {@code reached} is given the id of each executor whose blocks have come. */
   StockFetch(
-      SparkEnv env,
-      ShuffleCodec codec,
+      ExecutorRuntime executor,
+      BlockLocator locator,
       TaskContext context,
+      ShuffleReadMetricsReporter metrics,
       boolean batches,
-      @Nullable DepartureWatcher departures,
       Consumer<String> reached) {
-    this.env = env;
-    this.codec = codec;
+    this.executor = executor;
+    this.locator = locator;
     this.context = context;
+    this.metrics = metrics;
     this.batches = batches;
-    clients =
-        () ->
-            new WatchedClient(env.blockManager().blockStoreClient(), context, departures, reached);
+    this.reached = reached;
+  }
+
+  @Override
+  public String lane() {
+    return Counters.SPARK_LANE;
+  }
+
+  @Override
+  public Iterator<Block> start(List<Wanted> wanted) {
+    List<ListedBlocks> owners = new ArrayList<>();
+    Map<BlockId, Position> positions = new HashMap<>();
+    for (Wanted some : wanted) {
+      ListedBlocks listed = locator.listed(some.owner()).slice(some.from(), some.to());
+      owners.add(listed.atOriginalHost());
+      int index = some.from();
+      for (var each = listed.blocks().iterator(); each.hasNext(); ) {
+        positions.put(each.next()._1(), new Position(some.owner(), index++));
+      }
+    }
+    BlockStoreClient client =
+        new WatchedClient(
+            executor.env().blockManager().blockStoreClient(),
+            context,
+            executor.settings().shuffleService() ? null : executor.departures(),
+            reached);
+    return map(
+        fetch(executor.env(), client, context, owners, batches, metrics, (block, stored) -> stored),
+        (id, bytes) -> {
+          BlockId first =
+              id instanceof ShuffleBlockBatchId batch
+                  ? new ShuffleBlockId(batch.shuffleId(), batch.mapId(), batch.startReduceId())
+                  : id;
+          Position position = requireNonNull(positions.get(first));
+          return new Block(position.owner(), position.index(), bytes);
+        });
   }
 
   /** Starts on all the blocks of a reader that has no transport. Each stream is one, decoded. */
@@ -70,11 +113,20 @@ public final class StockFetch {
     SparkEnv env = SparkEnv.get();
     ShuffleCodec codec = new ShuffleCodec(env.conf(), env.serializerManager());
     boolean batches = inBatches(settings, codec, dependency, start, end, context);
-    return new StockFetch(env, codec, context, batches, null, reached -> {})
-        .start(
-            ListedBlocks.of(env, dependency.shuffleId(), startMap, endMap, start, end),
+    BlockStoreClient client =
+        new WatchedClient(env.blockManager().blockStoreClient(), context, null, reached -> {});
+    List<ListedBlocks> owners =
+        ListedBlocks.of(env, dependency.shuffleId(), startMap, endMap, start, end);
+    return map(
+        fetch(
+            env,
+            client,
+            context,
+            owners,
+            batches,
             metrics,
-            bytes -> {});
+            (block, stored) -> codec.decode(stored, () -> false)),
+        (id, decoded) -> decoded);
   }
 
   /** Whether Spark would fetch a map's blocks for that range of partitions as one. */
@@ -90,15 +142,10 @@ public final class StockFetch {
         && !settings.oldProtocol();
   }
 
-  /** Starts fetching. Each stream is one block, decoded, as a {@link FetchedStream}. */
-  Iterator<InputStream> start(
-      List<ListedBlocks> owners, ShuffleReadMetricsReporter metrics, LongConsumer carried) {
-    var blocks =
-        fetch(
-            owners,
-            batches,
-            metrics,
-            (block, raw) -> codec.decode(new Counted(raw, carried), () -> false));
+  /** {@code result} is given each block as a {@link FetchedStream}. */
+  private static <T> Iterator<T> map(
+      scala.collection.Iterator<Tuple2<BlockId, InputStream>> blocks,
+      BiFunction<BlockId, InputStream, T> result) {
     return new Iterator<>() {
       @Override
       public boolean hasNext() {
@@ -106,20 +153,17 @@ public final class StockFetch {
       }
 
       @Override
-      public InputStream next() {
-        return FetchedStream.wrap(blocks.next()._2());
+      public T next() {
+        Tuple2<BlockId, InputStream> block = blocks.next();
+        return result.apply(block._1(), FetchedStream.wrap(block._2()));
       }
     };
   }
 
-  /** The first of these blocks as it is stored. It is not counted in the task's metrics. */
-  InputStream raw(ListedBlocks listed) {
-    return fetch(List.of(listed.first()), false, new TempShuffleReadMetrics(), (block, raw) -> raw)
-        .next()
-        ._2();
-  }
-
-  private scala.collection.Iterator<Tuple2<BlockId, InputStream>> fetch(
+  private static scala.collection.Iterator<Tuple2<BlockId, InputStream>> fetch(
+      SparkEnv env,
+      BlockStoreClient client,
+      TaskContext context,
       List<ListedBlocks> owners,
       boolean inBatches,
       ShuffleReadMetricsReporter metrics,
@@ -129,7 +173,7 @@ public final class StockFetch {
     Iterator<ListedBlocks> each = owners.iterator();
     return new ShuffleBlockFetcherIterator(
             context,
-            clients.get(),
+            client,
             env.blockManager(),
             env.mapOutputTracker(),
             new AbstractIterator<Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>>>() {
@@ -158,28 +202,5 @@ public final class StockFetch {
             inBatches,
             new SystemClock())
         .toCompletionIterator();
-  }
-
-  private static final class Counted extends FilterInputStream {
-    private final LongConsumer carried;
-
-    Counted(InputStream in, LongConsumer carried) {
-      super(in);
-      this.carried = carried;
-    }
-
-    @Override
-    public int read() throws IOException {
-      int value = in.read();
-      carried.accept(value < 0 ? 0 : 1);
-      return value;
-    }
-
-    @Override
-    public int read(byte[] target, int offset, int length) throws IOException {
-      int count = in.read(target, offset, length);
-      carried.accept(Math.max(0, count));
-      return count;
-    }
   }
 }

@@ -1,22 +1,26 @@
 package io.railyard.spark.fetch;
 
 import io.railyard.shuffle.fetch.BlockStream;
-import io.railyard.shuffle.fetch.FetchException;
 import io.railyard.shuffle.fetch.FetchObserver;
-import io.railyard.shuffle.fetch.OwnerBlocks;
+import io.railyard.shuffle.fetch.blocks.BlockCursor;
+import io.railyard.shuffle.fetch.blocks.FetchException;
+import io.railyard.shuffle.fetch.blocks.OwnerBlocks;
+import io.railyard.shuffle.fetch.failover.Decision;
+import io.railyard.shuffle.fetch.failover.OwnerStatus;
+import io.railyard.shuffle.fetch.source.BackupSource;
+import io.railyard.shuffle.fetch.source.EngineFetcher;
 import io.railyard.spark.metrics.Counters;
+import io.railyard.spark.metrics.TaskCounters;
 import io.railyard.spark.runtime.ExecutorRuntime;
 import io.railyard.transport.TransportException;
 import io.railyard.transport.util.Futures;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.BitSet;
 import java.util.List;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -24,81 +28,60 @@ import org.slf4j.LoggerFactory;
 public final class TaskFetch implements FetchObserver {
   private static final Logger LOG = LoggerFactory.getLogger(TaskFetch.class);
 
-  private final ExecutorRuntime side;
+  private final ExecutorRuntime executor;
   private final int shuffleId;
-  private final int start;
-  private final int end;
-  private final Counters counters;
+  private final TaskCounters counters;
   private final TaskContext context;
   private final ReadMetrics metrics;
-  private final Fallbacks fallbacks;
-  private final BlockLocator owners;
+  private final BlockLocator locator;
+  private final FailoverNotices notices;
+  private final StockFetch sparksFetcher;
 
+  /** For a reader of partitions {@code start} to {@code end}, exclusive. */
   public TaskFetch(
-      ExecutorRuntime side,
+      ExecutorRuntime executor,
       ShuffleDependency<?, ?, ?> dependency,
       int start,
       int end,
-      Counters counters,
+      TaskCounters counters,
       TaskContext context,
       ShuffleReadMetricsReporter metrics) {
-    this.side = side;
+    this.executor = executor;
     this.shuffleId = dependency.shuffleId();
-    this.start = start;
-    this.end = end;
     this.counters = counters;
     this.context = context;
     boolean batches =
-        StockFetch.inBatches(side.settings(), side.codec(), dependency, start, end, context);
+        StockFetch.inBatches(
+            executor.settings(), executor.codec(), dependency, start, end, context);
     this.metrics = new ReadMetrics(metrics, batches);
-    fallbacks =
-        new Fallbacks(
-            side,
-            counters,
-            context,
-            metrics,
-            batches,
-            bytes -> carried("", Counters.SPARK_LANE, bytes));
-    owners = new BlockLocator(side, shuffleId, dependency.partitioner().numPartitions(), fallbacks);
+    locator = new BlockLocator(executor, dependency, start, end);
+    notices = new FailoverNotices(executor, counters);
+    sparksFetcher =
+        new StockFetch(executor, locator, context, metrics, batches, notices::onReachedBySpark);
   }
 
   /** Finds the blocks of the maps in a range, and their owners. */
   public void plan(int startMap, int endMap) {
-    owners.plan(ListedBlocks.of(side.env(), shuffleId, startMap, endMap, start, end));
+    locator.plan(startMap, endMap);
   }
 
   public int shuffleId() {
     return shuffleId;
   }
 
-  /** The owners that the transport will be asked for. */
-  public List<OwnerBlocks> owners() {
-    return owners.all();
+  /** The owners that can be asked through the transport now. */
+  public List<OwnerBlocks> reachableOwners() {
+    return locator.all().stream().filter(executor.fetcher()::asksOwner).toList();
   }
 
-  /** Leaves only the blocks at those positions of an owner's to be fetched. */
+  /** Leaves only the blocks at those positions of an owner's list to be fetched. */
   public void narrow(OwnerBlocks owner, BitSet positions) {
-    owners.narrow(owner, positions);
+    locator.narrow(owner, positions);
   }
 
-  /** Starts fetching on the lanes. The caller closes the stream. */
+  /** Starts fetching. The caller closes the stream. */
   public BlockStream open() {
-    return side.fetcher().open(shuffleId, start, end, owners(), this);
-  }
-
-  /** Starts on the blocks that are left to Spark already. */
-  public void startSparks() {
-    fallbacks.start();
-  }
-
-  /** A block that was left to Spark, decoded, or null. Call it once the stream has ended. */
-  public @Nullable InputStream nextOfSparks() {
-    return fallbacks.next();
-  }
-
-  private void carried(String owner, String lane, long bytes) {
-    counters.carried(lane, bytes);
-    side.recorder().carried(owner, lane, bytes);
+    return executor.fetcher().open(shuffleId, locator.all(), this);
   }
 
   /** Throws what Spark expects for a failure of the stream. */
@@ -107,8 +90,9 @@ public final class TaskFetch implements FetchObserver {
     if (error instanceof FetchException lost) {
       ListedBlocks listed = listed(lost.owner());
       String diagnosis =
-          lost.isCorrupt() && !owners.isGone(listed)
-              ? CorruptionDiagnosis.diagnose(side.env(), listed.owner(), listed.id(lost.block()))
+          lost.isCorrupt() && !locator.isOnlyInBackup(listed)
+              ? CorruptionDiagnosis.diagnose(
+                      executor.env(), listed.owner(), listed.id(lost.block()))
                   + ": "
               : "";
       return listed.fail(lost.block(), diagnosis + Futures.describe(lost), lost);
@@ -118,15 +102,19 @@ public final class TaskFetch implements FetchObserver {
 
   @Override
   public void delivered(OwnerBlocks owner, String lane, int bytes, int blocks) {
-    boolean stored = lane.equals(BACKUP_LANE);
-    carried(stored ? "" : listed(owner).owner().executorId(), lane, bytes);
-    metrics.delivered(owner, !stored && countsAsLocal(owner), bytes, blocks);
+    boolean bySpark = lane.equals(Counters.SPARK_LANE);
+    boolean fromOwner = !bySpark && !lane.equals(BackupSource.LANE);
+    counters.carried(fromOwner ? listed(owner).owner().executorId() : "", lane, bytes);
+    // Spark's fetcher updates the task's metrics itself.
+    if (!bySpark) {
+      metrics.delivered(owner, fromOwner && countsAsLocal(owner), bytes, blocks);
+    }
   }
 
   private boolean countsAsLocal(OwnerBlocks owner) {
-    String here = side.env().blockManager().blockManagerId().host();
+    String here = executor.env().blockManager().blockManagerId().host();
     return owner.isLocal()
-        || (side.settings().neighboursAreLocal() && listed(owner).owner().host().equals(here));
+        || (executor.settings().neighboursAreLocal() && listed(owner).owner().host().equals(here));
   }
 
   @Override
@@ -136,7 +124,7 @@ public final class TaskFetch implements FetchObserver {
 
   @Override
   public void answered(OwnerBlocks owner, long nanos) {
-    side.recorder().answered(nanos);
+    executor.recorder().answered(nanos);
     if (!countsAsLocal(owner)) {
       metrics.answered(nanos);
     }
@@ -144,13 +132,14 @@ public final class TaskFetch implements FetchObserver {
 
   @Override
   public void leftGpu(OwnerBlocks owner, TransportException cause) {
-    if (side.logged().allows("GPU buffers fetched as ordinary blocks", owner.name())) {
+    if (executor.logged().allows("GPU buffers fetched as ordinary blocks", owner.name())) {
       LOG.warn(
           "The GPU buffers of {} are fetched as ordinary blocks: {}",
           owner.name(),
           cause.getMessage());
     }
-    side.recorder()
+    executor
+        .recorder()
         .fellBack(
             "GPU buffers came as ordinary blocks", owner.name() + ": " + Futures.describe(cause));
   }
@@ -161,27 +150,25 @@ public final class TaskFetch implements FetchObserver {
   }
 
   @Override
-  public boolean hasLeft(OwnerBlocks owner) {
-    return side.departures().hasLeft(listed(owner).owner().executorId());
+  public void failedOver(OwnerBlocks owner, Decision.Source source, IOException cause) {
+    if (source == Decision.Source.BACKUP) {
+      notices.onBackup(listed(owner), cause);
+    } else {
+      notices.onSparksFetcher(listed(owner), cause);
+    }
   }
 
   @Override
-  public void turnedToBackup(OwnerBlocks owner, IOException cause) {
-    BackupNotices.note(side, listed(owner), cause);
+  public OwnerStatus statusOf(BlockCursor cursor) {
+    return locator.statusOf(cursor);
   }
 
   @Override
-  public List<OwnerBlocks> unreachable(OwnerBlocks owner, int firstBlock, IOException cause) {
-    return owners.replace(owner, firstBlock, cause);
-  }
-
-  @Override
-  public EngineBlock resume(OwnerBlocks owner, int block, IOException cause) {
-    return new EngineBlock(
-        fallbacks.raw(owners.forSpark(owner, block, cause), cause), Counters.SPARK_LANE);
+  public EngineFetcher engineFetcher() {
+    return sparksFetcher;
   }
 
   private ListedBlocks listed(OwnerBlocks owner) {
-    return owners.listed(owner);
+    return locator.listed(owner);
   }
 }

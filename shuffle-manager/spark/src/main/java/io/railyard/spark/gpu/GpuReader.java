@@ -2,7 +2,7 @@ package io.railyard.spark.gpu;
 
 import io.railyard.shuffle.conf.ShuffleParameters;
 import io.railyard.shuffle.fetch.GpuFetch;
-import io.railyard.shuffle.fetch.OwnerBlocks;
+import io.railyard.shuffle.fetch.blocks.OwnerBlocks;
 import io.railyard.shuffle.protocol.GpuBuffer;
 import io.railyard.spark.fetch.TaskFetch;
 import io.railyard.spark.read.RecordIterator;
@@ -32,7 +32,7 @@ import scala.collection.AbstractIterator;
  * A {@code GpuShuffle}'s buffers: first those still on their owners' GPUs, then ordinary blocks.
  */
 public final class GpuReader extends AbstractIterator<Product2<Object, Object>> {
-  private final ExecutorRuntime side;
+  private final ExecutorRuntime executor;
   private final GpuArena gpu;
   private final ShuffleDependency<?, ?, ?> dependency;
   private final TaskFetch fetch;
@@ -45,27 +45,30 @@ public final class GpuReader extends AbstractIterator<Product2<Object, Object>> 
   private @Nullable Slice lent;
 
   public GpuReader(
-      ExecutorRuntime side,
+      ExecutorRuntime executor,
       ShuffleDependency<?, ?, ?> dependency,
       TaskFetch fetch,
       TaskContext context,
       ShuffleReadMetricsReporter metrics) {
-    this.side = side;
-    this.gpu = side.gpu();
+    this.executor = executor;
+    this.gpu = executor.gpu();
     this.dependency = dependency;
     this.fetch = fetch;
     this.context = context;
     this.metrics = metrics;
-    GpuDriver assigned = side.otherGpuOf(context);
+    GpuDriver assigned = executor.otherGpuOf(context);
     taskGpu = assigned == null ? null : new TaskGpu(assigned);
     List<OwnerBlocks> all =
         new ArrayList<>(
-            side.settings().store() == ShuffleParameters.Store.GPU ? fetch.owners() : List.of());
+            executor.settings().store() == ShuffleParameters.Store.GPU
+                ? fetch.reachableOwners()
+                : List.of());
     Collections.shuffle(all);
     all.forEach(
         owner ->
             owners.add(
-                Map.entry(owner, side.fetcher().openOnGpu(dependency.shuffleId(), owner, fetch))));
+                Map.entry(
+                    owner, executor.fetcher().openOnGpu(dependency.shuffleId(), owner, fetch))));
     context.addTaskCompletionListener((TaskCompletionListener) ended -> close());
   }
 
@@ -91,7 +94,7 @@ public final class GpuReader extends AbstractIterator<Product2<Object, Object>> 
       BufferFormat format = new BufferFormat();
       rest =
           new RecordIterator(
-              side.codec(),
+              executor.codec(),
               dependency.serializer(),
               fetch,
               context,

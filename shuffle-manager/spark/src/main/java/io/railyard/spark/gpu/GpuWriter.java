@@ -3,18 +3,17 @@ package io.railyard.spark.gpu;
 import io.railyard.shuffle.conf.ShuffleParameters;
 import io.railyard.shuffle.protocol.GpuBuffer;
 import io.railyard.shuffle.store.GpuOutput;
-import io.railyard.shuffle.store.MapOutputSink;
 import io.railyard.shuffle.store.OutputListener;
 import io.railyard.spark.codec.ShuffleCodec;
 import io.railyard.spark.compat.SparkCompat;
-import io.railyard.spark.metrics.Counters;
+import io.railyard.spark.metrics.TaskCounters;
 import io.railyard.spark.runtime.ExecutorRuntime;
 import io.railyard.spark.write.Appender;
 import io.railyard.spark.write.OnePassWriter;
 import io.railyard.spark.write.PartitionBuffers;
+import io.railyard.spark.write.SinkMapOutputWriter;
 import io.railyard.transport.memory.GpuArena;
 import io.railyard.transport.memory.Slice;
-import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.ArrayList;
@@ -39,7 +38,7 @@ import scala.collection.Iterator;
  * Keeps a {@code GpuShuffle}'s buffers on the GPU, or else gives them all to the ordinary writer.
  */
 public final class GpuWriter extends ShuffleWriter<Object, Object> {
-  private final ExecutorRuntime side;
+  private final ExecutorRuntime executor;
   private final GpuArena gpu;
   private final IndexShuffleBlockResolver resolver;
   private final int shuffleId;
@@ -50,15 +49,15 @@ public final class GpuWriter extends ShuffleWriter<Object, Object> {
   private long @Nullable [] keptLengths;
 
   public GpuWriter(
-      ExecutorRuntime side,
+      ExecutorRuntime executor,
       IndexShuffleBlockResolver resolver,
       BaseShuffleHandle<Object, Object, ?> stock,
       long mapId,
       TaskContext context,
       ShuffleWriteMetricsReporter metrics,
-      Counters counters) {
-    this.side = side;
-    this.gpu = side.gpu();
+      TaskCounters counters) {
+    this.executor = executor;
+    this.gpu = executor.gpu();
     this.resolver = resolver;
     this.shuffleId = stock.shuffleId();
     this.partitions = stock.dependency().partitioner().numPartitions();
@@ -66,7 +65,7 @@ public final class GpuWriter extends ShuffleWriter<Object, Object> {
     this.metrics = metrics;
     overflow =
         new OnePassWriter<>(
-            side,
+            executor,
             resolver,
             stock,
             mapId,
@@ -79,9 +78,10 @@ public final class GpuWriter extends ShuffleWriter<Object, Object> {
 
   @Override
   public void write(Iterator<Product2<Object, Object>> records) throws IOException {
-    GpuOutput output = new GpuOutput(gpu, encoder(side, resolver, shuffleId, mapId, partitions));
+    GpuOutput output =
+        new GpuOutput(gpu, encoder(executor, resolver, shuffleId, mapId, partitions));
     try {
-      boolean keep = side.store() == ShuffleParameters.Store.GPU;
+      boolean keep = executor.store() == ShuffleParameters.Store.GPU;
       List<Product2<Object, Object>> refused = new ArrayList<>();
       while (keep && records.hasNext()) {
         Product2<Object, Object> record = records.next();
@@ -127,7 +127,7 @@ public final class GpuWriter extends ShuffleWriter<Object, Object> {
       metrics.incBytesWritten(buffer.length());
       metrics.incRecordsWritten(1);
     }
-    side.outputs().putOnGpu(shuffleId, mapId, output);
+    executor.outputs().putOnGpu(shuffleId, mapId, output);
     keptLengths = lengths;
   }
 
@@ -151,39 +151,31 @@ public final class GpuWriter extends ShuffleWriter<Object, Object> {
 
   /** Static, because it outlives the task. */
   private static GpuOutput.Encoder encoder(
-      ExecutorRuntime side,
+      ExecutorRuntime executor,
       IndexShuffleBlockResolver resolver,
       int shuffleId,
       long mapId,
       int partitions) {
     return output -> {
       BufferFormat format = new BufferFormat();
-      File temporary = resolver.createTempFile(resolver.getDataFile(shuffleId, mapId));
-      try (MapOutputSink sink =
-              side.outputs().newSink(partitions, temporary.toPath(), OutputListener.NONE);
-          ShuffleCodec.Encoder codec = side.codec().newEncoder()) {
+      try (SinkMapOutputWriter file =
+              new SinkMapOutputWriter(
+                  executor, resolver, shuffleId, mapId, partitions, OutputListener.NONE);
+          ShuffleCodec.Encoder codec = executor.codec().newEncoder()) {
         for (var block :
             output.buffers().stream()
                 .collect(
                     Collectors.groupingBy(GpuBuffer::partition, TreeMap::new, Collectors.toList()))
                 .entrySet()) {
-          try (OutputStream out = codec.begin(sink)) {
+          try (OutputStream out = codec.begin(file.beginBlock(block.getKey()))) {
             for (GpuBuffer kept : block.getValue()) {
               try (Slice buffer = kept.share()) {
                 format.write(kept.partition(), buffer, out::write);
               }
             }
           }
-          sink.endBlock(block.getKey());
         }
-        side.outputs()
-            .commit(
-                shuffleId,
-                mapId,
-                sink,
-                () ->
-                    resolver.writeMetadataFileAndCommit(
-                        shuffleId, mapId, sink.lengths(), new long[0], temporary));
+        file.commitAllPartitions(new long[0]);
       }
     };
   }
@@ -207,7 +199,7 @@ public final class GpuWriter extends ShuffleWriter<Object, Object> {
     return success && keptLengths != null
         ? Option.apply(
             SparkCompat.mapStatus(
-                side.env().blockManager().shuffleServerId(), keptLengths, mapId, 0))
+                executor.env().blockManager().shuffleServerId(), keptLengths, mapId, 0))
         : overflow.stop(success);
   }
 

@@ -1,6 +1,7 @@
 package io.railyard.spark.history;
 
 import io.railyard.spark.metrics.Overview;
+import io.railyard.transport.util.Backoff;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -16,13 +17,13 @@ import org.apache.spark.scheduler.SparkListenerJobEnd;
  * driver that is killed.
  */
 public final class TabLogger extends SparkListener {
-  private static final long FIRST_PAUSE = Duration.ofMinutes(1).toMillis();
-  private static final long LAST_PAUSE = Duration.ofHours(1).toMillis();
+  private static final Backoff.Schedule PAUSES =
+      new Backoff.Schedule(Duration.ofMinutes(1), Duration.ofHours(1));
 
   private final Supplier<Overview> overviews;
   private final Consumer<TabEvent> log;
   private String written = "";
-  private long pause = FIRST_PAUSE;
+  private int writes;
   private long due;
 
   TabLogger(Supplier<Overview> overviews, Consumer<TabEvent> log) {
@@ -46,8 +47,7 @@ public final class TabLogger extends SparkListener {
   public void onJobEnd(SparkListenerJobEnd event) {
     if (event.time() >= due) {
       write(event.time());
-      due = event.time() + pause;
-      pause = Math.min(2 * pause, LAST_PAUSE);
+      due = event.time() + PAUSES.pause(writes++).toMillis();
     }
   }
 

@@ -2,7 +2,8 @@ package io.railyard.spark.metrics;
 
 import static java.util.Objects.requireNonNull;
 
-import io.railyard.shuffle.fetch.FetchObserver;
+import io.railyard.shuffle.fetch.failover.OwnerGoneException;
+import io.railyard.shuffle.fetch.source.BackupSource;
 import io.railyard.transport.TransportException;
 import io.railyard.transport.TransportParameters;
 import java.io.IOException;
@@ -28,13 +29,13 @@ public record Counters(Map<String, LongAccumulator> accumulators) {
     /** The owner is not in the directory. */
     UNKNOWN,
     UNREACHABLE,
-    NO_LANE,
-    /** Never counted. Its name stays for the dashboards that read it. */
-    ENCRYPTED;
+    NO_LANE;
 
     public static Fallback of(IOException cause) {
-      return cause instanceof TransportException known
-              && known.reason() == TransportException.Reason.NO_LANE
+      if (cause instanceof OwnerGoneException gone && gone.hadNoAddress()) {
+        return UNKNOWN;
+      }
+      return TransportException.hasReason(cause, TransportException.Reason.NO_LANE)
           ? NO_LANE
           : UNREACHABLE;
     }
@@ -60,8 +61,7 @@ public record Counters(Map<String, LongAccumulator> accumulators) {
   /** The transport's lanes, and then the backup and Spark's fetcher. */
   public static List<String> lanes() {
     return Stream.concat(
-            TransportParameters.laneNames().stream(),
-            Stream.of(FetchObserver.BACKUP_LANE, SPARK_LANE))
+            TransportParameters.laneNames().stream(), Stream.of(BackupSource.LANE, SPARK_LANE))
         .toList();
   }
 
@@ -73,15 +73,7 @@ public record Counters(Map<String, LongAccumulator> accumulators) {
     return totals;
   }
 
-  public void carried(String lane, long bytes) {
-    add(ExecutorReport.BYTES + lane, bytes);
-  }
-
-  public void fellBack(Fallback reason) {
-    add(reason.metric(), 1);
-  }
-
-  public void add(String metric, long amount) {
+  void add(String metric, long amount) {
     requireNonNull(accumulators.get(PREFIX + metric)).add(amount);
   }
 }

@@ -2,6 +2,7 @@ package io.railyard.spark.metrics;
 
 import io.railyard.shuffle.conf.LiveSettings;
 import io.railyard.spark.peers.DriverDirectory;
+import io.railyard.transport.util.LruCache;
 import io.railyard.transport.util.ReasonCounts;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -10,10 +11,8 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.UnaryOperator;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -37,7 +36,7 @@ public final class DriverReports {
   /** What executors that have left did, and the driver's own fallbacks. */
   private final ExecutorReport settled = new ExecutorReport();
 
-  private final Set<String> gone = new LinkedHashSet<>();
+  private final LruCache<String, Boolean> gone = new LruCache<>(DriverDirectory.MAX_DEPARTURES);
   private boolean warnedOfPort;
   private boolean warnedOfBackup;
 
@@ -109,10 +108,7 @@ public final class DriverReports {
     if (last != null) {
       settled.add(last).levels.clear();
     }
-    gone.add(executorId);
-    if (gone.size() > DriverDirectory.MAX_DEPARTURES) {
-      gone.remove(gone.iterator().next());
-    }
+    gone.put(executorId, true);
   }
 
   /** Counts a fallback that the driver decided on. */

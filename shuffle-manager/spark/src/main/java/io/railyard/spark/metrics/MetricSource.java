@@ -34,8 +34,7 @@ public record MetricSource(String sourceName, MetricRegistry metricRegistry) imp
     counts.addAll(ExecutorReport.ENCODING);
     counts.addAll(ExecutorReport.BACKUP);
     Counters.lanes().forEach(lane -> counts.add(ExecutorReport.BYTES + lane));
-    EnumSet.complementOf(EnumSet.of(Counters.Fallback.ENCRYPTED))
-        .forEach(reason -> counts.add(reason.metric()));
+    EnumSet.allOf(Counters.Fallback.class).forEach(reason -> counts.add(reason.metric()));
 
     Map<String, Gauge<Long>> gauges = new HashMap<>();
     counts.forEach(name -> gauges.put(name, () -> latest.getValue().figure(name)));

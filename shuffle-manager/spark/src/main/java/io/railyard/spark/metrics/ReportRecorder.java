@@ -23,12 +23,11 @@ public final class ReportRecorder {
     return NUMBERED.matcher(id).matches() ? Integer.parseInt(id) : -1;
   }
 
-  /** {@code owner} is an executor's id, or empty if it is not known. */
-  public void carried(String owner, String lane, long bytes) {
+  /** Adds to the heat map. {@code owner} is an executor's id, or empty if it is not known. */
+  void carriedFrom(String owner, long bytes) {
     int theirs = owner.equals(executorId) ? -1 : number(owner);
-    synchronized (this) {
-      add(ExecutorReport.BYTES + lane, bytes);
-      if (bytes > 0 && theirs >= 0 && ownNumber >= 0) {
+    if (bytes > 0 && theirs >= 0 && ownNumber >= 0) {
+      synchronized (this) {
         own.heat.add(ownNumber, theirs, bytes);
       }
     }
@@ -40,11 +39,6 @@ public final class ReportRecorder {
 
   public synchronized void answered(long nanos) {
     own.latencies.add(nanos);
-  }
-
-  public synchronized void leftToSpark(Counters.Fallback reason, String why) {
-    add(reason.metric(), 1);
-    fellBack("Spark's own fetcher took an owner's blocks", why);
   }
 
   /** An owner's own port does not answer, and Spark's has been reached. */

@@ -1,9 +1,9 @@
 package io.railyard.spark.metrics;
 
+import io.railyard.transport.util.LruCache;
 import java.io.IOException;
 import java.io.ObjectInputStream;
-import java.util.LinkedHashMap;
-import java.util.Map;
+import java.util.Objects;
 import org.apache.spark.TaskContext;
 import org.apache.spark.util.AccumulatorV2;
 import org.apache.spark.util.LongAccumulator;
@@ -20,7 +20,7 @@ final class StageCounter extends LongAccumulator {
   /** The stages that were updated last. A running one is always among them. */
   private static final int STAGES = 1024;
 
-  private transient @Nullable Map<Long, Long> byAttempt;
+  private transient @Nullable LruCache<Long, Long> byAttempt;
   private transient @Nullable Long shown;
 
   /** In a task's copy: the stage, and its attempt. */
@@ -36,12 +36,10 @@ final class StageCounter extends LongAccumulator {
     super.merge(other);
     if (other instanceof StageCounter update) {
       if (byAttempt == null) {
-        byAttempt = new LinkedHashMap<>(16, 0.75f, true);
+        byAttempt = new LruCache<>(STAGES);
       }
-      shown = byAttempt.merge(update.attempt, update.sum(), Long::sum);
-      if (byAttempt.size() > STAGES) {
-        byAttempt.remove(byAttempt.keySet().iterator().next());
-      }
+      shown = Objects.requireNonNullElse(byAttempt.get(update.attempt), 0L) + update.sum();
+      byAttempt.put(update.attempt, shown);
     }
   }
 

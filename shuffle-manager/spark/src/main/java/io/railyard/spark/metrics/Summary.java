@@ -1,6 +1,6 @@
 package io.railyard.spark.metrics;
 
-import io.railyard.shuffle.fetch.FetchObserver;
+import io.railyard.shuffle.fetch.source.BackupSource;
 import io.railyard.transport.util.ReasonCounts;
 import java.util.List;
 import java.util.Locale;
@@ -42,7 +42,7 @@ public final class Summary {
     long between =
         sum(counts, ExecutorReport.BYTES)
             - bytes(counts, "self")
-            - bytes(counts, FetchObserver.BACKUP_LANE);
+            - bytes(counts, BackupSource.LANE);
     Optional<String> why =
         passedOver.list().stream()
             .filter(reason -> reason.what().equals(RDMA))

@@ -1,6 +1,7 @@
 package io.railyard.spark.peers;
 
 import io.railyard.transport.WorkerAddress;
+import io.railyard.transport.util.LruCache;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInputStream;
@@ -11,9 +12,7 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
-import java.util.LinkedHashSet;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.LongSupplier;
 import java.util.function.UnaryOperator;
@@ -27,7 +26,7 @@ public final class PeerDirectory {
   private final LongSupplier clock;
   private final Map<String, WorkerAddress> peers = new ConcurrentHashMap<>();
   private final Map<String, Long> missedAt = new HashMap<>();
-  private final Set<String> departed = new LinkedHashSet<>();
+  private final LruCache<String, Boolean> departed = new LruCache<>(DriverDirectory.MAX_DEPARTURES);
   private long version;
 
   public PeerDirectory(UnaryOperator<byte[]> driver, LongSupplier nanoClock) {
@@ -87,9 +86,10 @@ public final class PeerDirectory {
 
   private void note(String executorId, boolean left) {
     synchronized (departed) {
-      departed.remove(executorId);
-      if (left && departed.add(executorId) && departed.size() > DriverDirectory.MAX_DEPARTURES) {
-        departed.remove(departed.iterator().next());
+      if (left) {
+        departed.put(executorId, true);
+      } else {
+        departed.remove(executorId);
       }
     }
   }

@@ -21,7 +21,7 @@ import scala.Tuple2;
 import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 
-/** Every record of one reader: those that the transport carries, then any left to Spark. */
+/** Every record of one reader, decoded from its stream of blocks. */
 public final class RecordIterator extends AbstractIterator<Tuple2<Object, Object>> {
   private final ShuffleCodec codec;
   private final Serializer serializer;
@@ -36,7 +36,6 @@ public final class RecordIterator extends AbstractIterator<Tuple2<Object, Object
   private @Nullable SerializerInstance deserializer;
   private @Nullable Iterator<Tuple2<Object, Object>> current;
   private volatile @Nullable DecodedBlocks decoded;
-  private boolean oursEnded;
   private boolean ended;
 
   /** {@code parser}, if there is one, takes the place of the serializer's own. */
@@ -58,17 +57,18 @@ public final class RecordIterator extends AbstractIterator<Tuple2<Object, Object
     readers = TaskReaders.of(context);
     blocks = fetch.open();
     readers.open(this);
-    fetch.startSparks();
   }
 
   @Override
   public boolean hasNext() {
     context.killTaskIfInterrupted();
     while (current == null || !current.hasNext()) {
-      current = ended ? null : nextSource();
+      current = ended ? null : decodeNextBlocks();
       if (current == null) {
         if (!ended) {
           ended = true;
+          release();
+          readers.forget(this);
           deserializer = null;
           context.taskMetrics().mergeShuffleReadMetrics();
         }
@@ -87,21 +87,8 @@ public final class RecordIterator extends AbstractIterator<Tuple2<Object, Object
     return requireNonNull(current).next();
   }
 
-  private @Nullable Iterator<Tuple2<Object, Object>> nextSource() {
-    if (!oursEnded) {
-      Iterator<Tuple2<Object, Object>> ours = nextOfOurs();
-      if (ours != null) {
-        return ours;
-      }
-      oursEnded = true;
-      release();
-      readers.forget(this);
-    }
-    InputStream block = fetch.nextOfSparks();
-    return block == null ? null : parser.apply(block);
-  }
-
-  private @Nullable Iterator<Tuple2<Object, Object>> nextOfOurs() {
+  /** The records up to the next end of the stream, or null if no block is left. */
+  private @Nullable Iterator<Tuple2<Object, Object>> decodeNextBlocks() {
     DecodedBlocks previous = decoded;
     if (previous != null) {
       previous.close();
@@ -110,7 +97,7 @@ public final class RecordIterator extends AbstractIterator<Tuple2<Object, Object
       if (oneStream && previous != null && blocks.advance()) {
         throw previous.undecodable(new IOException("the deserializer stopped before the end"));
       }
-      if (!(oneStream ? blocks.advance() : blocks.nextBlock())) {
+      if (!(oneStream ? blocks.nextBlocks() : blocks.nextBlock())) {
         return null;
       }
     } catch (IOException e) {
@@ -134,9 +121,9 @@ public final class RecordIterator extends AbstractIterator<Tuple2<Object, Object
     return deserializer.deserializeStream(in).asKeyValueIterator();
   }
 
-  /** See {@link BlockStream#rest}. Any thread may call this. */
-  boolean rest() {
-    return blocks.rest(() -> readers.wake(this));
+  /** See {@link BlockStream#suspend}. Any thread may call this. */
+  boolean suspend() {
+    return blocks.suspend(() -> readers.resume(this));
   }
 
   /** Whether dropping this reader without {@link #release} could leak native memory. */

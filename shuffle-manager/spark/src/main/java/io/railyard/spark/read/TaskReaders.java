@@ -13,17 +13,17 @@ import org.apache.spark.util.TaskCompletionListener;
 
 /**
  * The readers of one task that hold something. A task may open thousands, and leave any of them
- * unfinished. Only the latest keep their buffers. The others rest, and are garbage once the task
- * drops them, unless their decoders must be closed. Thread-safe.
+ * unfinished. Only the latest keep their buffers. The others are suspended, and become garbage once
+ * the task drops them, unless their decoders must be closed. Thread-safe.
  */
 final class TaskReaders {
   /** Enough for the sides of a join of several tables. */
-  private static final int MAX_AWAKE = 8;
+  private static final int MAX_ACTIVE = 8;
 
   private static final Map<TaskContext, TaskReaders> BY_TASK = new ConcurrentHashMap<>();
 
-  private final Set<RecordIterator> awake = new LinkedHashSet<>();
-  private final Set<RecordIterator> restingWithDecoders = new HashSet<>();
+  private final Set<RecordIterator> active = new LinkedHashSet<>();
+  private final Set<RecordIterator> suspendedWithDecoders = new HashSet<>();
   private boolean ended;
 
   private TaskReaders() {}
@@ -46,26 +46,29 @@ final class TaskReaders {
   /** Takes in a new reader, and makes room for it. */
   void open(RecordIterator reader) {
     synchronized (this) {
-      for (Iterator<RecordIterator> oldest = awake.iterator();
-          awake.size() >= MAX_AWAKE && oldest.hasNext(); ) {
+      for (Iterator<RecordIterator> oldest = active.iterator();
+          active.size() >= MAX_ACTIVE && oldest.hasNext(); ) {
         RecordIterator other = oldest.next();
-        if (other.rest()) {
+        if (other.suspend()) {
           oldest.remove();
           if (other.mustBeReleased()) {
-            restingWithDecoders.add(other);
+            suspendedWithDecoders.add(other);
           }
         }
       }
     }
-    wake(reader);
+    resume(reader);
   }
 
-  /** This rests no other, or readers that take turns would fetch their bytes again and again. */
-  void wake(RecordIterator reader) {
+  /**
+   * This suspends no other reader, or readers that take turns would fetch their bytes again and
+   * again.
+   */
+  void resume(RecordIterator reader) {
     synchronized (this) {
       if (!ended) {
-        restingWithDecoders.remove(reader);
-        awake.add(reader);
+        suspendedWithDecoders.remove(reader);
+        active.add(reader);
         return;
       }
     }
@@ -73,17 +76,17 @@ final class TaskReaders {
   }
 
   synchronized void forget(RecordIterator reader) {
-    awake.remove(reader);
-    restingWithDecoders.remove(reader);
+    active.remove(reader);
+    suspendedWithDecoders.remove(reader);
   }
 
   private void end() {
     List<RecordIterator> left;
     synchronized (this) {
       ended = true;
-      left = Stream.concat(awake.stream(), restingWithDecoders.stream()).toList();
-      awake.clear();
-      restingWithDecoders.clear();
+      left = Stream.concat(active.stream(), suspendedWithDecoders.stream()).toList();
+      active.clear();
+      suspendedWithDecoders.clear();
     }
     left.forEach(RecordIterator::release);
   }

@@ -46,7 +46,7 @@ public final class DriverRuntime {
   private final EncodingFaults encodingFaults;
   private final Runnable leaveJmx;
 
-  public DriverRuntime(SparkContext context, SparkSettings settings) {
+  DriverRuntime(SparkContext context, SparkSettings settings) {
     // Executors collect the changes with their reports.
     LiveSettings live = new LiveSettings(SparkValues.REGISTRY, settings.values(), changed -> {});
     reports = new DriverReports(live);
@@ -111,7 +111,7 @@ public final class DriverRuntime {
     return backup;
   }
 
-  public void stop() {
+  void stop() {
     leaveJmx.run();
     if (SparkCompat.missing(OptionalPart.METRICS).isEmpty()) {
       LOG.info("{}", Summary.line(counters.totals(), reports.total()));

@@ -14,11 +14,13 @@ import io.railyard.spark.codec.ShuffleCodec;
 import io.railyard.spark.compat.OptionalPart;
 import io.railyard.spark.compat.SparkCompat;
 import io.railyard.spark.conf.SparkValues;
+import io.railyard.spark.metrics.Counters;
 import io.railyard.spark.metrics.DriverReports;
 import io.railyard.spark.metrics.ExecutorReport;
 import io.railyard.spark.metrics.MetricSource;
 import io.railyard.spark.metrics.ReportRecorder;
 import io.railyard.spark.metrics.Reporter;
+import io.railyard.spark.metrics.TaskCounters;
 import io.railyard.spark.peers.DepartureWatcher;
 import io.railyard.spark.peers.DriverRpc;
 import io.railyard.spark.peers.MigratedOutputs;
@@ -77,7 +79,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   private Runnable leaveJmx = () -> {};
   private @Nullable String noGpu;
 
-  public ExecutorRuntime(SparkEnv env, SparkSettings settings) throws IOException {
+  ExecutorRuntime(SparkEnv env, SparkSettings settings) throws IOException {
     this.env = env;
     this.settings = settings;
     codec = new ShuffleCodec(env.conf(), env.serializerManager());
@@ -100,7 +102,7 @@ public final class ExecutorRuntime implements AutoCloseable {
         LOG.info("Railyard uses {}", scope.gpu().name());
       }
       BlockServer server = BlockServer.start(scope, settings.values(), outputs);
-      fetcher = new BlockFetcher(scope, settings.values(), server, settings.retryPolicy());
+      fetcher = new BlockFetcher(scope, settings.values(), server, settings.failoverOptions());
       LiveSettings live = new LiveSettings(SparkValues.REGISTRY, values, this::tune);
       long cap = values.get(TransportParameters.MEMORY);
       Supplier<ExecutorReport> reports = () -> report(cap);
@@ -124,7 +126,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   }
 
   /** Tells the driver why this executor does without Railyard. */
-  public static void reportAbsence(SparkEnv env, String why) {
+  static void reportAbsence(SparkEnv env, String why) {
     ExecutorReport report = new ExecutorReport();
     report.fallbacks.add("An executor uses Spark's own shuffle", why);
     try {
@@ -170,8 +172,8 @@ public final class ExecutorRuntime implements AutoCloseable {
     }
   }
 
-  private static List<String> gpusOf(TaskContext task) {
-    ResourceInformation gpus = task.resourcesJMap().get("gpu");
+  private static List<String> gpusOf(@Nullable TaskContext task) {
+    ResourceInformation gpus = task == null ? null : task.resourcesJMap().get("gpu");
     return gpus == null ? List.of() : List.of(gpus.addresses());
   }
 
@@ -280,6 +282,11 @@ public final class ExecutorRuntime implements AutoCloseable {
   /** Null if the application has none. */
   public @Nullable BackupClient backup() {
     return backup;
+  }
+
+  /** {@code task} holds the accumulators that came with the task. */
+  public TaskCounters countersOf(Counters task) {
+    return new TaskCounters(task, recorder);
   }
 
   public ReportRecorder recorder() {

@@ -62,17 +62,18 @@ public final class MemoryStoreResolver extends IndexShuffleBlockResolver {
             ? new ShuffleBlockBatchId(
                 one.shuffleId(), one.mapId(), one.reduceId(), one.reduceId() + 1)
             : block instanceof ShuffleBlockBatchId batch ? batch : null;
-    ExecutorRuntime side = executor.get();
-    if (range == null || side == null) {
+    ExecutorRuntime runtime = executor.get();
+    if (range == null || runtime == null) {
       return super.getBlockData(block, directories);
     }
     try {
       StoredBlock stored =
-          side.outputs()
+          runtime
+              .outputs()
               .stored(range.shuffleId(), range.mapId(), range.startReduceId(), range.endReduceId());
       return stored == null
           ? super.getBlockData(block, directories)
-          : new StoredBuffer(stored, () -> copy(range, stored, side.env()));
+          : new StoredBuffer(stored, () -> copy(range, stored, runtime.env()));
     } catch (IOException e) {
       throw new UncheckedIOException("cannot serve " + block, e);
     }

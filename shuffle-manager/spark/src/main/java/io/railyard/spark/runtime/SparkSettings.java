@@ -1,7 +1,7 @@
 package io.railyard.spark.runtime;
 
 import io.railyard.shuffle.conf.ShuffleParameters;
-import io.railyard.shuffle.fetch.RetryPolicy;
+import io.railyard.shuffle.fetch.failover.FailoverOptions;
 import io.railyard.spark.compat.OptionalPart;
 import io.railyard.spark.compat.SparkCompat;
 import io.railyard.spark.conf.OtherManagers;
@@ -110,11 +110,16 @@ public final class SparkSettings {
     return Duration.ofMillis(conf.getTimeAsMs("spark.executor.heartbeatInterval", "10s"));
   }
 
-  RetryPolicy retryPolicy() {
-    return new RetryPolicy(
+  FailoverOptions failoverOptions() {
+    return new FailoverOptions(
         Math.max(0, Integer.parseInt(conf.get("spark.shuffle.io.maxRetries", "3").strip())),
         Duration.ofSeconds(conf.getTimeAsSeconds("spark.shuffle.io.retryWait", "5s")),
-        fallsBackToSpark());
+        /* busyTimeout= */ values.get(TransportParameters.TIMEOUT),
+        values.get(SparkValues.PROBE_TIMEOUT),
+        /* restartTime= */ Duration.ZERO,
+        /* recheckPause= */ Duration.ofSeconds(1),
+        fallsBackToSpark(),
+        whyNoFallback().orElse(null));
   }
 
   /**

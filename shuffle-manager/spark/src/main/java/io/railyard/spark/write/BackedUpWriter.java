@@ -3,8 +3,8 @@ package io.railyard.spark.write;
 import io.railyard.shuffle.backup.Upload;
 import io.railyard.spark.backup.BackupLocations;
 import io.railyard.spark.metrics.ExecutorReport;
+import io.railyard.spark.metrics.TaskCounters;
 import java.io.IOException;
-import java.util.function.ObjLongConsumer;
 import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.shuffle.ShuffleWriter;
@@ -18,7 +18,7 @@ public final class BackedUpWriter<K, V> extends ShuffleWriter<K, V> {
   private final Upload upload;
   private final int folder;
   private final ShuffleWriteMetricsReporter metrics;
-  private final ObjLongConsumer<String> counts;
+  private final TaskCounters counters;
   private boolean safe;
 
   public BackedUpWriter(
@@ -26,12 +26,12 @@ public final class BackedUpWriter<K, V> extends ShuffleWriter<K, V> {
       Upload upload,
       int folder,
       ShuffleWriteMetricsReporter metrics,
-      ObjLongConsumer<String> counts) {
+      TaskCounters counters) {
     this.writer = writer;
     this.upload = upload;
     this.folder = folder;
     this.metrics = metrics;
-    this.counts = counts;
+    this.counters = counters;
   }
 
   @Override
@@ -45,7 +45,7 @@ public final class BackedUpWriter<K, V> extends ShuffleWriter<K, V> {
       }
     }
     metrics.incWriteTime(upload.waitedNanos());
-    counts.accept(safe ? ExecutorReport.BACKED_UP : ExecutorReport.NOT_BACKED_UP, 1);
+    counters.add(safe ? ExecutorReport.BACKED_UP : ExecutorReport.NOT_BACKED_UP, 1);
   }
 
   @Override

@@ -2,17 +2,15 @@ package io.railyard.spark.write;
 
 import static java.util.Objects.requireNonNull;
 
-import io.railyard.shuffle.store.MapOutputSink;
 import io.railyard.shuffle.store.OutputListener;
 import io.railyard.spark.compat.SparkCompat;
 import io.railyard.spark.compat.SpillThresholds;
-import io.railyard.spark.metrics.Counters;
+import io.railyard.spark.metrics.TaskCounters;
 import io.railyard.spark.runtime.ExecutorRuntime;
 import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Arrays;
-import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.zip.CheckedOutputStream;
@@ -42,34 +40,34 @@ import scala.collection.Iterator;
 public final class OnePassWriter<K, V> extends ShuffleWriter<K, V> {
   private static final int RECORDS_PER_REPORT = 1024;
 
-  private final ExecutorRuntime side;
+  private final ExecutorRuntime executor;
   private final IndexShuffleBlockResolver resolver;
   private final ShuffleDependency<K, V, ?> dependency;
   private final boolean bypass;
   private final long mapId;
   private final TaskContext context;
   private final ShuffleWriteMetricsReporter metrics;
-  private final Counters counters;
+  private final TaskCounters counters;
   private final SparkCompat.@Nullable RowChecksums rowChecksums;
   private final Function<PartitionBuffers, Appender> appenders;
-  private final OutputListener copy;
+  private final OutputListener listener;
   private long[] lengths = new long[0];
   private @Nullable MapStatus status;
 
   public OnePassWriter(
-      ExecutorRuntime side,
+      ExecutorRuntime executor,
       IndexShuffleBlockResolver resolver,
       BaseShuffleHandle<K, V, ?> stock,
       long mapId,
       TaskContext context,
       ShuffleWriteMetricsReporter metrics,
-      Counters counters,
+      TaskCounters counters,
       Function<PartitionBuffers, Appender> appenders,
-      OutputListener copy) {
-    this.copy = copy;
+      OutputListener listener) {
+    this.listener = listener;
     this.counters = counters;
     this.appenders = appenders;
-    this.side = side;
+    this.executor = executor;
     this.resolver = resolver;
     this.dependency = stock.dependency();
     this.bypass = stock instanceof BypassMergeSortShuffleHandle;
@@ -86,12 +84,12 @@ public final class OnePassWriter<K, V> extends ShuffleWriter<K, V> {
 
   @Override
   public void write(Iterator<Product2<K, V>> records) throws IOException {
-    BlockManager blocks = side.env().blockManager();
+    BlockManager blocks = executor.env().blockManager();
     int partitions = dependency.partitioner().numPartitions();
-    try (HeapShare share = new HeapShare(side.env().memoryManager());
+    try (HeapShare share = new HeapShare(executor.env().memoryManager());
         BlockEncoder encoder =
             new BlockEncoder(
-                side.codec(),
+                executor.codec(),
                 SparkCompat.rowFormat(dependency.serializer()),
                 partitions,
                 share::bytes);
@@ -100,9 +98,7 @@ public final class OnePassWriter<K, V> extends ShuffleWriter<K, V> {
         insert(records, buffer, appender);
       }
       commit(buffer, partitions);
-      Map<String, Long> figures = encoder.figures(Arrays.stream(lengths).sum());
-      figures.forEach(counters::add);
-      figures.forEach(side.recorder()::add);
+      encoder.figures(Arrays.stream(lengths).sum()).forEach(counters::add);
       status =
           SparkCompat.mapStatus(
               blocks.shuffleServerId(),
@@ -113,15 +109,15 @@ public final class OnePassWriter<K, V> extends ShuffleWriter<K, V> {
   }
 
   private MapBuffer newBuffer(HeapShare share, BlockEncoder encoder, int partitions) {
-    DiskBlockManager disks = side.env().blockManager().diskBlockManager();
+    DiskBlockManager disks = executor.env().blockManager().diskBlockManager();
     Supplier<File> newFile = () -> disks.createTempShuffleBlock()._2();
     return bypass
-        ? new BypassBuffer(share, side.codec(), encoder, partitions, newFile)
+        ? new BypassBuffer(share, executor.codec(), encoder, partitions, newFile)
         : new GrantedBuffer(
             context,
-            SpillThresholds.of(side.env().conf()),
+            SpillThresholds.of(executor.env().conf()),
             partitions,
-            new SortedSpills(side.codec(), encoder, partitions, newFile));
+            new SortedSpills(executor.codec(), encoder, partitions, newFile));
   }
 
   private void insert(Iterator<Product2<K, V>> records, MapBuffer buffer, Appender appender)
@@ -150,8 +146,7 @@ public final class OnePassWriter<K, V> extends ShuffleWriter<K, V> {
   }
 
   private void commit(MapBuffer buffer, int partitions) throws IOException {
-    int shuffleId = dependency.shuffleId();
-    SparkConf conf = side.env().conf();
+    SparkConf conf = executor.env().conf();
     // Spark's own checksum file, which it reads to diagnose a corrupt block.
     Checksum checksum =
         conf.getBoolean("spark.shuffle.checksum.enabled", true)
@@ -159,29 +154,22 @@ public final class OnePassWriter<K, V> extends ShuffleWriter<K, V> {
                 1, conf.get(package$.MODULE$.SHUFFLE_CHECKSUM_ALGORITHM()))[0]
             : null;
     long[] checksums = new long[checksum == null ? 0 : partitions];
-    File temporary = resolver.createTempFile(resolver.getDataFile(shuffleId, mapId));
-    try (MapOutputSink sink = side.outputs().newSink(partitions, temporary.toPath(), copy)) {
-      OutputStream out = checksum == null ? sink : new CheckedOutputStream(sink, checksum);
+    try (SinkMapOutputWriter output =
+        new SinkMapOutputWriter(
+            executor, resolver, dependency.shuffleId(), mapId, partitions, listener)) {
       for (int partition = 0; partition < partitions; partition++) {
         context.killTaskIfInterrupted();
-        buffer.writeBlock(partition, out);
-        sink.endBlock(partition);
+        OutputStream block = output.beginBlock(partition);
+        buffer.writeBlock(
+            partition, checksum == null ? block : new CheckedOutputStream(block, checksum));
         if (checksum != null) {
           checksums[partition] = checksum.getValue();
           checksum.reset();
         }
       }
-      lengths = sink.lengths();
       long committing = System.nanoTime();
-      metrics.incWriteTime(sink.writeNanos());
-      side.outputs()
-          .commit(
-              shuffleId,
-              mapId,
-              sink,
-              () ->
-                  resolver.writeMetadataFileAndCommit(
-                      shuffleId, mapId, lengths, checksums, temporary));
+      metrics.incWriteTime(output.writeNanos());
+      lengths = output.commitAllPartitions(checksums).getPartitionLengths();
       metrics.incWriteTime(System.nanoTime() - committing);
       metrics.incBytesWritten(Arrays.stream(lengths).sum());
     }

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.railyard.shuffle.conf.ShuffleParameters;
-import io.railyard.shuffle.fetch.RetryPolicy;
+import io.railyard.shuffle.fetch.failover.FailoverOptions;
 import io.railyard.spark.RailyardShuffleManager;
 import io.railyard.spark.conf.IgnoredSettings;
 import io.railyard.spark.conf.SparkValues;
@@ -118,8 +118,11 @@ final class SparkSettingsTest {
             "spark.shuffle.io.maxRetries=7",
             "spark.shuffle.io.retryWait=2s");
     assertThat(settings.values().get(TransportParameters.TIMEOUT)).isEqualTo(Duration.ofMinutes(5));
-    assertThat(settings.retryPolicy())
-        .isEqualTo(new RetryPolicy(7, Duration.ofSeconds(2), /* handOver= */ true));
+    assertThat(settings.failoverOptions())
+        .returns(7, FailoverOptions::retries)
+        .returns(Duration.ofSeconds(2), FailoverOptions::retryPause)
+        .returns(Duration.ofSeconds(4), FailoverOptions::probeTimeout)
+        .returns(true, FailoverOptions::hasEngineFetcher);
     assertThat(settings.values().get(TransportParameters.CONNECT_TIMEOUT)).hasSeconds(30);
     assertThat(
             settings("spark.network.timeout=9s").values().get(TransportParameters.CONNECT_TIMEOUT))

@@ -1,6 +1,5 @@
 package io.railyard.transport.lane.ipc;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
@@ -38,13 +37,14 @@ import org.slf4j.LoggerFactory;
  * Reaches GPU slabs of processes on this host. Leases' generation words, and whatever else of a
  * payload is in host memory, go through a lane for host memory that it is given.
  *
- * <p>The key of a GPU slab is the driver's handle for it. The address is the host lane's, after
- * "AMD " if the GPU is AMD's. A release that knows only NVIDIA's finds that malformed and passes
- * the lane over, so no driver is ever given another vendor's handle.
+ * <p>The key of a GPU slab is the driver's handle for it. The address is one byte for the GPU's
+ * vendor, and then the host lane's address. The byte keeps a driver from ever being given another
+ * vendor's handle.
  */
 public final class IpcLane implements Lane {
   private static final Logger LOG = LoggerFactory.getLogger(IpcLane.class);
-  private static final String AMD = "AMD ";
+  private static final List<GpuDriver.Vendor> VENDORS =
+      List.of(GpuDriver.Vendor.NVIDIA, GpuDriver.Vendor.AMD);
 
   /** A region's id is never reused, so a reused address can never hit a stale mapping. */
   private record Key(IpcLink link, long region) {}
@@ -83,8 +83,11 @@ public final class IpcLane implements Lane {
 
   @Override
   public byte[] address() {
-    String tag = driver.vendor() == GpuDriver.Vendor.AMD ? AMD : "";
-    return (tag + new String(host.address(), ISO_8859_1)).getBytes(ISO_8859_1);
+    byte[] hosts = host.address();
+    return ByteBuffer.allocate(1 + hosts.length)
+        .put((byte) VENDORS.indexOf(driver.vendor()))
+        .put(hosts)
+        .array();
   }
 
   @Override
@@ -105,10 +108,11 @@ public final class IpcLane implements Lane {
 
   @Override
   public Link link(Peer peer, byte[] address) throws IOException {
-    boolean amd = new String(address, ISO_8859_1).startsWith(AMD);
-    Link link =
-        host.link(peer, Arrays.copyOfRange(address, amd ? AMD.length() : 0, address.length));
-    GpuDriver.Vendor theirs = amd ? GpuDriver.Vendor.AMD : GpuDriver.Vendor.NVIDIA;
+    if (address.length == 0 || Byte.toUnsignedInt(address[0]) >= VENDORS.size()) {
+      throw new IOException("the peer's address names no known vendor of GPUs");
+    }
+    Link link = host.link(peer, Arrays.copyOfRange(address, 1, address.length));
+    GpuDriver.Vendor theirs = VENDORS.get(address[0]);
     if (theirs == driver.vendor()) {
       return new IpcLink(link);
     }

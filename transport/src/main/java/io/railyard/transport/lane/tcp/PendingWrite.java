@@ -1,9 +1,10 @@
 package io.railyard.transport.lane.tcp;
 
-import io.railyard.transport.lane.StreamLink;
+import io.railyard.transport.Payload;
 import io.railyard.transport.memory.Backing;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.util.Deadline;
+import io.railyard.transport.util.Futures;
 import io.railyard.transport.wire.Connection;
 import io.railyard.transport.wire.Frame;
 import io.railyard.transport.wire.UnframedBytes;
@@ -12,50 +13,62 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** Slices on their way into a socket. A reader that takes none of them loses its connection. */
-final class PendingWrite implements StreamLink.Loaded {
-  private final List<Slice> slices;
-  private final List<UnframedBytes> data;
+/** One answer on its way into a socket. A reader that takes none of it loses its connection. */
+final class PendingWrite {
+  private final Connection connection;
   private final TcpLane.Options options;
+  private final Runnable done;
 
-  /** Reads any files into the page cache. */
-  PendingWrite(List<Slice> slices, TcpLane.Options options) throws IOException {
-    this.slices = slices;
+  /** {@code done} runs when the answer has been written, or the connection has closed. */
+  PendingWrite(Connection connection, TcpLane.Options options, Runnable done) {
+    this.connection = connection;
     this.options = options;
-    data = new ArrayList<>(slices.size());
-    for (Slice slice : slices) {
-      int length = (int) slice.length();
-      data.add(
-          slice.region().backing() instanceof Backing.Disk disk
-              ? UnframedBytes.of(
-                  disk.file().loadForSending(slice.offset(), length), slice.offset(), length)
-              : UnframedBytes.of(slice.bytes()));
+    this.done = done;
+  }
+
+  /** Reads any files into the page cache on the calling thread, and then sends the payload. */
+  void push(long requestId, Payload payload) {
+    List<UnframedBytes> data = new ArrayList<>(payload.slices().size());
+    try {
+      for (Slice slice : payload.slices()) {
+        int length = (int) slice.length();
+        data.add(
+            slice.region().backing() instanceof Backing.Disk disk
+                ? UnframedBytes.of(
+                    disk.file().loadForSending(slice.offset(), length), slice.offset(), length)
+                : UnframedBytes.of(slice.bytes()));
+      }
+    } catch (IOException e) {
+      payload.discard();
+      refuse(requestId, "the owner cannot read its file: " + Futures.describe(e));
+      return;
     }
+    send(
+        new Frame.Reply(requestId, payload.header(), new Frame.Pushed(payload.length())),
+        data,
+        payload::discard);
   }
 
-  /** A frame with no bytes after it. */
-  PendingWrite(TcpLane.Options options) {
-    this.slices = List.of();
-    this.data = List.of();
-    this.options = options;
+  /** Says that the bytes which were asked for are gone. */
+  void refuse(long requestId, String why) {
+    send(new Frame.Failure(requestId, /* voided= */ true, why), List.of(), () -> {});
   }
 
-  @Override
-  public void send(Connection connection, Frame frame, Runnable done) {
+  private void send(Frame frame, List<UnframedBytes> data, Runnable release) {
     CompletableFuture<Boolean> sent = new CompletableFuture<>();
     connection.send(
         frame,
         data,
         () -> {
-          slices.forEach(Slice::close);
+          release.run();
           sent.complete(true);
           done.run();
         });
-    watch(connection, sent);
+    watch(sent);
   }
 
   /** A frozen reader must not keep the owner's buffers for much longer than a lease. */
-  private void watch(Connection connection, CompletableFuture<?> sent) {
+  private void watch(CompletableFuture<?> sent) {
     if (sent.isDone()) {
       return;
     }
@@ -68,7 +81,7 @@ final class PendingWrite implements StreamLink.Loaded {
             sent,
             () -> {
               if (connection.sentSince(since)) {
-                watch(connection, sent);
+                watch(sent);
               } else {
                 connection.close(new IOException(connection + " took no data for " + deadline));
               }

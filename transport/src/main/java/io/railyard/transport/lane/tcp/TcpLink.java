@@ -2,13 +2,13 @@ package io.railyard.transport.lane.tcp;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.railyard.transport.Payload;
 import io.railyard.transport.lane.LaneId;
 import io.railyard.transport.lane.Peer;
 import io.railyard.transport.lane.Rail;
 import io.railyard.transport.lane.StreamLink;
 import io.railyard.transport.memory.FileAccess;
 import io.railyard.transport.memory.RemoteRegion;
-import io.railyard.transport.memory.Slice;
 import io.railyard.transport.util.Deadline;
 import io.railyard.transport.util.Futures;
 import io.railyard.transport.wire.Connection;
@@ -106,16 +106,16 @@ final class TcpLink implements StreamLink {
   }
 
   private void fail(CompletableFuture<?> attempt, Throwable error) {
-    rest();
+    pauseAttempts();
     attempt.completeExceptionally(error);
   }
 
-  private synchronized void rest() {
+  private synchronized void pauseAttempts() {
     nextAttempt = Deadline.after(options.connect());
   }
 
   @Override
-  public void attach(Connection connection, Function<String, Connection.Taker> others)
+  public void attach(Connection connection, Function<String, SessionEnd> session)
       throws ProtocolException {
     TcpRail rail;
     CompletableFuture<?> attempt;
@@ -131,27 +131,15 @@ final class TcpLink implements StreamLink {
               .filter(number -> !taken.contains(number))
               .findFirst()
               .orElseThrow(() -> new ProtocolException("too many data connections"));
-      rail = new TcpRail(name, connection, peer, options);
+      rail = new TcpRail(name, connection, session.apply(name), peer, options);
       rails.add(rail);
       attempt = opening;
     }
-    Connection.Taker first = others.apply(rail.name());
-    connection.receiveWith(
-        frame -> {
-          if (!first.takes(frame)) {
-            rail.onFrame(frame);
-          }
-        });
-    Futures.when(
-        connection.closed(),
-        cause -> {
-          rails.remove(rail);
-          rail.failAll(cause);
-        },
-        error -> {});
+    connection.receiveWith(rail::onFrame);
+    Futures.always(connection.closed(), () -> rails.remove(rail));
     if (!peer.isDialler()) {
       // How many come is the dialler's choice, so the first ends the wait.
-      rest();
+      pauseAttempts();
       attempt.complete(null);
     }
   }
@@ -162,8 +150,8 @@ final class TcpLink implements StreamLink {
   }
 
   @Override
-  public Loaded load(List<Slice> slices) throws IOException {
-    return new PendingWrite(slices, options);
+  public void push(Connection connection, long requestId, Payload payload, Runnable done) {
+    new PendingWrite(connection, options, done).push(requestId, payload);
   }
 
   @Override

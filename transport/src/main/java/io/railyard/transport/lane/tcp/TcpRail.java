@@ -1,10 +1,11 @@
 package io.railyard.transport.lane.tcp;
 
-import static java.util.concurrent.CompletableFuture.failedFuture;
-
+import io.railyard.transport.Payload;
+import io.railyard.transport.TransportException;
 import io.railyard.transport.lane.Copy;
 import io.railyard.transport.lane.Peer;
 import io.railyard.transport.lane.Rail;
+import io.railyard.transport.lane.StreamLink;
 import io.railyard.transport.lane.VoidReadException;
 import io.railyard.transport.memory.MemoryType;
 import io.railyard.transport.memory.RemoteRegion;
@@ -17,29 +18,39 @@ import io.railyard.transport.wire.ProtocolException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** One data connection. Its state belongs to the connection's event loop. */
+/**
+ * Reads leased bytes over one data connection, and answers the peer's reads on it. Thread-safe.
+ *
+ * <pre>
+ * request   lease:8 (region:8 offset:8 length:4)...     in the lease's own order
+ * </pre>
+ */
 final class TcpRail implements Rail {
-  private static final int MAX_SENDS = 4096;
-
-  private record Pending(List<Copy> copies, CompletableFuture<Boolean> result) {}
+  private static final int MAX_UNANSWERED = 4096;
+  private static final int EXTENT_BYTES = 20;
 
   private final String name;
   private final Connection connection;
+  private final StreamLink.SessionEnd session;
   private final Peer peer;
   private final TcpLane.Options options;
-  private final Map<Long, Pending> reads = new HashMap<>();
-  private long lastId;
-  private final AtomicInteger sends = new AtomicInteger();
+  private final AtomicInteger unanswered = new AtomicInteger();
 
-  TcpRail(String name, Connection connection, Peer peer, TcpLane.Options options) {
+  TcpRail(
+      String name,
+      Connection connection,
+      StreamLink.SessionEnd session,
+      Peer peer,
+      TcpLane.Options options) {
     this.name = name;
     this.connection = connection;
+    this.session = session;
     this.peer = peer;
     this.options = options;
   }
@@ -60,28 +71,38 @@ final class TcpRail implements Rail {
 
   @Override
   public CompletableFuture<?> read(long lease, List<Copy> copies, Deadline deadline) {
-    CompletableFuture<Boolean> result = new CompletableFuture<>();
-    List<Frame.Extent> extents =
-        copies.stream()
-            .map(copy -> new Frame.Extent(copy.remote().id(), copy.remoteOffset(), copy.length()))
-            .toList();
-    Runnable ask =
-        () -> {
-          if (connection.isOpen()) {
-            reads.put(++lastId, new Pending(copies, result));
-            connection.send(new Frame.Read(lastId, lease, extents));
-          } else {
-            result.completeExceptionally(new IOException("the data connection is closed"));
-          }
-        };
-    if (!connection.onEventLoop(ask)) {
-      return failedFuture(new IOException("the worker is closed"));
-    }
-    // Closing is the only way to be sure that late bytes never reach the targets.
-    options
-        .network()
-        .at(deadline, result, () -> close(new IOException("no data within " + deadline)));
-    return result;
+    ByteBuffer header =
+        ByteBuffer.allocate(Long.BYTES + EXTENT_BYTES * copies.size()).putLong(lease);
+    copies.forEach(
+        copy ->
+            header.putLong(copy.remote().id()).putLong(copy.remoteOffset()).putInt(copy.length()));
+    long asked = copies.stream().mapToLong(Copy::length).sum();
+    return session
+        .requests()
+        .requestInto(Frame.Request.READ_LEASE, header.array(), targets(copies), deadline)
+        .handle(
+            (reply, error) -> {
+              if (error != null) {
+                throw new CompletionException(railFailure(Futures.cause(error)));
+              }
+              reply.close();
+              if (!(reply.body() instanceof Frame.Pushed) || reply.length() != asked) {
+                IOException wrong =
+                    new ProtocolException(reply.length() + " bytes answer a read of " + asked);
+                close(wrong);
+                throw new CompletionException(wrong);
+              }
+              return true;
+            });
+  }
+
+  /**
+   * A rail reports what went wrong on its connection. The read above it decides what that means.
+   */
+  private static Throwable railFailure(Throwable error) {
+    return TransportException.hasReason(error, TransportException.Reason.VOID)
+        ? new VoidReadException(Futures.describe(error), null)
+        : Objects.requireNonNullElse(error.getCause(), error);
   }
 
   @Override
@@ -94,27 +115,12 @@ final class TcpRail implements Rail {
     throw new UnsupportedOperationException("the owner reads the bytes itself");
   }
 
+  /** Event loop only. */
   void onFrame(Frame frame) throws IOException {
-    if (frame instanceof Frame.Read read) {
-      serve(read);
-    } else if (frame instanceof Frame.Data data) {
-      Pending pending = pending(data.id());
-      long asked = pending.copies().stream().mapToLong(Copy::length).sum();
-      if (data.length() != asked) {
-        throw new ProtocolException(data.length() + " bytes answer a read of " + asked);
-      }
-      connection.receiveInto(
-          targets(pending.copies()),
-          () -> {
-            reads.remove(data.id());
-            pending.result().complete(true);
-          });
-    } else if (frame instanceof Frame.Failure failure) {
-      Pending pending = pending(failure.id());
-      reads.remove(failure.id());
-      pending.result().completeExceptionally(new VoidReadException(failure.reason(), null));
+    if (frame instanceof Frame.Request request && request.type() == Frame.Request.READ_LEASE) {
+      serve(request);
     } else {
-      throw ProtocolException.unexpected(frame);
+      session.receiver().onFrame(frame);
     }
   }
 
@@ -134,45 +140,36 @@ final class TcpRail implements Rail {
     return targets;
   }
 
-  void failAll(Throwable cause) {
-    List<Pending> failed = List.copyOf(reads.values());
-    reads.clear();
-    failed.forEach(pending -> pending.result().completeExceptionally(cause));
-  }
-
-  private Pending pending(long id) throws ProtocolException {
-    Pending pending = reads.get(id);
-    if (pending == null) {
-      throw new ProtocolException("an answer to a read that was never made");
+  private void serve(Frame.Request read) throws ProtocolException {
+    if (unanswered.incrementAndGet() > MAX_UNANSWERED) {
+      throw new ProtocolException("more than " + MAX_UNANSWERED + " reads are unanswered");
     }
-    return pending;
-  }
-
-  private void serve(Frame.Read read) throws ProtocolException {
-    if (sends.get() == MAX_SENDS) {
-      throw new ProtocolException("more than " + MAX_SENDS + " reads are unanswered");
+    ByteBuffer in = ByteBuffer.wrap(read.header());
+    if (in.remaining() % EXTENT_BYTES != Long.BYTES) {
+      throw new ProtocolException("malformed read of a lease");
     }
-    List<Slice> borrowed = peer.borrow(read.lease(), read.extents());
-    sends.incrementAndGet();
+    long lease = in.getLong();
+    List<Frame.Extent> extents = new ArrayList<>();
+    while (in.hasRemaining()) {
+      extents.add(new Frame.Extent(in.getLong(), in.getLong(), in.getInt()));
+    }
+    List<Slice> borrowed = peer.borrow(lease, extents);
+    PendingWrite write = new PendingWrite(connection, options, unanswered::decrementAndGet);
     if (borrowed == null) {
-      refuse(read, "the lease has ended");
+      write.refuse(read.id(), "the lease has ended");
       return;
     }
+    Payload payload = new Payload(new byte[0], borrowed);
     boolean inMemory = borrowed.stream().allMatch(slice -> slice.type() == MemoryType.HOST);
-    Frame data = new Frame.Data(read.id(), borrowed.stream().mapToLong(Slice::length).sum());
     Futures.when(
-        Futures.on(
-            inMemory ? Runnable::run : options.loaders(),
-            () -> new PendingWrite(borrowed, options)),
-        loaded -> loaded.send(connection, data, sends::decrementAndGet),
+        CompletableFuture.completedFuture(payload)
+            .thenAcceptAsync(
+                bytes -> write.push(read.id(), bytes),
+                inMemory ? Runnable::run : options.loaders()),
+        sent -> {},
         error -> {
-          borrowed.forEach(Slice::close);
-          refuse(read, "the owner cannot read its file: " + Futures.describe(error));
+          payload.discard();
+          write.refuse(read.id(), "the owner cannot send the bytes: " + Futures.describe(error));
         });
-  }
-
-  private void refuse(Frame.Read read, String why) {
-    new PendingWrite(options)
-        .send(connection, new Frame.Failure(read.id(), why), sends::decrementAndGet);
   }
 }

@@ -52,7 +52,7 @@ final class RailPool {
       return firstRail();
     }
     for (int slot = 0; bulk && open.size() < wanted && slot < wanted; slot++) {
-      if (!path(slot).backoff.isResting()) {
+      if (!path(slot).backoff.isPaused()) {
         var unused = slot(slot);
       }
     }
@@ -68,7 +68,7 @@ final class RailPool {
     int count = Math.min(paths.size(), MAX_SLOTS);
     int first =
         IntStream.range(0, count)
-            .filter(slot -> !path(slot).backoff.isResting())
+            .filter(slot -> !path(slot).backoff.isPaused())
             .findFirst()
             .orElse(0);
     CompletableFuture<List<Rail>> result = new CompletableFuture<>();
