@@ -18,8 +18,8 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A handle on one peer. It holds nothing: connections are opened on demand, shared by all handles
- * on that peer, and reopened after they break or are evicted. Thread-safe.
+ * A handle on one peer. It holds no resources. Connections are opened on demand, shared by all
+ * handles on that peer, and reopened after they break or are evicted. Thread-safe.
  */
 public final class Endpoint {
   /**
@@ -40,18 +40,23 @@ public final class Endpoint {
     this.address = address;
   }
 
-  /** Connects if need be, waits for the trial reads that are due, and tells which lane passed. */
+  /**
+   * Connects if necessary, waits for any trial reads that are due, and returns the chosen route.
+   */
   public CompletableFuture<Route> route() {
     return withSession(session -> session.routes().settled());
   }
 
-  /** Connects if need be, and tells which lane a read would take without waiting for a trial. */
+  /**
+   * Connects if necessary, and returns the route that a read would take now, without waiting for
+   * slow trial reads.
+   */
   @Internal
   public CompletableFuture<Route> currentRoute() {
     return withSession(session -> session.routes().current());
   }
 
-  /** A handle on the peer's window of that name. Nothing is asked yet. */
+  /** Returns a handle on the peer's window of that name. No request is sent yet. */
   public RemoteWindow window(String name) {
     return new RemoteWindow(this, scope, address, name);
   }
@@ -62,8 +67,8 @@ public final class Endpoint {
   }
 
   /**
-   * Sends a request. It ends exactly once, within the timeout, with the reply or a {@link
-   * TransportException}. Cancelling the future gives the reply up.
+   * Sends a request. The future completes within the timeout, with the reply or a {@link
+   * TransportException}. Cancelling the future discards the reply.
    */
   public CompletableFuture<Message> request(int type, Payload payload, Duration timeout) {
     if (type < 0) {
@@ -73,7 +78,7 @@ public final class Endpoint {
     return send(type, payload, timeout);
   }
 
-  /** The same for any type, the transport's own included. */
+  /** Like {@link #request}, but also accepts the transport's own negative types. */
   CompletableFuture<Message> send(int type, Payload payload, Duration timeout) {
     Deadline deadline = Deadline.after(timeout);
     OutgoingSessions.Hold hold = sessions.hold(address);
@@ -101,7 +106,7 @@ public final class Endpoint {
    * the peer pushes the payload there at once, with no lease. The future ends only when nothing
    * will write to the buffer any more, so the caller keeps the memory until then.
    *
-   * @param slice what {@code buffer} is a view of, or null if that is heap memory
+   * @param slice the slice that {@code buffer} is a view of, or null if the buffer is heap memory
    * @param flow requests with the same number share a connection, and consecutive numbers do not
    */
   @Internal

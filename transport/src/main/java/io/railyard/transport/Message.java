@@ -83,8 +83,9 @@ public final class Message implements AutoCloseable {
   }
 
   /**
-   * The same for unregistered memory, from the buffer's position on, at the cost of one more copy.
-   * Leave the buffer alone until the future ends; its position does not move.
+   * Like {@link #readInto(Slice)}, but reads into unregistered memory, from the buffer's position
+   * on, at the cost of one more copy. Leave the buffer alone until the future ends; its position
+   * does not move.
    */
   public CompletableFuture<String> readInto(ByteBuffer target) {
     ByteBuffer view = target.slice();
@@ -118,7 +119,7 @@ public final class Message implements AutoCloseable {
       session.scope().traffic().carried(LaneId.TCP, "control", length);
       carried = eager.apply(ByteBuffer.wrap(((Frame.Eager) body).bytes())).thenApply(done -> TCP);
     }
-    // A copy, so that a caller who cancels it does not skip the release.
+    // Return a copy, so that a caller who cancels the future does not skip the release.
     return carried.whenComplete((lane, error) -> release()).copy();
   }
 
@@ -143,7 +144,7 @@ public final class Message implements AutoCloseable {
     return session;
   }
 
-  /** Gives the payload up, unless a read has begun. */
+  /** Discards the payload, unless a read has begun. */
   @Override
   public void close() {
     if (taken.compareAndSet(false, true)) {

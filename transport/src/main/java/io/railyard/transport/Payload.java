@@ -9,8 +9,8 @@ import java.util.List;
  * What a request or reply carries: a small header, which always travels on the control connection,
  * and any number of bytes in slices, which a lane carries.
  *
- * <p>A payload takes over its slices, and the transport closes them when no peer can read them any
- * more. Do not change their bytes until then.
+ * <p>A payload takes ownership of its slices, and the transport closes them when no peer can read
+ * them any more. Do not change their bytes until then.
  */
 public final class Payload {
   public static final int MAX_HEADER = 256 << 10;
@@ -20,7 +20,7 @@ public final class Payload {
   private final List<Slice> slices;
   private final long length;
 
-  /** Closes the slices and throws {@link IllegalArgumentException} if a limit is passed. */
+  /** Closes the slices and throws {@link IllegalArgumentException} if a limit is exceeded. */
   public Payload(byte[] header, List<Slice> slices) {
     this.header = header;
     this.slices = List.copyOf(slices);

@@ -31,7 +31,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A handle on a peer's {@link Window}. It holds nothing. Thread-safe.
+ * A handle on a peer's {@link Window}. It holds no resources. Thread-safe.
  *
  * <p>A put or an atomic is never repeated: after a {@link TransportException} it may or may not
  * have happened. Operations are ordered only by waiting for one before starting the next. With
@@ -56,7 +56,10 @@ public final class RemoteWindow {
     this.name = name;
   }
 
-  /** Fills {@code target} from the window, under a lease like any reply. Ends with the lane. */
+  /**
+   * Fills {@code target} from the window, under a lease like any reply. Completes with the lane's
+   * name.
+   */
   public CompletableFuture<String> get(long offset, Slice target) {
     Slice held = target.share();
     return perform(
@@ -97,12 +100,12 @@ public final class RemoteWindow {
         });
   }
 
-  /** Ends with the 64-bit word's earlier value. */
+  /** Completes with the 64-bit word's previous value. */
   public CompletableFuture<Long> atomicLong(long offset, Atomic operation) {
     return atomic(offset, Long.BYTES, operation);
   }
 
-  /** Ends with the 32-bit word's earlier value. */
+  /** Completes with the 32-bit word's previous value. */
   public CompletableFuture<Integer> atomicInt(long offset, Atomic operation) {
     return atomic(offset, Integer.BYTES, operation).thenApply(Long::intValue);
   }
@@ -128,7 +131,10 @@ public final class RemoteWindow {
     @Nullable CompletableFuture<T> start(LaneId lane, Rail rail, Deadline deadline);
   }
 
-  /** Uses the first rail of the best lane that can do the operation, and else the owner. */
+  /**
+   * Runs the operation on the first capable rail of the best lane, or else asks the owner to run
+   * it.
+   */
   private <T> CompletableFuture<T> direct(
       Found window,
       Predicate<Link> usable,
@@ -162,7 +168,10 @@ public final class RemoteWindow {
                         .whenComplete((value, error) -> reportFailure(lane, error)));
   }
 
-  /** Later operations then prefer another lane. The owner's own answers are no fault of a lane. */
+  /**
+   * Marks the lane as failed, so that later operations prefer another. An error that the owner
+   * reported does not count against the lane.
+   */
   private static void reportFailure(LaneCandidate lane, @Nullable Throwable error) {
     if (error != null && !(Futures.cause(error) instanceof TransportException)) {
       lane.failed(error);

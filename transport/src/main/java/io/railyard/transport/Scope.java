@@ -21,8 +21,9 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A protection scope: a secret, the memory that peers who know it may be given to read, and the
- * handlers that they may call. No key of one scope opens memory of another. Thread-safe.
+ * A protection scope: one application's memory and request handlers in a worker. Peers need the
+ * scope's secret to reach them. A remote key of one scope gives no access to another scope's
+ * memory. Thread-safe.
  */
 public final class Scope implements AutoCloseable {
   private final Worker worker;

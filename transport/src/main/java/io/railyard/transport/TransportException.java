@@ -13,12 +13,12 @@ import org.jspecify.annotations.Nullable;
 public final class TransportException extends IOException {
   private static final long serialVersionUID = 1;
 
-  /** What happened, and so what is worth doing about it. */
+  /** The kind of failure, from which a caller can decide what to do next. */
   public enum Reason {
     /**
      * No authenticated connection could be opened, or every lane that worked is down. The cause is
-     * a {@link java.net.SocketTimeoutException} if the peer's host took the connection and the peer
-     * said nothing.
+     * a {@link java.net.SocketTimeoutException} if the peer's host accepted the connection but the
+     * peer sent nothing.
      */
     UNREACHABLE,
     /** The peer answers, but no allowed lane reaches it, or it speaks another wire version. */
@@ -41,7 +41,10 @@ public final class TransportException extends IOException {
     this.reason = reason;
   }
 
-  /** Returns the error itself if it has a reason already, and otherwise gives it this one. */
+  /**
+   * Returns the error's {@link TransportException} if it is one, and otherwise wraps it with this
+   * reason.
+   */
   @Internal
   public static TransportException of(Reason reason, String context, Throwable error) {
     Throwable cause = Futures.cause(error);
@@ -64,7 +67,7 @@ public final class TransportException extends IOException {
     return isCausedBy(NoSocketException.class);
   }
 
-  /** Whether the peer's host neither took nor refused a connection. */
+  /** Whether the peer's host neither accepted nor refused a connection. */
   @Internal
   public boolean isUnanswered() {
     return isCausedBy(UnansweredException.class);

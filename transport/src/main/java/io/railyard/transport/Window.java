@@ -15,12 +15,12 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Named memory that the scope's peers may write, and change atomically, through a {@link
- * RemoteWindow}. Nothing else of a scope is ever writable. Thread-safe.
+ * RemoteWindow}. No other memory of a scope is ever writable. Thread-safe.
  */
 public final class Window implements AutoCloseable {
   /**
    * Who performs the atomics on a window's words. Processors and RDMA devices are not atomic with
-   * respect to each other, so it is one of them for everyone. Where a peer cannot reach that
+   * respect to each other, so all peers must use the same mechanism. Where a peer cannot reach that
    * mechanism itself, the owner uses it on the peer's behalf.
    */
   public enum Atomics {
@@ -48,17 +48,20 @@ public final class Window implements AutoCloseable {
     this.whenClosed = whenClosed;
   }
 
-  /** Ends with the 64-bit word's earlier value. */
+  /** Completes with the 64-bit word's previous value. */
   public CompletableFuture<Long> atomicLong(long offset, Atomic operation) {
     return apply(share(), offset, Long.BYTES, operation);
   }
 
-  /** Ends with the 32-bit word's earlier value. */
+  /** Completes with the 32-bit word's previous value. */
   public CompletableFuture<Integer> atomicInt(long offset, Atomic operation) {
     return apply(share(), offset, Integer.BYTES, operation).thenApply(Long::intValue);
   }
 
-  /** A hold on the window's bytes. Leave the words that are used atomically to the methods here. */
+  /**
+   * Returns a new slice of the window's bytes. Access atomic words only through this class's
+   * methods.
+   */
   public Slice share() {
     Slice held = tryShare();
     if (held == null) {
@@ -67,7 +70,9 @@ public final class Window implements AutoCloseable {
     return held;
   }
 
-  /** Peers' later operations fail as void. */
+  /**
+   * Closes the window. Later operations of peers fail with {@link TransportException.Reason#VOID}.
+   */
   @Override
   public void close() {
     synchronized (this) {

@@ -11,7 +11,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One process's presence on the transport: its threads, its memory cap and its listeners. Messages
+ * One process's instance of the transport: its threads, its memory cap and its listeners. Messages
  * and memory belong to its {@link Scope}s. Thread-safe.
  */
 public final class Worker implements AutoCloseable {
@@ -24,7 +24,10 @@ public final class Worker implements AutoCloseable {
     this(settings, UUID.randomUUID());
   }
 
-  /** For a service that peers know by host and port alone, and so by an id agreed beforehand. */
+  /**
+   * Uses a fixed id that peers know beforehand, for a service that they find by host and port
+   * alone.
+   */
   public Worker(Settings settings, UUID id) {
     resources = new WorkerResources(settings, id);
   }
@@ -55,7 +58,7 @@ public final class Worker implements AutoCloseable {
         connection -> IncomingHandshake.begin(resources, this::sessionsOf, connection));
   }
 
-  /** Takes over the values that {@link TransportParameters#REGISTRY} marks as live. */
+  /** Applies the values that {@link TransportParameters#REGISTRY} marks as live. */
   public void tune(Settings changed) {
     resources.tune(changed);
   }

@@ -7,7 +7,7 @@ import java.util.UUID;
 import java.util.regex.Pattern;
 
 /**
- * Where one worker listens. The id tells it from a later process that has the same port.
+ * Where one worker listens. The id distinguishes it from a later process that has the same port.
  *
  * <pre>
  * id:16 port:2 host (UTF-8, to the end)

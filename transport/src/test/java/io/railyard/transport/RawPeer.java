@@ -37,11 +37,11 @@ final class RawPeer implements AutoCloseable {
   /** A control connection for session 0, and otherwise a data connection. */
   Line open(long session) {
     CompletableFuture<Line> line = new CompletableFuture<>();
-    network.dial(
+    network.connect(
         new InetSocketAddress(target.host(), target.port()),
         Deadline.after(Duration.ofSeconds(30)),
         connection ->
-            Handshake.dial(
+            Handshake.connect(
                 connection,
                 new Handshake.Call("test", id, target.id(), session),
                 Node.SECRET,

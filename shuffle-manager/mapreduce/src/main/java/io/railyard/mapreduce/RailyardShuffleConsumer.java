@@ -38,7 +38,7 @@ public final class RailyardShuffleConsumer<K, V> implements ShuffleConsumerPlugi
     return stock.run();
   }
 
-  /** The connections and their memory are given up before {@link #run} returns. */
+  /** Does nothing, because {@link #run} releases the connections and their memory. */
   @Override
   public void close() {}
 }

@@ -46,7 +46,7 @@ public final class RailyardShuffleService extends ShuffleHandler {
     return getConfig().getInt(SHUFFLE_PORT_CONFIG_KEY, DEFAULT_SHUFFLE_PORT);
   }
 
-  /** A free port whose next is free too; or, failing that, 0. */
+  /** Returns a free port whose successor is free too, or 0 if none is found. */
   private static int freePortPair() {
     for (int i = 0; i < PORT_TRIES; i++) {
       try (ServerSocket first = new ServerSocket(0);
@@ -85,7 +85,7 @@ public final class RailyardShuffleService extends ShuffleHandler {
                 new File(
                     getAuxiliaryLocalPathHandler().getLocalPathForRead(path).toUri().getPath()));
     server = started;
-    // Those that a restarted NodeManager has recovered.
+    // Serve the jobs that a restarted NodeManager has recovered.
     userRsrc.keySet().forEach(job -> open(JobID.forName(job)));
     LOGGER.info(
         "Railyard is listening on port {}{}",
@@ -106,7 +106,8 @@ public final class RailyardShuffleService extends ShuffleHandler {
       try {
         current.open(job, user, secretManager.retrieveTokenSecret(job.toString()));
       } catch (IOException | RuntimeException e) {
-        // Thrown on, it would end the NodeManager's event thread, and so the NodeManager.
+        // If this were rethrown, it would end the NodeManager's event thread, and so the
+        // NodeManager.
         LOGGER.warn("Only HTTP serves {}", job, e);
       }
     }

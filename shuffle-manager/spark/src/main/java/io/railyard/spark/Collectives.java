@@ -45,7 +45,7 @@ public final class Collectives {
   private static final int ARITY = 2;
   private static final int SECRET_BYTES = 32;
 
-  /** Ample for a set's chunks, which are all that a task's worker holds. */
+  /** Enough for a communication set's buffers, which are all that this worker holds. */
   private static final String MEMORY = "32m";
 
   private Collectives() {}
@@ -74,7 +74,7 @@ public final class Collectives {
       throws IOException, InterruptedException {
     SparkEnv env = SparkEnv.get();
     Worker worker = new Worker(settings);
-    // Listeners run last first, so the set says goodbye before this.
+    // Listeners run in reverse order, so the set is closed before the worker.
     atEnd(context, worker::close);
     Scope scope =
         worker.openScope("barrier", ExecutorRuntime.secret(env, () -> secret(context, settings)));
@@ -106,9 +106,10 @@ public final class Collectives {
   }
 
   /**
-   * The set's secret when Spark has none. A caller must also know a worker's random id, but that
-   * shows in the handshake. So encryption needs a random secret, although sharing it takes another
-   * {@code allGather}, in which Spark sleeps for a second.
+   * Returns the set's secret when Spark has none. Without encryption the application id will do,
+   * because a caller must also know a worker's random id. That id is visible in the handshake, so
+   * encryption needs a random secret. Sharing it takes another {@code allGather}, in which Spark
+   * sleeps for a second.
    */
   private static byte[] secret(BarrierTaskContext context, Settings settings) {
     if (!settings.get(TransportParameters.ENCRYPT)) {

@@ -18,17 +18,18 @@ public final class GpuShuffle {
   /**
    * Sends each buffer to the partition that its key names, through an ordinary shuffle dependency.
    *
-   * <p>A map task's buffer is copied before the next is asked for, so the task may then reuse or
-   * free it. A reduce task gets each buffer whole, aligned to 256 bytes, with its partition as the
-   * key. It is valid until the task takes the next or ends, so do not cache or collect the result.
-   * Railyard waits for the GPU's queued work before it copies a buffer or takes one back.
+   * <p>Each buffer of a map task is copied before the next one is requested, so the task may then
+   * reuse or free it. A reduce task gets each buffer whole, aligned to 256 bytes, with its
+   * partition as the key. The buffer is valid until the task takes the next one or ends, so do not
+   * cache or collect the result. Railyard waits for the GPU's queued work before it copies a buffer
+   * or takes one back.
    */
   public static JavaPairRDD<Integer, DeviceBuffer> exchange(
       JavaPairRDD<Integer, DeviceBuffer> buffers, int partitions) {
     if (partitions < 1) {
       throw new IllegalArgumentException("a shuffle needs at least 1 partition, not " + partitions);
     }
-    // As JDK types, because a session's class loader may hold a second copy of DeviceBuffer.
+    // Use JDK types, because a session's class loader may hold a second copy of DeviceBuffer.
     JavaPairRDD<Integer, long[]> plain =
         buffers.mapToPair(
             pair -> {
@@ -52,7 +53,8 @@ public final class GpuShuffle {
   }
 
   /**
-   * Tells Railyard's manager such a shuffle. Any other would ship the addresses, so it is stopped.
+   * Marks a GPU shuffle for Railyard's manager. Any other manager would shuffle the addresses
+   * instead of the bytes, so this serializer throws when it is used.
    */
   private static final class Marker extends Serializer implements Serializable {
     private static final long serialVersionUID = 1;

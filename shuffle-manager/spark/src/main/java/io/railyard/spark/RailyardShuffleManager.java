@@ -54,7 +54,7 @@ public final class RailyardShuffleManager extends SortShuffleManager {
   private volatile boolean pluginStarted;
 
   /**
-   * Only checks the settings, because Spark is half built at this point.
+   * Starts nothing, because Spark is only partly initialized at this point.
    *
    * @throws IllegalArgumentException naming a setting that is wrong
    */
@@ -110,8 +110,8 @@ public final class RailyardShuffleManager extends SortShuffleManager {
       return super.getWriter(stock, mapId, context, metrics);
     }
     if (settings.recoversFiles() && !pluginStarted) {
-      // Spark's plugin starts with its first writer. One of this kind holds nothing until it
-      // writes.
+      // Spark starts its ShuffleDataIO plugin when it makes its first writer. This unused writer
+      // holds no resources.
       super.getWriter(
           new BaseShuffleHandle<>(stock.shuffleId(), stock.dependency()), mapId, context, metrics);
       pluginStarted = true;
@@ -163,7 +163,10 @@ public final class RailyardShuffleManager extends SortShuffleManager {
         : new BackedUpWriter<>(writer, upload, context.stageId(), metrics, counters);
   }
 
-  /** A cancelled task may commit after its shuffle was removed. Nobody would remove that again. */
+  /**
+   * Removes the output of a cancelled task that commits after its shuffle was removed, because
+   * nothing else would.
+   */
   private void removeIfLate(
       ExecutorRuntime executor,
       int shuffleId,
@@ -244,7 +247,7 @@ public final class RailyardShuffleManager extends SortShuffleManager {
   @Override
   public boolean unregisterShuffle(int shuffleId) {
     boolean removed = super.unregisterShuffle(shuffleId);
-    // Spark removes only the outputs of writers that it made.
+    // Spark deletes only the outputs of its own writers.
     runtime.removeShuffle(shuffleId, map -> shuffleBlockResolver().removeDataByMap(shuffleId, map));
     return removed;
   }

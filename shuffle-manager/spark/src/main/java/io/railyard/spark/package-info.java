@@ -1,6 +1,6 @@
 /**
- * What a Spark user names or calls. {@link io.railyard.spark.RailyardShuffleManager} joins the
- * packages under this one, none of which uses it in turn.
+ * The classes that a Spark user names or calls. {@link io.railyard.spark.RailyardShuffleManager}
+ * wires the subpackages together, and none of them depends on it.
  */
 @NullMarked
 package io.railyard.spark;

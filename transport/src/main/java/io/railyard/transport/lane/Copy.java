@@ -4,7 +4,7 @@ import io.railyard.transport.memory.Region;
 import io.railyard.transport.memory.RemoteRegion;
 import java.nio.ByteBuffer;
 
-/** One range of a peer's region, and as many bytes of a local one. */
+/** A range of a peer's region, and a range of the same length in a local region. */
 public record Copy(
     RemoteRegion remote, long remoteOffset, Region local, long localOffset, int length) {
 

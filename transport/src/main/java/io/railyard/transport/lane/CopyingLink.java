@@ -30,7 +30,7 @@ public abstract class CopyingLink implements Link, Rail {
 
   protected abstract long word(RemoteRegion region, long offset) throws IOException;
 
-  /** Whether a region is plain mapped memory by now, so that touching it cannot block. */
+  /** Whether a region is already mapped, so that accessing it cannot block. */
   protected boolean isMapped(RemoteRegion region) {
     return false;
   }

@@ -17,7 +17,7 @@ public interface Lane extends MemoryDomain, AutoCloseable {
     return id().bit();
   }
 
-  /** What a peer needs in order to link to this lane. Any size. */
+  /** The bytes that a peer needs in order to link to this lane. They may have any length. */
   byte[] address();
 
   /**
@@ -27,7 +27,7 @@ public interface Lane extends MemoryDomain, AutoCloseable {
    */
   Link link(Peer peer, byte[] address) throws IOException;
 
-  /** This lane's device as the mechanism for a region's atomics; null leaves them to processors. */
+  /** Returns this lane's device atomics for a region, or null if processors are to perform them. */
   default @Nullable AtomicWords words(Region region) {
     return null;
   }

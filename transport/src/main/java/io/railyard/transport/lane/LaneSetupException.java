@@ -2,7 +2,7 @@ package io.railyard.transport.lane;
 
 import java.io.IOException;
 
-/** A lane is off for a reason that its user would want to mend. The message says how. */
+/** A lane is unavailable for a reason that the user would want to fix. The message says how. */
 public final class LaneSetupException extends IOException {
   private static final long serialVersionUID = 1;
 

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 /** One lane to one peer. Thread-safe, and no method blocks. */
 public interface Link extends AutoCloseable {
   /**
-   * The connections that can read now. Those that are missing or broken are opened first.
+   * Returns the rails that can read now. Missing or broken rails are opened first.
    *
    * @param bulk whether all connections are worth opening; otherwise one will do
    */
@@ -32,14 +32,18 @@ public interface Link extends AutoCloseable {
   }
 
   /**
-   * Other connections for reads from and into GPU memory, if such a read can fail where host memory
-   * is fine, and break its connection. They close with this link.
+   * Returns a separate link for reads from and into GPU memory, or null if none is needed. A lane
+   * needs one if a GPU read can fail and break a connection that works for host memory. It closes
+   * with this link.
    */
   default @Nullable Link gpuLink() {
     return null;
   }
 
-  /** Whether the owner takes no part in a read, so that only its generation word can vouch. */
+  /**
+   * Whether the owner takes no part in a read, so that only the generation word shows that the
+   * lease still held.
+   */
   default boolean oneSided() {
     return true;
   }
@@ -48,12 +52,12 @@ public interface Link extends AutoCloseable {
     return FileAccess.NONE;
   }
 
-  /** Takes what the peer's link sent in a {@code Frame.ToLane}, on an event loop. */
+  /** Receives what the peer's link sent in a {@code Frame.ToLane}. Runs on an event loop. */
   default void onMessage(byte[] message) throws IOException {
     throw new ProtocolException("a message for a lane that has none");
   }
 
-  /** Lets go of whatever is cached for a region of the peer's. */
+  /** Releases whatever is cached for one of the peer's regions. */
   default void forget(long region) {}
 
   /** Fails the reads under way. */

@@ -9,11 +9,11 @@ import org.jspecify.annotations.Nullable;
 
 /** What a link may ask of the session that it belongs to. Thread-safe. */
 public interface Peer {
-  /** For messages. */
+  /** The peer's name, for log and error messages. */
   String name();
 
   /** Whether this side opened the session, and so can open more connections. */
-  boolean isDialler();
+  boolean isConnectingSide();
 
   /** The word that a trial read must return. */
   Frame.Word nonce();
@@ -21,11 +21,14 @@ public interface Peer {
   /** Sends on the control connection. */
   void send(Frame frame);
 
-  /** Opens one more data connection. It reaches the {@link StreamLink} before the future ends. */
-  CompletableFuture<?> dialData();
+  /**
+   * Opens one more data connection, and attaches it to the {@link StreamLink} before the future
+   * completes.
+   */
+  CompletableFuture<?> connectData();
 
   /**
-   * Holds bytes that were leased to this peer, for sending.
+   * Returns slices of bytes that are leased to this peer, which the caller sends and closes.
    *
    * @return null if the lease has ended
    * @throws ProtocolException if an extent lies outside the lease

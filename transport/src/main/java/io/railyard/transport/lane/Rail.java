@@ -9,8 +9,9 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One connection of a link. Thread-safe, and no method blocks. A future ends, either way, only when
- * nothing will write to its targets any more, and by the deadline unless a local disk hangs.
+ * One connection of a link. Thread-safe, and no method blocks. A future succeeds or fails only when
+ * nothing will write to its targets any more. It completes by the deadline unless a local disk
+ * hangs.
  */
 public interface Rail {
   /** A name for statistics, from a small set: a device or a connection number. */
@@ -29,25 +30,26 @@ public interface Rail {
   CompletableFuture<?> read(long lease, List<Copy> copies, Deadline deadline);
 
   /**
-   * Performs the copies and then reads the lease's word, as one request. Ends with that word.
+   * Performs the copies and then reads the generation word, as one request. Completes with that
+   * word.
    *
-   * @return null unless this rail can keep that order by itself
+   * @return null unless this rail can guarantee that order by itself
    */
   default @Nullable CompletableFuture<Long> readAndCheck(
       List<Copy> copies, Frame.Word generation, Deadline deadline) {
     return null;
   }
 
-  /** Reads a word of the peer's, after every read that has already ended. One-sided links only. */
+  /** Reads a word of the peer's memory, ordered after all completed reads. One-sided links only. */
   CompletableFuture<Long> readWord(RemoteRegion region, long offset, Deadline deadline);
 
   /** Copies local bytes into a window of the peer's. One-sided links only. */
   CompletableFuture<?> write(Copy copy, Deadline deadline);
 
   /**
-   * Changes a word of a peer's window, and ends with its earlier value.
+   * Changes a word of a peer's window, and completes with its previous value.
    *
-   * @return null unless this rail can do it by the one mechanism that the window's words have
+   * @return null unless this rail can use the mechanism that performs the window's atomics
    */
   default @Nullable CompletableFuture<Long> atomic(
       RemoteRegion region, long offset, int width, Atomic operation, Deadline deadline) {

@@ -2,7 +2,9 @@ package io.railyard.transport.lane;
 
 import java.io.IOException;
 
-/** The owner's hardware refused a key. Every other rail would do the same, and break over it. */
+/**
+ * The owner's hardware refused a remote key. Any other rail would be refused too, and would break.
+ */
 public final class StaleKeyException extends IOException {
   private static final long serialVersionUID = 1;
 

@@ -14,7 +14,10 @@ import java.util.function.Function;
 public interface StreamLink extends Link {
   /** Sends requests on one connection. */
   interface Requests {
-    /** The peer pushes the reply's bytes into the targets. See {@link Rail} for when it ends. */
+    /**
+     * The peer pushes the reply's bytes into the targets. {@link Rail} says when the future
+     * completes.
+     */
     CompletableFuture<Message> requestInto(
         int type, byte[] header, List<ByteBuffer> targets, Deadline deadline);
   }

@@ -16,7 +16,7 @@ public final class TrialRead {
     return of(rail.readWord(nonce.region(), nonce.offset(), deadline), nonce);
   }
 
-  /** Judges a read of the nonce. */
+  /** Fails unless the read returns the nonce's value. */
   public static CompletableFuture<Long> of(CompletableFuture<Long> read, Frame.Word nonce) {
     return read.thenCompose(
         value ->

@@ -3,7 +3,7 @@ package io.railyard.transport.lane;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** The bytes cannot be had, through no fault of the lane: another lane would do no better. */
+/** The bytes are unavailable, and the lane is not at fault, so another lane would fail too. */
 public final class VoidReadException extends IOException {
   private static final long serialVersionUID = 1;
 

@@ -1,7 +1,8 @@
 /**
  * What a lane must offer: a {@link io.railyard.transport.lane.Lane} per scope, a {@link
  * io.railyard.transport.lane.Link} per peer, and a {@link io.railyard.transport.lane.Rail} per
- * connection. Leases, striping and failover are above this interface, so no lane repeats them.
+ * connection. Leases, striping and failover are implemented above these interfaces, so no lane
+ * repeats them.
  */
 @Internal
 @NullMarked

@@ -49,7 +49,10 @@ public final class LeaseTable implements AutoCloseable {
     return new Frame.Word(nonce.region(), (long) slot * Long.BYTES, lastId);
   }
 
-  /** Voids reads of the lease. Only after this may its bytes change. */
+  /**
+   * Ends a lease, which voids reads that are under way. The leased bytes may change only after
+   * this.
+   */
   public synchronized void end(Frame.Word generation) {
     if (!closed) {
       CpuAtomics.set(words, generation.offset(), 0L);
@@ -58,7 +61,7 @@ public final class LeaseTable implements AutoCloseable {
     }
   }
 
-  /** Whether so few words are left that a reply being made might get none. */
+  /** Whether so few words are free that a reply in preparation might not get one. */
   public synchronized boolean isCrowded() {
     return taken.length() > CROWDED && open() > CROWDED;
   }

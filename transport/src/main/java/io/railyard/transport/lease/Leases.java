@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** What one session's peer may read at this moment. Thread-safe. */
+/** The leases that one session's peer holds. Thread-safe. */
 public final class Leases {
   private record Lease(Frame.Word generation, Payload payload, CompletableFuture<Boolean> ended) {}
 
@@ -34,7 +34,10 @@ public final class Leases {
     this.timeout = timeout;
   }
 
-  /** Takes the payload over, unless it throws. {@code ended} runs when the lease has ended. */
+  /**
+   * Leases the payload, and takes ownership of it unless this call throws. {@code ended} runs when
+   * the lease has ended.
+   */
   public Frame.Rendezvous begin(Payload payload, byte[] seal, Runnable ended) throws IOException {
     Lease lease;
     synchronized (this) {
@@ -54,7 +57,9 @@ public final class Leases {
         seal);
   }
 
-  /** An id that is unknown here, because it expired or is another peer's, changes nothing. */
+  /**
+   * Ends a lease. Does nothing if the id is unknown, because it has expired or is another peer's.
+   */
   public void end(long id) {
     Lease lease;
     synchronized (this) {
@@ -91,7 +96,8 @@ public final class Leases {
   }
 
   /**
-   * Holds a range of a lease's bytes. Returns null if the lease has ended, or has no such range.
+   * Returns slices for a range of a lease's bytes, or null if the lease has ended, or has no such
+   * range.
    */
   public synchronized @Nullable List<Slice> borrow(long id, long from, int length) {
     Lease lease = open.get(id);

@@ -1,7 +1,4 @@
-/**
- * Bytes on their way out, and the leases that keep them readable for a peer. It knows nothing of
- * sessions.
- */
+/** The leases that keep outgoing payloads readable for a peer. It knows nothing of sessions. */
 @Internal
 @NullMarked
 package io.railyard.transport.lease;

@@ -19,7 +19,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Brings a part of a leased payload out of GPU memory, for a reader whose lanes cannot reach it
+ * Copies part of a leased payload out of GPU memory, for a reader whose lanes cannot reach it
  * there. The owner copies it into pinned host memory and answers with that, like any reply. Both
  * sides of a session may ask. These requests have limits, threads and memory of their own, so that
  * they never wait for the leases that they serve. Thread-safe.
@@ -50,9 +50,10 @@ final class GpuStaging {
     return responder;
   }
 
-  /** Fills a slice of host memory. Ends with the lane that carried the bytes. */
+  /** Fills a slice of host memory. Completes with the lane that carried the bytes. */
   CompletableFuture<String> fetch(LeaseRead whole, long from, Slice target) {
-    // TCP's own checksum is weak, and nothing above may ever see these bytes on the host.
+    // Ask for a checksum over TCP: its own is weak, and no higher layer may get to check these
+    // bytes.
     return fetch(whole, from, target, !session.routes().prefersOneSided());
   }
 

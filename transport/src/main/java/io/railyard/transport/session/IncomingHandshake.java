@@ -32,16 +32,16 @@ public final class IncomingHandshake implements Handshake.Gate {
   /** {@code scopes} finds the sessions of an open scope by its name. */
   public static void begin(
       WorkerResources worker, Function<String, @Nullable Sessions> scopes, Connection connection) {
-    IncomingHandshake admission = new IncomingHandshake(worker, scopes);
+    IncomingHandshake handshake = new IncomingHandshake(worker, scopes);
     Deadline deadline = Deadline.after(worker.tuning().connectTimeout());
-    Futures.always(connection.closed(), () -> admission.settled.complete(false));
+    Futures.always(connection.closed(), () -> handshake.settled.complete(false));
     worker
         .network()
         .at(
             deadline,
-            admission.settled,
+            handshake.settled,
             () -> connection.close(new ProtocolException("no handshake within " + deadline)));
-    Handshake.accept(connection, worker.tuning().encrypt(), admission);
+    Handshake.accept(connection, worker.tuning().encrypt(), handshake);
   }
 
   @Override

@@ -60,7 +60,7 @@ public final class OutgoingSessions {
       return entry.session;
     }
 
-    /** Ends when the peer's host has taken the connection, if it ever does. */
+    /** Completes when the peer's host has accepted the connection, which may never happen. */
     CompletableFuture<?> accepted() {
       return entry.accepted;
     }
@@ -149,7 +149,7 @@ public final class OutgoingSessions {
         result::completeExceptionally);
   }
 
-  CompletableFuture<?> dialData(WorkerAddress address, Session session) {
+  CompletableFuture<?> connectData(WorkerAddress address, Session session) {
     CompletableFuture<Boolean> result = new CompletableFuture<>();
     connect(
         address,
@@ -167,7 +167,10 @@ public final class OutgoingSessions {
     return result;
   }
 
-  /** Fails {@code result} unless it ends in time, and closes the connection if it fails. */
+  /**
+   * Connects and authenticates. Fails {@code result} at the connect timeout, and closes the
+   * connection if {@code result} fails.
+   */
   private void connect(
       WorkerAddress address,
       long session,
@@ -193,7 +196,7 @@ public final class OutgoingSessions {
           accepted.complete(true);
           Futures.when(connection.closed(), fail, fail);
           Futures.when(result, done -> {}, error -> connection.close(new IOException(error)));
-          Handshake.dial(
+          Handshake.connect(
               connection,
               call,
               sessions.secret(),
@@ -207,7 +210,7 @@ public final class OutgoingSessions {
               sessions.checkOpen();
               return new InetSocketAddress(InetAddress.getByName(address.host()), address.port());
             }),
-        resolved -> network.dial(resolved, deadline, connected, fail),
+        resolved -> network.connect(resolved, deadline, connected, fail),
         fail);
     network.at(
         deadline,

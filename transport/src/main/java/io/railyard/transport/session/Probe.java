@@ -12,7 +12,7 @@ import io.railyard.transport.wire.UnansweredException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 
-/** Finds out whether anything still passes between here and a peer. */
+/** Tests whether a peer is still reachable. */
 public final class Probe {
   private Probe() {}
 
@@ -45,13 +45,15 @@ public final class Probe {
             session.close(silent);
           }
         };
-    // In two halves, so that a pause of this process is not taken for the peer's silence.
+    // Wait in two halves, so that a pause of this process is not mistaken for the peer's silence.
     Duration half = limit.dividedBy(2);
     timer.at(Deadline.after(half), alive, () -> timer.at(Deadline.after(half), alive, decide));
     return alive;
   }
 
-  /** A broken connection also ends the probe well, since its requests fail by themselves. */
+  /**
+   * The probe also succeeds if the connection breaks, because its requests then fail by themselves.
+   */
   private static void ping(Session session, CompletableFuture<Boolean> alive) {
     CompletableFuture<Message> pong = new CompletableFuture<>();
     Futures.when(pong, Message::close, error -> {});

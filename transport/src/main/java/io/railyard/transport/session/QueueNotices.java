@@ -7,9 +7,9 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Tells a peer that its requests are waiting in a queue that still moves, so that it does not time
- * out an owner whose slow disk is busy with other peers. An owner whose serving threads are all
- * stuck sends no notice. Thread-safe.
+ * Tells a peer that its requests are waiting in a queue that is making progress, so that the peer
+ * does not time out an owner whose slow disk is busy with other peers. An owner whose serving
+ * threads are all stuck sends no notice. Thread-safe.
  */
 final class QueueNotices {
   private static final int NOTICES_PER_TIMEOUT = 4;

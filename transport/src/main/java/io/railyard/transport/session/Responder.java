@@ -128,7 +128,7 @@ final class Responder {
         () -> {
           notices.requestLeftQueue();
           if (!via.isOpen()) {
-            // The peer has given up while the request waited, so the disk is spared the read.
+            // The peer gave up while the request was queued, so skip the disk read.
             message.close();
             done.run();
             return;

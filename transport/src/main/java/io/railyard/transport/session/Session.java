@@ -34,9 +34,10 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One authenticated control connection, with the links and leases that hang on it. The side that
- * dialled sends the requests and the other answers, so two workers that connect to each other at
- * once simply have two sessions, and only the dialler ever decides that one is idle. Thread-safe.
+ * One authenticated control connection, with its links and leases. The connecting side sends the
+ * requests, and the accepting side answers. So two workers that connect to each other at once
+ * simply have two sessions, and only the connecting side closes a session for being idle.
+ * Thread-safe.
  */
 public final class Session implements Peer, ReadSession {
   private final Sessions sessions;
@@ -44,7 +45,7 @@ public final class Session implements Peer, ReadSession {
   private final Connection control;
   private final long id;
   private final UUID peerId;
-  private final @Nullable WorkerAddress dialled;
+  private final @Nullable WorkerAddress connectedTo;
   private final Frame.Word nonce;
   private final Leases leases;
   private final LaneSelector routes;
@@ -59,20 +60,20 @@ public final class Session implements Peer, ReadSession {
   private final @Nullable PayloadCipher sealing;
   private final Set<Long> exposed = ConcurrentHashMap.newKeySet();
 
-  /** Event loop only. {@code dialled} is null on the accepting side. */
+  /** Event loop only. {@code connectedTo} is null on the accepting side. */
   Session(
       Sessions sessions,
       Connection control,
       long id,
       UUID peerId,
-      @Nullable WorkerAddress dialled,
+      @Nullable WorkerAddress connectedTo,
       Frame.WireUp theirs) {
     this.sessions = sessions;
     this.scope = sessions.scope();
     this.control = control;
     this.id = id;
     this.peerId = peerId;
-    this.dialled = dialled;
+    this.connectedTo = connectedTo;
     this.nonce = theirs.trial();
     SessionKeys keys = control.keys();
     this.sealing = keys == null ? null : new PayloadCipher(scope, keys);
@@ -85,7 +86,7 @@ public final class Session implements Peer, ReadSession {
         new Responder(
             this,
             scope.worker().pools()::serve,
-            dialled == null ? sessions::handler : type -> null);
+            connectedTo == null ? sessions::handler : type -> null);
     this.controlRequests = new Multiplexer(this, control, "control");
   }
 
@@ -123,7 +124,9 @@ public final class Session implements Peer, ReadSession {
     } else if (frame instanceof Frame.QueueNotice) {
       controlRequests.madeProgress();
       dataRequests.forEach(Multiplexer::madeProgress);
-    } else if (frame instanceof Frame.MoreConnections && isDialler() && routes.stream() != null) {
+    } else if (frame instanceof Frame.MoreConnections
+        && isConnectingSide()
+        && routes.stream() != null) {
       // The peer has a deadline of its own, and reports the failure if no connection arrives.
       var unused = routes.stream().rails(true);
     } else {
@@ -140,8 +143,9 @@ public final class Session implements Peer, ReadSession {
   }
 
   /**
-   * Sends a payload in the frame that {@code wrap} makes, and takes it over. {@code done} runs
-   * once, when the payload ties up nothing any more, and {@code failed} if it cannot be sent.
+   * Sends a payload in the frame that {@code wrap} makes, and takes ownership of the payload.
+   * {@code done} runs once, when its resources have been released. {@code failed} runs if it cannot
+   * be sent.
    */
   void send(
       Connection via,
@@ -196,7 +200,9 @@ public final class Session implements Peer, ReadSession {
     return sealing;
   }
 
-  /** Notes that the peer is told of a region. */
+  /**
+   * Records that the peer is being told of a region, so that it is also told when the region ends.
+   */
   public void expose(long region) {
     exposed.add(region);
   }
@@ -249,7 +255,7 @@ public final class Session implements Peer, ReadSession {
 
   @Override
   public String name() {
-    return dialled != null ? dialled.toString() : control.toString();
+    return connectedTo != null ? connectedTo.toString() : control.toString();
   }
 
   @Override
@@ -258,8 +264,8 @@ public final class Session implements Peer, ReadSession {
   }
 
   @Override
-  public boolean isDialler() {
-    return dialled != null;
+  public boolean isConnectingSide() {
+    return connectedTo != null;
   }
 
   @Override
@@ -268,8 +274,8 @@ public final class Session implements Peer, ReadSession {
   }
 
   @Override
-  public CompletableFuture<?> dialData() {
-    return sessions.outgoing().dialData(requireNonNull(dialled), this);
+  public CompletableFuture<?> connectData() {
+    return sessions.outgoing().connectData(requireNonNull(connectedTo), this);
   }
 
   @Override

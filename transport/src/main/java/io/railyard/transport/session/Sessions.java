@@ -12,7 +12,8 @@ import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One scope's sessions, dialled and accepted, and what a peer must know to open one. Thread-safe.
+ * One scope's sessions, outgoing and accepted, and the name and secret that a peer needs to open
+ * one. Thread-safe.
  */
 public final class Sessions implements AutoCloseable {
   private final ScopeResources scope;
@@ -24,7 +25,7 @@ public final class Sessions implements AutoCloseable {
   private final OutgoingSessions outgoing;
   private volatile boolean closed;
 
-  /** {@code handlers} finds what answers a type of request. */
+  /** {@code handlers} returns the handler for a type of request. */
   public Sessions(
       ScopeResources scope, String name, byte[] secret, IntFunction<@Nullable Handler> handlers) {
     this.scope = scope;
@@ -52,7 +53,7 @@ public final class Sessions implements AutoCloseable {
 
   void add(Session session) {
     open.add(session);
-    if (!session.isDialler()) {
+    if (!session.isConnectingSide()) {
       accepted.put(session.id(), session);
     }
     if (closed) {

@@ -17,13 +17,17 @@ import org.jspecify.annotations.Nullable;
 
 /** A link, and what is known of its health. Thread-safe. */
 public final class LaneCandidate {
-  /** A second by default, where a healthy fabric needs milliseconds. */
-  private static final int HEAD_START_SHARE = 30;
+  /**
+   * A first trial gets the connect timeout divided by this before reads use another lane. That is a
+   * second by default, and a healthy fabric needs milliseconds.
+   */
+  private static final int HEAD_START_DIVISOR = 30;
 
   /**
    * One trial read.
    *
-   * @param prompt the outcome, or a failure as soon as a read that has another lane should take it
+   * @param prompt completes like {@code outcome}, but fails early once reads should stop waiting
+   *     and use another lane
    */
   record Attempt(
       CompletableFuture<LaneCandidate> outcome, CompletableFuture<LaneCandidate> prompt) {
@@ -50,7 +54,10 @@ public final class LaneCandidate {
     backoff = new Backoff(scope.tuning().laneRetry());
   }
 
-  /** Prefers other lanes for a while, and asks for a new trial before this one is used. */
+  /**
+   * Pauses this lane, so that others are preferred, and requires a new trial read before its next
+   * use.
+   */
   public synchronized void failed(Throwable cause) {
     attempt = null;
     failure = Futures.describe(cause);
@@ -61,7 +68,7 @@ public final class LaneCandidate {
     return backoff.isPaused();
   }
 
-  /** Why it last failed, unless it has passed a trial since. */
+  /** Why the lane last failed, or null if it has passed a trial read since. */
   @Nullable String failure() {
     return failure;
   }
@@ -74,8 +81,11 @@ public final class LaneCandidate {
     return attempt != null && attempt.outcome().isDone();
   }
 
-  /** Whether a read could have it now, or after a short wait. It starts a trial that is due. */
-  boolean isPromising() {
+  /**
+   * Whether a read could use this lane now or after a short wait. Starts a trial read if one is
+   * due.
+   */
+  boolean isUsableSoon() {
     return !isPaused() && !trial().ifWorthTheWait().isCompletedExceptionally();
   }
 
@@ -107,14 +117,15 @@ public final class LaneCandidate {
       giveUp(fresh);
     } else if (id.isFabric()) {
       Deadline headStart =
-          Deadline.after(scope.tuning().connectTimeout().dividedBy(HEAD_START_SHARE));
+          Deadline.after(scope.tuning().connectTimeout().dividedBy(HEAD_START_DIVISOR));
       scope
           .network()
           .at(
               headStart,
               fresh.prompt(),
               () -> {
-                // The fault may be this host's, and then every peer would cost the same wait.
+                // The fault may be on this host, so do not wait for this lane with other peers
+                // either.
                 scope.lanes().slowToAnswer().add(id);
                 giveUp(fresh);
               });

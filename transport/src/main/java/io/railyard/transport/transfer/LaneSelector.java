@@ -59,10 +59,10 @@ public final class LaneSelector {
       try {
         Link link = links.of(id);
         LaneCandidate candidate = new LaneCandidate(scope, nonce, id, link);
-        Link apart = link.gpuLink();
+        Link gpuLink = link.gpuLink();
         candidates.put(id, candidate);
         gpuCandidates.put(
-            id, apart == null ? candidate : new LaneCandidate(scope, nonce, id, apart));
+            id, gpuLink == null ? candidate : new LaneCandidate(scope, nonce, id, gpuLink));
         found = link instanceof StreamLink tcp ? tcp : found;
       } catch (IOException e) {
         unlinked.put(id, Futures.describe(e));
@@ -74,12 +74,12 @@ public final class LaneSelector {
   /** Whether a lane that is {@code usable} for GPU memory could read now, or after a short wait. */
   boolean anyForGpu(Predicate<LaneCandidate> usable) {
     return gpuCandidates.values().stream()
-        .anyMatch(lane -> usable.test(lane) && isPromisingForHost(lane.id) && lane.isPromising());
+        .anyMatch(lane -> usable.test(lane) && isUsableSoonForHost(lane.id) && lane.isUsableSoon());
   }
 
-  private boolean isPromisingForHost(LaneId id) {
+  private boolean isUsableSoonForHost(LaneId id) {
     LaneCandidate host = candidates.get(id);
-    return host != null && host.isPromising();
+    return host != null && host.isUsableSoon();
   }
 
   /** Whether a one-sided lane has passed its trial, and has not failed since. */
@@ -97,18 +97,22 @@ public final class LaneSelector {
     return new Search(gpuCandidates, usable, false).next();
   }
 
-  /** Goes through the lanes in order; then those whose trials were slow; then those at rest. */
+  /**
+   * Tries the lanes in order of preference, then those whose trial reads were slow, then paused
+   * ones.
+   */
   private final class Search {
     private final Queue<LaneCandidate> ready = new ArrayDeque<>(2);
     private final Queue<LaneCandidate.Attempt> slow = new ArrayDeque<>(2);
-    private final Queue<LaneCandidate> resting = new ArrayDeque<>(2);
-    private final boolean patient;
+    private final Queue<LaneCandidate> paused = new ArrayDeque<>(2);
+    private final boolean waitsForTrials;
 
-    Search(Map<LaneId, LaneCandidate> among, Predicate<LaneCandidate> usable, boolean patient) {
-      this.patient = patient;
+    Search(
+        Map<LaneId, LaneCandidate> among, Predicate<LaneCandidate> usable, boolean waitsForTrials) {
+      this.waitsForTrials = waitsForTrials;
       for (LaneCandidate candidate : among.values()) {
         if (usable.test(candidate)) {
-          (candidate.isPaused() ? resting : ready).add(candidate);
+          (candidate.isPaused() ? paused : ready).add(candidate);
         }
       }
     }
@@ -118,11 +122,11 @@ public final class LaneSelector {
       if (!ready.isEmpty()) {
         LaneCandidate.Attempt attempt = ready.remove().trial();
         slow.add(attempt);
-        found = patient ? attempt.outcome() : attempt.ifWorthTheWait();
+        found = waitsForTrials ? attempt.outcome() : attempt.ifWorthTheWait();
       } else if (!slow.isEmpty()) {
         found = slow.remove().outcome();
-      } else if (!resting.isEmpty()) {
-        found = resting.remove().trial().outcome();
+      } else if (!paused.isEmpty()) {
+        found = paused.remove().trial().outcome();
       } else {
         return failedFuture(noLane());
       }
@@ -130,7 +134,9 @@ public final class LaneSelector {
     }
   }
 
-  /** Lanes that worked before are an outage, which may pass, and no matter of set-up. */
+  /**
+   * If a lane has worked before, this is an outage that may pass, and not a configuration problem.
+   */
   private TransportException noLane() {
     return new TransportException(
         candidates.values().stream().anyMatch(LaneCandidate::everPassed)
@@ -145,7 +151,7 @@ public final class LaneSelector {
     return select(candidate -> true).thenApply(this::choice);
   }
 
-  /** The lane that they take once the trials that are due have ended. */
+  /** The lane that reads will take once the trial reads that are due have ended. */
   public CompletableFuture<Endpoint.Route> settled() {
     return new Search(candidates, candidate -> true, true).next().thenApply(this::choice);
   }
@@ -158,7 +164,10 @@ public final class LaneSelector {
         reasons(List.of(LaneId.values()).indexOf(best.id)));
   }
 
-  /** Ends when some lane works. The settled choice is logged, unless another peer got the same. */
+  /**
+   * Completes when some lane works. Logs the final choice, unless the same was logged for another
+   * peer.
+   */
   public CompletableFuture<?> announce() {
     return select(candidate -> true).thenRun(() -> Futures.when(settled(), this::log, none -> {}));
   }

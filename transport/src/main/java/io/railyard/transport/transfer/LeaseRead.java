@@ -38,7 +38,7 @@ import org.slf4j.LoggerFactory;
 public final class LeaseRead {
   private static final Logger LOG = LoggerFactory.getLogger(LeaseRead.class);
 
-  private final ReadSession owner;
+  private final ReadSession session;
   private final ScopeResources scope;
   private final Frame.Word generation;
   private final List<Frame.Range> ranges;
@@ -47,9 +47,9 @@ public final class LeaseRead {
   private final Deadline deadline;
   private final Set<LaneCandidate> failedLanes = ConcurrentHashMap.newKeySet();
 
-  LeaseRead(ReadSession owner, Frame.Rendezvous leased) {
-    this.owner = owner;
-    this.scope = owner.scope();
+  LeaseRead(ReadSession session, Frame.Rendezvous leased) {
+    this.session = session;
+    this.scope = session.scope();
     this.generation = leased.generation();
     this.ranges = leased.ranges();
     this.seal = leased.seal();
@@ -65,9 +65,9 @@ public final class LeaseRead {
     return deadline;
   }
 
-  /** Whether a lane that is in good health could do that read from or into GPU memory. */
+  /** Whether a healthy lane could do this read from or into GPU memory. */
   boolean hasLane(Slice target, long from, int count) {
-    return owner.routes().anyForGpu(carrying(copies(target, from, count)));
+    return session.routes().anyForGpu(carrying(copies(target, from, count)));
   }
 
   private Predicate<LaneCandidate> carrying(List<Copy> copies) {
@@ -77,7 +77,7 @@ public final class LeaseRead {
   /** Puts {@code count} plain bytes, starting {@code from}, at the target's start. */
   CompletableFuture<String> read(Slice target, long from, int count) {
     CompletableFuture<String> read = read(copies(target, from, count), null);
-    PayloadCipher sealing = owner.sealing();
+    PayloadCipher sealing = session.sealing();
     return sealing == null
         ? read
         : read.thenCompose(
@@ -106,7 +106,7 @@ public final class LeaseRead {
   }
 
   private CompletableFuture<String> read(List<Copy> copies, @Nullable Throwable earlier) {
-    LaneSelector routes = owner.routes();
+    LaneSelector routes = session.routes();
     return (touchGpu(copies)
             ? routes.selectForGpu(carrying(copies))
             : routes.select(carrying(copies)))
@@ -147,7 +147,10 @@ public final class LeaseRead {
             });
   }
 
-  /** A stripe has arrived. It is {@code checked} if its rail then saw that the lease still held. */
+  /**
+   * A stripe that has arrived. {@code checked} is true if its rail then saw that the lease still
+   * held.
+   */
   private record Carried(Rail rail, boolean checked) {}
 
   private Function<Rail, CompletableFuture<Carried>> readOf(List<Copy> stripe) {
@@ -191,8 +194,8 @@ public final class LeaseRead {
   }
 
   /**
-   * Reads the generation word once the data has arrived. It is read after a failure too, since
-   * memory that went with its lease is no reason to distrust the lane.
+   * Reads the generation word once the data has arrived. It is read after a failure too, because
+   * the lane is not at fault if the memory was freed when the lease ended.
    */
   private CompletableFuture<Boolean> checked(
       LaneCandidate lane, List<Rail> rails, @Nullable Throwable failure) {
@@ -232,8 +235,8 @@ public final class LeaseRead {
       return failedFuture(voided(error));
     }
     if (isFinal(error)) {
-      // A fabric that loses packets may take longer to say so than a read has.
-      if (lane.id.isFabric() && owner.isOpen()) {
+      // A fabric that loses packets may report its error only after the read's deadline.
+      if (lane.id.isFabric() && session.isOpen()) {
         lane.failed(error);
       }
       return failedFuture(deadline.passed() ? late(error) : broken(error));
@@ -245,20 +248,20 @@ public final class LeaseRead {
   }
 
   private boolean isFinal(Throwable error) {
-    return error instanceof VoidReadException || deadline.passed() || !owner.isOpen();
+    return error instanceof VoidReadException || deadline.passed() || !session.isOpen();
   }
 
   private void failedOver(String what, Throwable error) {
     String why = Futures.describe(error);
     scope.traffic().failedOver(what, why);
     if (scope.traffic().logged().allows("failed lanes and rails", what + why)) {
-      LOG.warn("The {} to {} failed, so the read moves on: {}", what, owner.name(), why);
+      LOG.warn("The {} to {} failed, so the read moves on: {}", what, session.name(), why);
     }
   }
 
   public TransportException voided(Throwable error) {
     return TransportException.of(
-        TransportException.Reason.VOID, "a read from " + owner.name() + " is void", error);
+        TransportException.Reason.VOID, "a read from " + session.name() + " is void", error);
   }
 
   TransportException broken(Throwable error) {
@@ -268,7 +271,7 @@ public final class LeaseRead {
         ? known
         : new TransportException(
             TransportException.Reason.BROKEN,
-            "cannot read from " + owner.name() + ": " + Futures.describe(cause),
+            "cannot read from " + session.name() + ": " + Futures.describe(cause),
             cause);
   }
 
@@ -276,7 +279,7 @@ public final class LeaseRead {
     return new TransportException(
         TransportException.Reason.TIMEOUT,
         "a read from %s did not end within %s (%s)"
-            .formatted(owner.name(), deadline, scope.tuning().settings().key(Parameters.TIMEOUT)),
+            .formatted(session.name(), deadline, scope.tuning().settings().key(Parameters.TIMEOUT)),
         cause);
   }
 }

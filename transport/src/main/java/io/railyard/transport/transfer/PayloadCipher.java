@@ -25,7 +25,7 @@ import java.util.concurrent.atomic.AtomicLong;
  * </pre>
  */
 public final class PayloadCipher {
-  /** It divides every slab, so a record never lies in two. */
+  /** Every slab's size is a multiple of this, so a record never spans two slabs. */
   public static final int RECORD = 64 << 10;
 
   private static final ThreadLocal<byte[]> SCRATCH =
@@ -44,10 +44,13 @@ public final class PayloadCipher {
     this.keys = keys;
   }
 
-  /** Takes the payload over. It waits only on leases, which expire. */
+  /**
+   * Encrypts a copy of the payload, and closes the original. Any wait for memory ends when leases
+   * expire.
+   */
   public CompletableFuture<Sealed> seal(Payload plain) {
     CompletableFuture<List<Slice>> room = scope.roomForCopy(plain.length());
-    // Not on the serving threads: they may all be waiting for the memory that this payload holds.
+    // Avoid the serving threads, which may all be waiting for the memory that this payload holds.
     return room.thenCompose(
             slices -> {
               Payload copy = new Payload(plain.header(), slices);

@@ -6,7 +6,7 @@ import io.railyard.transport.util.AsyncSemaphore;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** What a read needs of the session to the peer that holds the bytes. Thread-safe. */
+/** What a read needs from the session with the owner of the bytes. Thread-safe. */
 public interface ReadSession {
   String name();
 
@@ -20,12 +20,14 @@ public interface ReadSession {
   /** Null unless the session is encrypted. */
   @Nullable PayloadCipher sealing();
 
-  /** Turns at transit memory, so that a peer that stalls cannot hold it all. */
+  /** Limits this session's use of transit memory, so that a peer that stalls cannot hold it all. */
   AsyncSemaphore transit();
 
   /** The most that the peer can stage at once. */
   int peerSlab();
 
-  /** Has the peer bring a part of a payload out of its GPU, and fills host memory with that. */
+  /**
+   * Asks the peer to copy part of a payload out of its GPU, and reads that part into host memory.
+   */
   CompletableFuture<String> stage(LeaseRead whole, long from, Slice target);
 }

@@ -20,38 +20,39 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
- * Reads one leased payload into any kind of memory. What no lane can carry directly goes through
- * host memory in chunks, several at once, so that the GPU's copies overlap with the lane's.
+ * Reads one leased payload into any kind of memory. Bytes that no lane can carry directly go
+ * through host memory in steps. Several steps run at once, so that GPU copies overlap with the
+ * lane's transfers.
  */
 public final class StagedRead {
 
-  private static final int CHUNK = 4 << 20;
+  private static final int STEP_BYTES = 4 << 20;
 
   private static final int DEPTH = 4;
 
   /** How many peers' bytes may be on their way to the heap at once. */
   private static final int TRANSIT_PEERS = 8;
 
-  /** Moves one chunk. */
+  /** Moves the bytes of one step. */
   private interface Step {
     CompletableFuture<String> move(long from, int count);
   }
 
-  /** Takes a chunk out of transit memory. */
+  /** Copies one step's bytes out of transit memory. */
   private interface Drain {
-    void take(Slice chunk, long from) throws IOException;
+    void take(Slice arrived, long from) throws IOException;
   }
 
-  private final ReadSession owner;
+  private final ReadSession session;
   private final ScopeResources scope;
   private final LeaseRead transfer;
   private final int length;
   private final boolean onGpu;
 
-  public StagedRead(ReadSession owner, Frame.Rendezvous leased) {
-    this.owner = owner;
-    this.scope = owner.scope();
-    this.transfer = new LeaseRead(owner, leased);
+  public StagedRead(ReadSession session, Frame.Rendezvous leased) {
+    this.session = session;
+    this.scope = session.scope();
+    this.transfer = new LeaseRead(session, leased);
     this.length = (int) leased.length();
     this.onGpu = leased.ranges().stream().anyMatch(range -> range.region().key().type().onGpu());
   }
@@ -65,35 +66,35 @@ public final class StagedRead {
               0,
               length,
               () ->
-                  inChunks(
+                  inSteps(
                       (from, count) ->
                           with(
                               target.share(from, count),
-                              part -> owner.stage(transfer, from, part))));
+                              part -> session.stage(transfer, from, part))));
     }
     Drain upload =
-        (chunk, from) -> {
-          try (Slice part = target.share(from, chunk.length())) {
-            part.gather(List.of(chunk));
-            scope.traffic().staged(chunk.length());
+        (arrived, from) -> {
+          try (Slice part = target.share(from, arrived.length())) {
+            part.gather(List.of(arrived));
+            scope.traffic().staged(arrived.length());
           }
         };
     Supplier<CompletableFuture<String>> staged =
-        () -> inChunks(throughTransit(upload, scope.worker().pools()::copy));
-    return owner.sealing() != null ? staged.get() : directOr(target, 0, length, staged);
+        () -> inSteps(throughTransit(upload, scope.worker().pools()::copy));
+    return session.sealing() != null ? staged.get() : directOr(target, 0, length, staged);
   }
 
   public CompletableFuture<String> into(ByteBuffer target) {
     Step step =
         throughTransit(
-            (chunk, from) -> target.put((int) from, chunk.bytes(), 0, (int) chunk.length()),
+            (arrived, from) -> target.put((int) from, arrived.bytes(), 0, (int) arrived.length()),
             Runnable::run);
     return onGpu
-        ? inChunks(step)
-        : inChunks(
+        ? inSteps(step)
+        : inSteps(
             scope.arena().maxAllocation() / TRANSIT_PEERS,
             1,
-            (from, count) -> owner.transit().withPermit(() -> step.move(from, count)));
+            (from, count) -> session.transit().withPermit(() -> step.move(from, count)));
   }
 
   private Step throughTransit(Drain drain, Executor drainer) {
@@ -113,7 +114,7 @@ public final class StagedRead {
                                       transit,
                                       from,
                                       count,
-                                      () -> owner.stage(transfer, from, transit))
+                                      () -> session.stage(transfer, from, transit))
                                   : transfer.read(transit, from, count))
                               .thenCompose(
                                   lane ->
@@ -130,7 +131,9 @@ public final class StagedRead {
     };
   }
 
-  /** Reads directly if a lane can, and the other way if none can or all that can fail. */
+  /**
+   * Reads directly if a lane can. Uses {@code otherwise} if no lane can, or if all such lanes fail.
+   */
   private CompletableFuture<String> directOr(
       Slice target, long from, int count, Supplier<CompletableFuture<String>> otherwise) {
     if (!transfer.hasLane(target, from, count)) {
@@ -141,28 +144,30 @@ public final class StagedRead {
         .exceptionallyCompose(
             error ->
                 TransportException.hasReason(error, TransportException.Reason.BROKEN)
-                        && owner.isOpen()
+                        && session.isOpen()
                     ? otherwise.get()
                     : failedFuture(error));
   }
 
-  private CompletableFuture<String> inChunks(Step step) {
-    return inChunks(
-        Math.min(CHUNK, Math.min(scope.arena().maxAllocation(), owner.peerSlab())), DEPTH, step);
+  private CompletableFuture<String> inSteps(Step step) {
+    return inSteps(
+        Math.min(STEP_BYTES, Math.min(scope.arena().maxAllocation(), session.peerSlab())),
+        DEPTH,
+        step);
   }
 
-  /** Ends, either way, only when no chunk is under way. */
-  private CompletableFuture<String> inChunks(int chunk, int depth, Step step) {
+  /** The future succeeds or fails only when no step is under way. */
+  private CompletableFuture<String> inSteps(int stepBytes, int depth, Step step) {
     List<CompletableFuture<String>> chains =
         new ArrayList<>(Collections.nCopies(depth, completedFuture(LaneId.TCP.toString())));
-    for (long at = 0; at < length; at += chunk) {
+    for (long at = 0; at < length; at += stepBytes) {
       long from = at;
-      int turn = (int) (at / chunk % depth);
+      int turn = (int) (at / stepBytes % depth);
       chains.set(
           turn,
           chains
               .get(turn)
-              .thenCompose(previous -> step.move(from, (int) Math.min(chunk, length - from))));
+              .thenCompose(previous -> step.move(from, (int) Math.min(stepBytes, length - from))));
     }
     return Futures.all(chains).thenCompose(done -> chains.get(0));
   }

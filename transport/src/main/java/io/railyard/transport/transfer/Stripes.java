@@ -16,7 +16,10 @@ final class Stripes {
     return copies.stream().mapToLong(Copy::length).sum();
   }
 
-  /** One run of consecutive bytes for each of the first few weights, in proportion to it. */
+  /**
+   * Splits the copies into stripes whose lengths are proportional to the weights. A short read uses
+   * only the first few weights.
+   */
   static List<List<Copy>> split(List<Copy> copies, double[] weights) {
     long total = length(copies);
     int count = (int) Math.max(1, Math.min(weights.length, total / MIN_STRIPE));

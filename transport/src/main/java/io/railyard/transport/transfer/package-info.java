@@ -1,6 +1,6 @@
 /**
  * Reads one leased payload: chooses the lane, stripes, fails over, and decrypts. It knows a session
- * only as an {@link io.railyard.transport.transfer.ReadSession}.
+ * only as a {@link io.railyard.transport.transfer.ReadSession}.
  */
 @Internal
 @NullMarked

@@ -16,7 +16,9 @@ public final class AsyncSemaphore {
     free = count;
   }
 
-  /** Runs the action, now or on a releasing thread. The action then owes one {@link #release}. */
+  /**
+   * Runs the action, now or on a releasing thread. The action must lead to one {@link #release}.
+   */
   public void acquire(Runnable action) {
     synchronized (this) {
       waiting.add(action);

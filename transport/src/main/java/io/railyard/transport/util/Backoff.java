@@ -5,14 +5,14 @@ import java.time.Duration;
 import java.util.function.LongSupplier;
 
 /**
- * Says how long to leave alone something that has failed. Each pause is twice as long as the last,
- * up to a limit. The pauses start short again once the thing has worked for as long as the last
- * pause. Thread-safe.
+ * Says how long to pause before retrying something that has failed. Each pause is twice as long as
+ * the last, up to a limit. The pauses start short again once the thing has worked for as long as
+ * the last pause. Thread-safe.
  */
 public final class Backoff {
   /** Pauses that double from {@code first} to {@code longest}. */
   public record Schedule(Duration first, Duration longest) {
-    /** The pause that follows that many earlier ones. */
+    /** The length of the pause that follows {@code earlier} pauses. */
     public Duration pause(int earlier) {
       return Duration.ofNanos(
           (long)
@@ -66,7 +66,7 @@ public final class Backoff {
     }
   }
 
-  /** Whether nothing has passed since the last failure. The pause may be over. */
+  /** Whether there has been no success since the last failure. The pause may be over. */
   public synchronized boolean isFailing() {
     return failing;
   }

@@ -7,7 +7,7 @@ import java.util.zip.CRC32C;
 public final class Checksums {
   private Checksums() {}
 
-  /** Of what remains of a buffer, whose position does not move. */
+  /** Returns the CRC32C of a buffer's remaining bytes, without moving its position. */
   public static int crc32c(ByteBuffer bytes) {
     CRC32C crc = new CRC32C();
     crc.update(bytes.duplicate());

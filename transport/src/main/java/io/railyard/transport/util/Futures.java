@@ -14,7 +14,7 @@ import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What {@link CompletableFuture} makes awkward. */
+/** Helpers for what is awkward with {@link CompletableFuture}. */
 public final class Futures {
   private static final Logger LOG = LoggerFactory.getLogger(Futures.class);
 
@@ -61,8 +61,8 @@ public final class Futures {
   }
 
   /**
-   * Starts one step after another, for as long as {@code more} holds of the number that have ended.
-   * Ends with that number, or the first failure.
+   * Runs one step after another while {@code more} accepts the number of completed steps. Completes
+   * with that number, or with the first failure.
    */
   public static CompletableFuture<Long> repeat(
       Supplier<CompletableFuture<?>> step, LongPredicate more) {

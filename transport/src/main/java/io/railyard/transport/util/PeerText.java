@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.nio.ByteBuffer;
 import java.util.regex.Pattern;
 
-/** Text from a peer ends up in logs, where it must stay one line. */
+/** Keeps text from a peer on one line, because it ends up in logs. */
 public final class PeerText {
   private static final Pattern CONTROL_CHARACTER = Pattern.compile("[\\p{Cc}\\p{Zl}\\p{Zp}]");
 

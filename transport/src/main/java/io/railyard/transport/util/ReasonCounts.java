@@ -7,8 +7,8 @@ import java.util.Map;
 import java.util.regex.Pattern;
 
 /**
- * Counts what went another way than planned, and why, in bounded space. Causes that differ only in
- * their numbers, such as a peer's address, count as one. Thread-safe.
+ * Counts fallbacks and failures by their cause, in bounded space. Causes that differ only in their
+ * numbers, such as a peer's address, count as one. Thread-safe.
  */
 public final class ReasonCounts {
   public static final int LIMIT = 100;

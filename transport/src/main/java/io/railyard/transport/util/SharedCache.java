@@ -59,8 +59,8 @@ public final class SharedCache<K, V> implements AutoCloseable {
   }
 
   /**
-   * Keeps what was opened, unless its key was invalidated or filled meanwhile. Returns what that
-   * evicts.
+   * Caches a resource that was just opened, unless its key was invalidated or filled meanwhile.
+   * Returns the evicted entries.
    */
   private synchronized List<Use<V>> admit(K key, Object ticket, @Nullable Use<V> use) {
     if (!opening.remove(key, ticket) || use == null || closed) {

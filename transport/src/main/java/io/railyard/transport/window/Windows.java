@@ -19,7 +19,9 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** A scope's windows, and the owner's part in what peers cannot do to them alone. Thread-safe. */
+/**
+ * A scope's windows. It also performs the operations that peers cannot do one-sidedly. Thread-safe.
+ */
 public final class Windows {
   private static final Payload CLOSED = Payload.of(new byte[0]);
 

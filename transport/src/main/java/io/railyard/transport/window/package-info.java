@@ -1,6 +1,4 @@
-/**
- * Memory that peers may write: the owner's side, the peer's side, and the requests between them.
- */
+/** The owner's side of memory that peers may write, and the requests that peers send to it. */
 @Internal
 @NullMarked
 package io.railyard.transport.window;

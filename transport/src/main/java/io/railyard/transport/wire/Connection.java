@@ -25,7 +25,10 @@ public final class Connection {
   private static final Logger LOG = LoggerFactory.getLogger(Connection.class);
   private static final int WRITE_STEP = 1 << 20;
 
-  /** From this size on, a system call of its own costs less than a copy. */
+  /**
+   * From this size on, reading straight into the target is cheaper than a copy, despite the extra
+   * system call.
+   */
   private static final int MIN_IN_PLACE = 16 << 10;
 
   /** Takes a connection's frames on its event loop. Throwing closes the connection. */
@@ -91,7 +94,8 @@ public final class Connection {
       return target;
     }
     readingInPlace = false;
-    // What follows a frame here is data, and is better left in the socket until it has a target.
+    // Data may follow the next frame. Read little, so that the data stays in the socket until it
+    // has a target.
     return carriesData && target == null ? shared.slice(0, MIN_IN_PLACE) : shared;
   }
 
@@ -119,13 +123,14 @@ public final class Connection {
     ByteBuffer encoded = FrameCodec.encode(frame);
     Runnable write =
         () -> {
-          // Here, because sealed frames are numbered in the order in which they are written.
+          // Wrap on the event loop, because sealed frames are numbered in the order they are
+          // written.
           ChannelFuture writing =
               channel.write(
                   Unpooled.wrappedBuffer(outgoing == null ? encoded : outgoing.wrap(encoded)));
           long unreported = 0;
           for (UnframedBytes bulk : data) {
-            // In steps, so that a slow peer shows progress and only a stuck one looks stuck.
+            // Write in steps, so that a slow peer shows progress and only a stuck one looks stuck.
             for (int at = 0, step; at < bulk.length(); at += step) {
               if (unreported >= WRITE_STEP) {
                 unreported = 0;

@@ -5,8 +5,8 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Guards the frames that go one way on an authenticated connection, so that no damaged one is ever
- * acted on or waited for. For one thread.
+ * Protects the frames of one direction of an authenticated connection, so that the receiver never
+ * acts on a damaged frame or waits for a damaged length. For one thread.
  *
  * <pre>
  * checked   length:4 ~length:4 frame CRC32C:4

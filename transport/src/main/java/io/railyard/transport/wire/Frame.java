@@ -28,7 +28,7 @@ public sealed interface Frame {
   /**
    * The first frame each way on an authenticated control connection.
    *
-   * @param session the id that the accepting side chose; 0 from the dialling side
+   * @param session the id that the accepting side chose; 0 from the connecting side
    * @param lanes the sender's address on each lane that it allows
    * @param trial a nonce to be read through a lane before the lane is trusted
    * @param slab the most that the sender can stage at once
@@ -74,16 +74,16 @@ public sealed interface Frame {
    */
   record Failure(long id, boolean voided, String reason) implements Frame {}
 
-  /** Says that the receiver's requests are waiting in a queue that still moves. */
+  /** Says that the receiver's requests are waiting in a queue that is making progress. */
   record QueueNotice() implements Frame {}
 
   /** Ends a lease: its reader is done. */
   record Release(long lease) implements Frame {}
 
-  /** A region has ended, so whatever the receiver mapped or opened of it can go. */
+  /** A region has ended, so the receiver can close its mapping or file for that region. */
   record Forget(long region) implements Frame {}
 
-  /** Asks the dialling side to open its data connections. */
+  /** Asks the connecting side to open its data connections. */
   record MoreConnections() implements Frame {}
 
   /** Goes from one side's link to the other's, in a format of the lane's own. */
@@ -110,7 +110,7 @@ public sealed interface Frame {
   /**
    * Leased bytes. The lease's id is the value that its generation word holds while it lasts.
    *
-   * @param seal what it takes, besides the session's key, to decrypt them; empty if they are plain
+   * @param seal the counter and tags that are needed to decrypt the bytes; empty if they are plain
    */
   record Rendezvous(Word generation, List<Range> ranges, byte[] seal) implements Body {
     public Rendezvous(Word generation, List<Range> ranges) {
@@ -133,13 +133,13 @@ public sealed interface Frame {
     }
   }
 
-  /** Bytes of the sender's. */
+  /** A range of the sender's memory. */
   record Range(RemoteRegion region, long offset, int length) {
     public Range {
       region.checkRange(offset, length);
     }
   }
 
-  /** Bytes of the receiver's, which it checks against the lease. */
+  /** A range of the receiver's memory, which the receiver checks against the lease. */
   record Extent(long region, long offset, int length) {}
 }

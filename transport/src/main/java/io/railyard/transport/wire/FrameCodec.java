@@ -48,7 +48,7 @@ import java.util.function.Supplier;
 public final class FrameCodec {
   public static final int VERSION = 3;
 
-  /** How every version of the protocol begins its refusal of another. */
+  /** In every version of the protocol, the refusal of another version begins with this text. */
   static final String MISMATCH = "wire protocol mismatch";
 
   static final int MAX_FRAME = 4 << 20;
@@ -124,7 +124,10 @@ public final class FrameCodec {
     }
   }
 
-  /** Describes one range and its generation word, for use inside a header: as a bare reply. */
+  /**
+   * Encodes one range and its generation word for use inside a header, as a reply frame without its
+   * length.
+   */
   public static byte[] encodeDescriptor(Frame.Rendezvous descriptor) {
     ByteBuffer frame = encode(new Frame.Reply(0, new byte[0], descriptor)).position(Integer.BYTES);
     byte[] bytes = new byte[frame.remaining()];

@@ -14,7 +14,7 @@ final class FrameReader {
     void accept(Frame frame) throws IOException;
   }
 
-  /** A longer frame gets memory only as its bytes come. */
+  /** The buffer of a longer frame grows only as its bytes arrive. */
   private static final int SMALL_FRAME = 64 << 10;
 
   private final Queue<ByteBuffer> targets = new ArrayDeque<>();
@@ -68,7 +68,7 @@ final class FrameReader {
     return partial == null ? 0 : partial.capacity();
   }
 
-  /** Lets go of an unfinished frame, since no more will come. */
+  /** Drops an unfinished frame, because no more bytes will come. */
   void end() {
     partial = null;
   }

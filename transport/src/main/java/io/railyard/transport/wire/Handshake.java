@@ -14,22 +14,22 @@ import org.jspecify.annotations.Nullable;
  * keys if it is encrypted.
  *
  * <pre>
- * dialler                                    listener
+ * connector                                  listener
  * Hello(version, scope, nonce, public key) -&gt;
  *                                          &lt;- Challenge(nonce, public key)
  * Proof(HMAC 1, transcript)                -&gt;
  *                                          &lt;- Proof(HMAC 2, transcript)
  * </pre>
  *
- * The dialler proves itself first, so a stranger who connects learns nothing derived from the
- * secret. Either side may answer with a Refusal instead. The public keys are empty unless the
- * connection is encrypted; the proofs cover them, so nobody between can strip or swap them.
+ * The connecting side proves itself first, so a stranger who connects learns nothing derived from
+ * the secret. Either side may answer with a Refusal instead. The public keys are empty unless the
+ * connection is encrypted; the proofs cover them, so nobody in between can strip or swap them.
  */
 public final class Handshake {
   private static final SecureRandom RANDOM = new SecureRandom();
   private static final String ALGORITHM = "HmacSHA256";
   private static final byte[] NO_KEY = new byte[0];
-  private static final byte DIALLER = 1;
+  private static final byte CONNECTOR = 1;
   private static final byte LISTENER = 2;
   private static final byte ROOT_KEY = 3;
   private static final byte FRAMES = 4;
@@ -43,7 +43,7 @@ public final class Handshake {
     void admit(Frame.Hello hello, Connection connection) throws ProtocolException;
   }
 
-  /** Who dials whom; see {@link Frame.Hello}. */
+  /** Who connects to whom; see {@link Frame.Hello}. */
   public record Call(String scope, UUID from, UUID to, long session) {}
 
   private final byte[] secret;
@@ -63,7 +63,7 @@ public final class Handshake {
   }
 
   /** Event loop only. {@code authenticated} must give the connection its next receiver. */
-  public static void dial(
+  public static void connect(
       Connection connection, Call call, byte[] secret, boolean encrypt, Runnable authenticated) {
     KeyExchange exchange = encrypt ? new KeyExchange() : null;
     Frame.Hello hello =
@@ -72,11 +72,11 @@ public final class Handshake {
     connection.receiveWith(
         first -> {
           Handshake shake = new Handshake(secret, hello, expect(Frame.Challenge.class, first));
-          connection.send(new Frame.Proof(shake.mac(DIALLER, NO_KEY)));
+          connection.send(new Frame.Proof(shake.mac(CONNECTOR, NO_KEY)));
           connection.receiveWith(
               second -> {
                 shake.verify(second, LISTENER);
-                connection.markAuthenticated(shake.keys(exchange, DIALLER));
+                connection.markAuthenticated(shake.keys(exchange, CONNECTOR));
                 authenticated.run();
               });
         });
@@ -100,7 +100,7 @@ public final class Handshake {
           connection.send(shake.challenge);
           connection.receiveWith(
               second -> {
-                shake.verify(second, DIALLER);
+                shake.verify(second, CONNECTOR);
                 SessionKeys keys = shake.keys(exchange, LISTENER);
                 connection.send(new Frame.Proof(shake.mac(LISTENER, NO_KEY)));
                 connection.markAuthenticated(keys);
@@ -139,12 +139,12 @@ public final class Handshake {
     if (exchange == null) {
       return null;
     }
-    byte other = role == DIALLER ? LISTENER : DIALLER;
+    byte other = role == CONNECTOR ? LISTENER : CONNECTOR;
     Mac root =
         hmac(
             mac(
                 ROOT_KEY,
-                exchange.agree(role == DIALLER ? challenge.publicKey() : hello.publicKey())));
+                exchange.agree(role == CONNECTOR ? challenge.publicKey() : hello.publicKey())));
     return new SessionKeys(
         new AesGcm(root.doFinal(new byte[] {FRAMES, role})),
         new AesGcm(root.doFinal(new byte[] {FRAMES, other})),

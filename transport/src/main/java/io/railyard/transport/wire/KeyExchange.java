@@ -7,7 +7,10 @@ import java.security.KeyPairGenerator;
 import java.security.spec.X509EncodedKeySpec;
 import javax.crypto.KeyAgreement;
 
-/** One side's X25519 key for one connection. A secret that leaks later opens no recording. */
+/**
+ * One side's X25519 key for one connection. Recorded traffic stays safe even if the scope's secret
+ * leaks later.
+ */
 final class KeyExchange {
   private static final String ALGORITHM = "X25519";
 

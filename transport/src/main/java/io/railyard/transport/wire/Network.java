@@ -89,8 +89,11 @@ public final class Network implements AutoCloseable {
         () -> channel.close().awaitUninterruptibly(5, SECONDS));
   }
 
-  /** One of the two actions runs, {@code connected} on the event loop and before any frame. */
-  public void dial(
+  /**
+   * Runs exactly one of the two actions. {@code connected} runs on the event loop, before any
+   * frame.
+   */
+  public void connect(
       InetSocketAddress resolved,
       Deadline deadline,
       Consumer<Connection> connected,
@@ -111,7 +114,7 @@ public final class Network implements AutoCloseable {
               if (done.isSuccess()) {
                 connected.accept(requireNonNull(made.get()));
               } else {
-                // No descriptor, or no local port.
+                // This process is out of file descriptors or local ports.
                 boolean local =
                     done.cause() instanceof ChannelException
                         || done.cause().getCause() instanceof BindException;
@@ -123,8 +126,8 @@ public final class Network implements AutoCloseable {
   /** Runs a short task at the deadline, unless {@code until} has ended by then. */
   public void at(Deadline deadline, CompletableFuture<?> until, Runnable task) {
     try {
-      // The timer thread is woken only by a deadline that comes first. A tick ahead of them all
-      // lets it sleep through a stream of requests, and ends with that stream.
+      // Scheduling wakes the timer thread only if the new deadline is the earliest. A dummy task
+      // one second ahead stays the earliest, so a stream of requests does not keep waking it.
       if (!ticking.get() && ticking.compareAndSet(false, true)) {
         var unused = timers.schedule(() -> ticking.set(false), 1, SECONDS);
       }
@@ -156,7 +159,10 @@ public final class Network implements AutoCloseable {
     };
   }
 
-  /** Safe to share because a connection consumes each read before its loop makes the next. */
+  /**
+   * Reads into the event loop's buffer. Connections can share it, because each read is consumed
+   * before the loop makes the next.
+   */
   private static final class LoopBuffer extends DefaultMaxMessagesRecvByteBufAllocator {
     private static final int READS_PER_TURN = 16;
 

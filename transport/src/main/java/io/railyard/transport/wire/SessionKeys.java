@@ -1,5 +1,5 @@
 package io.railyard.transport.wire;
 
-/** What one side of an encrypted connection got from its handshake. No two keys are alike. */
+/** The keys that one side of an encrypted connection got from its handshake. All four differ. */
 public record SessionKeys(
     AesGcm framesOut, AesGcm framesIn, AesGcm payloadsOut, AesGcm payloadsIn) {}

@@ -13,17 +13,17 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadPoolExecutor;
 
-/** A process's reads of a store: its threads, and the index pages it keeps. Thread-safe. */
+/** Reads from the backup storage for a whole process, and caches index pages. Thread-safe. */
 public final class BackupReader implements AutoCloseable {
-  /** An object store answers in tens of milliseconds, however many ask at once. */
+  /** Object storage answers in tens of milliseconds, however many requests run at once. */
   private static final int THREADS = 64;
 
-  /** Heap for a page's entry and the store's description of its object. */
+  /** The heap that a page's cache entry and the storage's description of the object take. */
   private static final int PAGE_OVERHEAD = 1024;
 
   private record Key(int shuffleId, long mapId, int page, int heapBytes) {}
 
-  private final BackupStorage store;
+  private final BackupStorage storage;
   private final Duration timeout;
 
   private final ThreadPoolExecutor pool =
@@ -32,8 +32,8 @@ public final class BackupReader implements AutoCloseable {
   @GuardedBy("this")
   private final LruCache<Key, CompletableFuture<IndexPage>> pages;
 
-  public BackupReader(BackupStorage store, Duration timeout, long cacheLimit) {
-    this.store = store;
+  public BackupReader(BackupStorage storage, Duration timeout, long cacheLimit) {
+    this.storage = storage;
     this.timeout = timeout;
     this.pages = new LruCache<>(cacheLimit, (key, page) -> key.heapBytes());
   }
@@ -60,11 +60,11 @@ public final class BackupReader implements AutoCloseable {
           PAGE_OVERHEAD + ObjectLayout.pageBytes(ObjectLayout.blocksOnPage(page, partitions));
       return cached(
               new Key(id, mapId, page, heapBytes),
-              () -> IndexPage.load(store.find(folder, mapId), mapId, partitions, page))
+              () -> IndexPage.load(storage.find(folder, mapId), mapId, partitions, page))
           .copy();
     }
 
-    /** The range's pieces, verified. Cancelling saves the request, unless it has begun. */
+    /** Reads and verifies the range's pieces. Cancelling skips a request that has not begun. */
     public CompletableFuture<List<ByteBuffer>> read(IndexPage page, IndexPage.Range range) {
       return submit(() -> page.read(range));
     }

@@ -4,7 +4,7 @@ import java.io.IOException;
 
 /**
  * Holds one object for each map output, in folders that the engine numbers. Any call may block for
- * long. Thread-safe.
+ * a long time. Thread-safe.
  */
 public interface BackupStorage {
   /** An object that is being written. For one thread. */
@@ -14,11 +14,11 @@ public interface BackupStorage {
     /** Once this returns, other processes can read the whole object. */
     void complete() throws IOException;
 
-    /** Leaves nothing behind, even after {@link #complete}. */
+    /** Deletes whatever was written, even after {@link #complete}. */
     void discard() throws IOException;
   }
 
-  /** An object that was there when it was looked up. It holds nothing open. */
+  /** An object that existed when it was looked up. It holds no open file or connection. */
   interface Stored {
     long length();
 

@@ -2,7 +2,9 @@ package io.railyard.shuffle.backup;
 
 import java.io.IOException;
 
-/** The store gave an object's bytes, and they are not those that were written. */
+/**
+ * The backup storage returned an object's bytes, but they differ from the bytes that were written.
+ */
 public final class DamagedObjectException extends IOException {
   private static final long serialVersionUID = 1;
 

@@ -8,10 +8,10 @@ import java.util.List;
 
 /** Where some neighbouring blocks lie in one object, and how to read them. Immutable. */
 public final class IndexPage {
-  /** The most that one piece takes in an object. */
+  /** The most bytes that one piece and its checksum take in an object. */
   public static final int FRAME = ObjectLayout.FRAME;
 
-  /** Whole pieces that lie together, from a place in one partition's block on. */
+  /** Consecutive whole pieces, starting at an offset in one partition's block. */
   public record Range(int partition, long offsetInBlock, int storedBytes, int blocksEnded) {}
 
   private final BackupStorage.Stored object;
@@ -26,7 +26,7 @@ public final class IndexPage {
     this.offsets = offsets;
   }
 
-  /** Partitions with the same number are on one page. */
+  /** Returns the number of the index page that covers a partition. */
   public static int numberOf(int partition) {
     return partition / ObjectLayout.PAGE_BLOCKS;
   }
@@ -39,7 +39,9 @@ public final class IndexPage {
     if (position >= 0) {
       object.read(position, bytes);
     }
-    if (position < 0 || !isSealed(bytes, 0, bytes.length - ObjectLayout.SEAL, mapId, position)) {
+    if (position < 0
+        || !hasValidChecksum(
+            bytes, 0, bytes.length - ObjectLayout.CHECKSUM_BYTES, mapId, position)) {
       throw new DamagedObjectException(whyUnreadable(object));
     }
     long[] offsets = new long[blocks + 1];
@@ -47,7 +49,10 @@ public final class IndexPage {
     return new IndexPage(object, mapId, page * ObjectLayout.PAGE_BLOCKS, offsets);
   }
 
-  /** Another version fails every seal, so only a failure pays for a look at the trailer. */
+  /**
+   * Reads the trailer to explain a failed checksum. An object of another version fails every
+   * checksum, so successful reads need not check the version.
+   */
   private static String whyUnreadable(BackupStorage.Stored object) throws IOException {
     ByteBuffer trailer = ByteBuffer.allocate(ObjectLayout.TRAILER);
     if (object.length() >= ObjectLayout.TRAILER) {
@@ -63,10 +68,11 @@ public final class IndexPage {
             .formatted(version, ObjectLayout.VERSION);
   }
 
-  private static boolean isSealed(byte[] bytes, int from, int length, long mapId, long position) {
+  private static boolean hasValidChecksum(
+      byte[] bytes, int from, int length, long mapId, long position) {
     ByteBuffer all = ByteBuffer.wrap(bytes);
     return all.getInt(from + length)
-        == ObjectLayout.seal(Pieces.checksum(all, from, length), mapId, position);
+        == ObjectLayout.checksum(Pieces.checksum(all, from, length), mapId, position);
   }
 
   public long blockLength(int partition) {
@@ -74,10 +80,11 @@ public final class IndexPage {
   }
 
   /**
-   * As much as fits in {@code limit} bytes, which is {@link #FRAME} at least.
+   * Returns the longest range that fits in {@code limit} bytes.
    *
-   * @param offset in the first block, where a piece starts
+   * @param offset where to start in the first block; it must be the start of a piece
    * @param last the last partition that is wanted
+   * @param limit at least {@link #FRAME}
    */
   public Range range(int partition, long offset, int last, int limit) {
     long from = position(partition, offset);
@@ -103,7 +110,7 @@ public final class IndexPage {
     return start(partition + 1) == to ? 0 : ObjectLayout.blockLength(to - start(partition));
   }
 
-  /** The pieces of a range, verified. It blocks. */
+  /** Reads and verifies the pieces of a range. This call blocks. */
   List<ByteBuffer> read(Range range) throws IOException {
     long from = position(range.partition(), range.offsetInBlock());
     byte[] bytes = new byte[range.storedBytes()];
@@ -113,12 +120,13 @@ public final class IndexPage {
       while (start(partition + 1) <= from + at) {
         partition++;
       }
-      int length = (int) Math.min(FRAME, start(partition + 1) - from - at) - ObjectLayout.SEAL;
-      if (!isSealed(bytes, at, length, mapId, from + at)) {
+      int length =
+          (int) Math.min(FRAME, start(partition + 1) - from - at) - ObjectLayout.CHECKSUM_BYTES;
+      if (!hasValidChecksum(bytes, at, length, mapId, from + at)) {
         throw new DamagedObjectException("the object is damaged in partition " + partition);
       }
       pieces.add(ByteBuffer.wrap(bytes, at, length).slice());
-      at += length + ObjectLayout.SEAL;
+      at += length + ObjectLayout.CHECKSUM_BYTES;
     }
     return pieces;
   }

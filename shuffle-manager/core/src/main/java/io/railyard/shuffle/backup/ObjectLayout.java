@@ -7,31 +7,32 @@ import io.railyard.shuffle.protocol.Pieces;
  *
  * <pre>
  * object   block... page... magic:4 version:4
- * block    (piece seal:4)...            nothing for an empty block
- * page     offset:8... seal:4           where each of up to 1,024 blocks starts, and the last ends
+ * block    (piece checksum:4)...   nothing for an empty block
+ * page     offset:8... checksum:4  where each of up to 1,024 blocks starts, and the last ends
  * </pre>
  *
- * <p>A seal lies beside what it covers, so one ranged read brings both. It is a CRC32C mixed with
- * the version, the map and the position, so the right bytes in the wrong place fail it too.
+ * <p>A checksum follows the bytes that it covers, so one ranged read brings both. It is a CRC32C
+ * mixed with the version, the map and the position, so it also detects intact bytes in the wrong
+ * place.
  */
 final class ObjectLayout {
   static final int MAGIC = 0x5259424b;
   static final int VERSION = 1;
   static final int TRAILER = 2 * Integer.BYTES;
-  static final int SEAL = Integer.BYTES;
-  static final int FRAME = Pieces.PIECE + SEAL;
+  static final int CHECKSUM_BYTES = Integer.BYTES;
+  static final int FRAME = Pieces.PIECE + CHECKSUM_BYTES;
   static final int PAGE_BLOCKS = 1024;
 
   private ObjectLayout() {}
 
-  /** For bytes that start at that position in the object. */
-  static int seal(int crc, long mapId, long position) {
+  /** Returns the stored checksum of bytes that have this CRC and start at this position. */
+  static int checksum(int crc, long mapId, long position) {
     return crc ^ Long.hashCode(((mapId << 40) + position + 1) * 0x9e3779b97f4a7c15L + VERSION);
   }
 
-  /** Of a block that takes that many bytes with its seals. */
+  /** Returns the length of a block that takes {@code stored} bytes with its checksums. */
   static long blockLength(long stored) {
-    return stored - SEAL * ((stored + FRAME - 1) / FRAME);
+    return stored - CHECKSUM_BYTES * ((stored + FRAME - 1) / FRAME);
   }
 
   static int pages(int partitions) {
@@ -43,7 +44,7 @@ final class ObjectLayout {
   }
 
   static int pageBytes(int blocks) {
-    return Long.BYTES * (blocks + 1) + SEAL;
+    return Long.BYTES * (blocks + 1) + CHECKSUM_BYTES;
   }
 
   /** How far before the object's end a page starts. */

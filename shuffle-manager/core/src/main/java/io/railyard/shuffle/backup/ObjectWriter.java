@@ -15,9 +15,9 @@ final class ObjectWriter {
   private final Target target;
   private final long[] offsets;
   private final CRC32C crc = new CRC32C();
-  private final ByteBuffer seal = ByteBuffer.allocate(ObjectLayout.SEAL);
+  private final ByteBuffer checksum = ByteBuffer.allocate(ObjectLayout.CHECKSUM_BYTES);
   private long position;
-  private int unsealed;
+  private int bytesSinceChecksum;
   private int blocksEnded;
 
   ObjectWriter(long mapId, int partitions, Target target) {
@@ -28,18 +28,18 @@ final class ObjectWriter {
 
   void write(byte[] bytes, int offset, int length) {
     for (int done = 0, step; done < length; done += step) {
-      step = Math.min(length - done, Pieces.PIECE - unsealed);
+      step = Math.min(length - done, Pieces.PIECE - bytesSinceChecksum);
       append(bytes, offset + done, step);
-      if (unsealed == Pieces.PIECE) {
-        seal();
+      if (bytesSinceChecksum == Pieces.PIECE) {
+        appendChecksum();
       }
     }
   }
 
-  /** Partitions must ascend. Those that are skipped are empty. */
+  /** Partitions must ascend. Skipped partitions are empty. */
   void endBlock(int partition) {
-    if (unsealed > 0) {
-      seal();
+    if (bytesSinceChecksum > 0) {
+      appendChecksum();
     }
     Arrays.fill(offsets, blocksEnded, partition + 1, offsets[blocksEnded]);
     blocksEnded = partition + 1;
@@ -54,7 +54,7 @@ final class ObjectWriter {
       ByteBuffer bytes = ByteBuffer.allocate(Long.BYTES * count);
       bytes.asLongBuffer().put(offsets, page * ObjectLayout.PAGE_BLOCKS, count);
       append(bytes.array(), 0, bytes.capacity());
-      seal();
+      appendChecksum();
     }
     ByteBuffer trailer = ByteBuffer.allocate(ObjectLayout.TRAILER);
     target.write(
@@ -66,15 +66,16 @@ final class ObjectWriter {
   private void append(byte[] bytes, int offset, int length) {
     crc.update(bytes, offset, length);
     target.write(bytes, offset, length);
-    unsealed += length;
+    bytesSinceChecksum += length;
     position += length;
   }
 
-  private void seal() {
-    seal.putInt(0, ObjectLayout.seal((int) crc.getValue(), mapId, position - unsealed));
-    target.write(seal.array(), 0, ObjectLayout.SEAL);
-    position += ObjectLayout.SEAL;
-    unsealed = 0;
+  private void appendChecksum() {
+    checksum.putInt(
+        0, ObjectLayout.checksum((int) crc.getValue(), mapId, position - bytesSinceChecksum));
+    target.write(checksum.array(), 0, ObjectLayout.CHECKSUM_BYTES);
+    position += ObjectLayout.CHECKSUM_BYTES;
+    bytesSinceChecksum = 0;
     crc.reset();
   }
 }

@@ -14,22 +14,24 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One map output on its way to the store. A thread of its own sends it while the task writes on,
- * and the task waits only for a bounded time in all. For one thread.
+ * One map output on its way to the backup storage. A sender thread uploads it while the task goes
+ * on writing, and the task's total wait is bounded. For one thread.
  */
 public final class Upload implements OutputListener {
   private static final Logger LOG = LoggerFactory.getLogger(Upload.class);
   private static final int BUFFER = 128 << 10;
   private static final int BUFFERS = 8;
 
-  /** A store that takes less in a second counts as slow, once the timeout is used up. */
-  private static final int SLOWEST = 4 << 20;
+  /**
+   * In bytes per second. A task waits for the timeout, plus the time its bytes take at this rate.
+   */
+  private static final int MIN_BYTES_PER_SECOND = 4 << 20;
 
   private static final long NANOS_PER_SECOND = 1_000_000_000;
 
   private sealed interface Note {}
 
-  /** Full on its way to the sender, and free on its way back. */
+  /** A buffer goes to the sender full, and comes back to be reused. */
   private record Buffer(ByteBuffer bytes) implements Note {}
 
   private record Failure(Throwable cause) implements Note {}
@@ -100,7 +102,7 @@ public final class Upload implements OutputListener {
     return state != State.GIVEN_UP;
   }
 
-  /** Removes the object in the background, whole or not. */
+  /** Deletes the object in the background, whether or not it is complete. */
   public void discard() {
     if (state == State.SENDING) {
       uploader.abandoned(admission);
@@ -147,7 +149,7 @@ public final class Upload implements OutputListener {
     }
   }
 
-  /** Null once the upload is given up. */
+  /** Returns null once the upload has been given up. */
   private @Nullable ByteBuffer freeBuffer() {
     while (state == State.SENDING) {
       if (fromSender.isEmpty() && buffers < BUFFERS) {
@@ -161,7 +163,7 @@ public final class Upload implements OutputListener {
     return null;
   }
 
-  /** Waits a moment for the sender. It gives the upload up if that failed, or time has run out. */
+  /** Waits briefly for the sender. Gives the upload up if the sender failed or time has run out. */
   private @Nullable Note receive() {
     checkCancelled.run();
     long start = System.nanoTime();
@@ -174,7 +176,7 @@ public final class Upload implements OutputListener {
       return null;
     }
     waitedNanos += System.nanoTime() - start;
-    Duration allowed = uploader.timeout.plusNanos(bytes / SLOWEST * NANOS_PER_SECOND);
+    Duration allowed = uploader.timeout.plusNanos(bytes / MIN_BYTES_PER_SECOND * NANOS_PER_SECOND);
     if (note instanceof Failure failure) {
       fail(failure.cause());
     } else if (note != Signal.COMPLETE && waitedNanos > allowed.toNanos()) {
@@ -198,9 +200,9 @@ public final class Upload implements OutputListener {
     toSender.add(Signal.DISCARD);
   }
 
-  /** On the sender's thread. */
+  /** Runs on the sender's thread. */
   private Note send() throws IOException, InterruptedException {
-    BackupStorage.Draft object = uploader.store.create(folder, mapId);
+    BackupStorage.Draft object = uploader.storage.create(folder, mapId);
     draft = object;
     try {
       Note note = toSender.take();
@@ -216,7 +218,7 @@ public final class Upload implements OutputListener {
         }
       }
     } catch (IOException | RuntimeException e) {
-      // First, since a store that has just failed may hang too.
+      // Report the failure first, because storage that has just failed may hang on the discard.
       fromSender.add(new Failure(e));
     }
     return discardDraft();

@@ -10,9 +10,9 @@ import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 
 /**
- * A process's uploads. After one fails, outputs go without a backup for a pause, and then one at a
- * time tries the store. So a store that hangs holds up one task now and then, not every task.
- * Thread-safe.
+ * Runs a process's uploads. After an upload fails, outputs get no backup during a pause, and then
+ * one upload at a time tries the backup storage. So storage that hangs delays an occasional task,
+ * not every task. Thread-safe.
  */
 public final class Uploader implements AutoCloseable {
   static final Duration FIRST_PAUSE = Duration.ofSeconds(1);
@@ -21,12 +21,12 @@ public final class Uploader implements AutoCloseable {
   /** How an upload may go ahead. */
   enum Admission {
     ORDINARY,
-    /** The one upload that finds out whether a failing store works again. */
+    /** The one upload that tests whether failing storage works again. */
     PROBE,
     REFUSED
   }
 
-  final BackupStorage store;
+  final BackupStorage storage;
   final Duration timeout;
   final ExecutorService threads =
       Executors.newCachedThreadPool(Threads.daemons("railyard-backup-write-"));
@@ -37,20 +37,21 @@ public final class Uploader implements AutoCloseable {
   private boolean probing;
 
   public Uploader(
-      BackupStorage store,
+      BackupStorage storage,
       Duration timeout,
       LongSupplier nanoClock,
       Consumer<Throwable> onFailure) {
-    this.store = store;
+    this.storage = storage;
     this.timeout = timeout;
     this.backoff = new Backoff(new Backoff.Schedule(FIRST_PAUSE, LONGEST_PAUSE), nanoClock);
     this.onFailure = onFailure;
   }
 
   /**
-   * Nothing is sent before the first byte. The caller finishes it or discards it.
+   * Begins an upload, which the caller must finish or discard. It sends nothing until its first
+   * byte is written.
    *
-   * @param checkCancelled called several times a second during a wait; it throws to end that
+   * @param checkCancelled called several times a second during a wait; it throws to end the wait
    */
   public Upload begin(int folder, long mapId, int partitions, Runnable checkCancelled) {
     return new Upload(this, folder, mapId, partitions, checkCancelled);
@@ -72,7 +73,7 @@ public final class Uploader implements AutoCloseable {
     backoff.passed();
   }
 
-  /** It ended for a reason that says nothing of the store. */
+  /** Records that an upload ended for a reason that says nothing about the backup storage. */
   synchronized void abandoned(Admission admission) {
     probing &= admission != Admission.PROBE;
   }

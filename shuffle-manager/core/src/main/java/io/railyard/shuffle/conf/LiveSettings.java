@@ -10,11 +10,11 @@ import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One process's settings, of which the live ones may change while it runs. Thread-safe. */
+/** One process's settings. Those that are marked as live may change while it runs. Thread-safe. */
 public final class LiveSettings {
   /**
-   * The latest change to a parameter. {@code serial} tells it from an earlier one to the same
-   * value.
+   * The latest change to a parameter. {@code serial} distinguishes it from an earlier change to the
+   * same value.
    */
   public record Change(String name, String text, long serial) {}
 
@@ -64,7 +64,7 @@ public final class LiveSettings {
     return List.copyOf(made.values());
   }
 
-  /** Makes another process's change once, so that a later change made here stands. */
+  /** Applies another process's change only once, so that it never undoes a later local change. */
   public synchronized void follow(Change change, String source) {
     if (!change.equals(followed.put(change.name(), change))) {
       set(change.name(), change.text(), source);

@@ -29,7 +29,10 @@ public final class SettingsBean implements DynamicMBean {
     this.settings = settings;
   }
 
-  /** Returns what unregisters it. A failure is only logged, since shuffles can do without. */
+  /**
+   * Returns an action that unregisters the bean. A failure is only logged, because shuffles work
+   * without JMX.
+   */
   public static Runnable register(LiveSettings settings) {
     MBeanServer server = ManagementFactory.getPlatformMBeanServer();
     try {
@@ -82,7 +85,7 @@ public final class SettingsBean implements DynamicMBean {
     return found;
   }
 
-  /** As JMX asks, this leaves out of its answer what it could not set. */
+  /** Returns only the attributes that could be set, as JMX specifies. */
   @Override
   public AttributeList setAttributes(AttributeList attributes) {
     AttributeList set = new AttributeList();

@@ -11,14 +11,14 @@ import org.jspecify.annotations.Nullable;
  * stream:8 bytes:4 [fetch request]
  * </pre>
  *
- * @param stream the reader's random name for it, or {@link #SINGLE}
- * @param request what the stream holds. Credits may overtake each other, so each carries it until
- *     one has been answered.
+ * @param stream the random id that the reader gave the stream, or {@link #SINGLE}
+ * @param request what the stream holds. Credits may overtake each other, so every credit carries
+ *     the request until the first reply arrives.
  */
 public record Credit(long stream, int bytes, @Nullable FetchRequest request) {
   public static final int TYPE = 1;
 
-  /** A stream of one reply, of which the owner remembers nothing. */
+  /** The id of a stream with only one reply. The owner keeps no state for such a stream. */
   public static final long SINGLE = 0;
 
   private static final int FIXED = 12;

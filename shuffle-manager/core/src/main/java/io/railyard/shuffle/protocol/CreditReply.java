@@ -23,7 +23,7 @@ public sealed interface CreditReply {
     BUSY,
     /** The owner has forgotten the stream. */
     UNKNOWN,
-    /** The same as {@link #BUSY}, from an owner that has lately finished reading another reply. */
+    /** The same as {@link #BUSY}, but the owner has recently read another reply from its disk. */
     BUSY_SERVING
   }
 

@@ -22,7 +22,9 @@ public sealed interface FetchReply {
   int MAX_PIECES = 2048;
   int PIECE_BYTES = 20;
 
-  /** One piece of the payload. Its place in its block, and so its length, follow from the order. */
+  /**
+   * One piece of the payload. Its offset in its block and its length follow from the pieces' order.
+   */
   record Piece(int range, int partition, long blockLength, int crc) {}
 
   /**

@@ -17,7 +17,9 @@ public final class GpuBlocks {
   public static final int ENTRY = Long.BYTES + Integer.BYTES;
   public static final int MAX_BLOCKS = 2048;
 
-  /** Buffers are padded to this, so that they arrive aligned as a kernel expects. */
+  /**
+   * Buffers are padded to a multiple of this, so that they arrive aligned as GPU kernels expect.
+   */
   private static final int ALIGNMENT = 256;
 
   /** The caller closes the slices. */

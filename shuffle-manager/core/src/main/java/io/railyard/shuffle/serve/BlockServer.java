@@ -40,7 +40,9 @@ public final class BlockServer implements LocalOwner {
   private final boolean encrypts;
   private final Duration timeout;
 
-  /** Until then the disk counts as working, because a reply has been read from it. */
+  /**
+   * The disk counts as working until this deadline, which each reply that is read moves forward.
+   */
   private volatile Deadline servingUntil = Deadline.after(Duration.ZERO);
 
   private final ServerStreams streams = new ServerStreams();
@@ -109,7 +111,7 @@ public final class BlockServer implements LocalOwner {
         : answer(stream, credit.bytes(), message);
   }
 
-  /** A stream's replies are planned one at a time, and then read from disk side by side. */
+  /** A stream's replies are planned one at a time, and then read from disk in parallel. */
   private Payload answer(ServerStreams.Stream stream, int bytes, Message message)
       throws IOException {
     int number = 0;

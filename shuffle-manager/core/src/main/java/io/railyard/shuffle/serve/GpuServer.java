@@ -11,7 +11,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
-/** Answers requests for {@link GpuBlocks}, in place. */
+/** Answers requests for {@link GpuBlocks} without copying the buffers. */
 final class GpuServer {
 
   private final MapOutputs outputs;

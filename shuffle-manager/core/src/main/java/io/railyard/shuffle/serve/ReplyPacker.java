@@ -18,9 +18,11 @@ import java.util.Objects;
 import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
-/** Turns a plan into slices: long runs where they lie, and the others packed into one buffer. */
+/**
+ * Turns a plan into slices. Long runs are sent in place, and the others are copied into one buffer.
+ */
 final class ReplyPacker implements AutoCloseable {
-  // Shorter runs are cheaper packed into one buffer than described and read one by one.
+  // Shorter runs are cheaper to pack into one buffer than to describe and read one by one.
   private static final int MIN_FILE_IN_PLACE = 64 << 10;
   private static final int MIN_FILE_PINNED = 256 << 10;
   private static final int MIN_MEMORY_IN_PLACE = 2 << 10;
@@ -39,7 +41,7 @@ final class ReplyPacker implements AutoCloseable {
   }
 
   /**
-   * Takes hold of all that the reply needs, without waiting.
+   * Acquires the memory and files that the reply needs, without waiting.
    *
    * @param claim asks for bytes of the reader's share of serving memory
    * @return false if there is no room now
@@ -62,7 +64,7 @@ final class ReplyPacker implements AutoCloseable {
     return stage != null || leaveAllInPlace();
   }
 
-  /** Slower than packing, and needs no memory. */
+  /** Tries to send every run in place, which is slower than packing but needs no memory. */
   private boolean leaveAllInPlace() throws IOException {
     for (int i = 0; i < inPlace.size(); i++) {
       ReplyPlan.Run run = plan.runs().get(i);
@@ -76,7 +78,9 @@ final class ReplyPacker implements AutoCloseable {
     return true;
   }
 
-  /** A file that goes in place stays open until the reader has it, whatever the caches' sizes. */
+  /**
+   * A file that is sent in place stays open until it has been read, even if the caches are full.
+   */
   private boolean isOpenToReader(ReplyPlan.Run run) {
     return run.hasChecksums() && files == FileAccess.OPEN && !SharedFile.areScarce();
   }

@@ -57,7 +57,10 @@ final class ReplyPlan {
   private boolean complete = true;
   private Place next;
 
-  /** Throws {@link LostException}, or another if the fault is this process's and may pass. */
+  /**
+   * Throws {@link LostException} if an output is lost, or another {@link IOException} if the fault
+   * is in this process and may be temporary.
+   */
   ReplyPlan(MapOutput.Source outputs, FetchRequest request, Place from, int maxBytes)
       throws IOException {
     this.request = request;
@@ -77,7 +80,8 @@ final class ReplyPlan {
 
   /**
    * An output is not lost if its file is there and readable, and only opening it failed, as when
-   * the process is out of descriptors. The error's text cannot tell, since it is translated.
+   * the process is out of descriptors. The error's text is no guide, because the C library
+   * translates it.
    */
   static IOException failure(int range, IOException cause) {
     return cause instanceof FileSystemException unopened

@@ -9,15 +9,15 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How far each reader's stream has got. A stream holds no buffer or file, and forgetting one only
- * makes its reader ask again, so nobody has to close it. Thread-safe.
+ * The position of each reader's stream. A stream holds no buffer or file, and a reader whose stream
+ * is forgotten just asks again, so streams need not be closed. Thread-safe.
  */
 final class ServerStreams {
   static final long MAX_BYTES = 16 << 20;
   private static final Duration MAX_IDLE = Duration.ofMinutes(1);
   private static final int OVERHEAD = 256;
 
-  /** Hold its monitor to plan a reply and move past it. */
+  /** Lock the stream while planning a reply and advancing the position. */
   static final class Stream {
     final FetchRequest request;
     ReplyPlan.Place place;
@@ -38,7 +38,7 @@ final class ServerStreams {
   private final LruCache<Long, Stream> streams =
       new LruCache<>(MAX_BYTES, (name, stream) -> stream.heapBytes());
 
-  /** Null if the stream is not known, and the credit does not open it. */
+  /** Returns null if the stream is unknown and the credit carries no request to open it. */
   @Nullable Stream of(Credit credit) {
     FetchRequest request = credit.request();
     if (credit.stream() == Credit.SINGLE) {

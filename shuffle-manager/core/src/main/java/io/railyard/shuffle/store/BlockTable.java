@@ -46,8 +46,9 @@ public final class BlockTable {
   }
 
   /**
-   * One block that checks itself. Its sums are all 0, and nobody compares them. They take no room,
-   * since a job's own index gives the length.
+   * Makes the table of one block that the engine checks itself. Its checksums all read as 0 and are
+   * never compared. They are not stored, because the length comes from a job's own index and could
+   * be huge.
    */
   static BlockTable ofOne(int partition, long offset, long length) throws IOException {
     long[] offsets = {offset, offset + length};

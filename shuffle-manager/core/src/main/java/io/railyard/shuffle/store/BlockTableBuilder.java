@@ -4,7 +4,7 @@ import io.railyard.shuffle.protocol.Pieces;
 import java.util.stream.IntStream;
 import java.util.zip.CRC32C;
 
-/** Works out the table of a map output as its bytes go by, block after block. */
+/** Builds the table of a map output as its bytes are written, block after block. */
 final class BlockTableBuilder {
   private final OutputListener copy;
   private final long[] lengths;
@@ -30,7 +30,7 @@ final class BlockTableBuilder {
     }
   }
 
-  /** The bytes since the last call are this partition's. Those that were skipped are empty. */
+  /** Assigns the bytes since the last call to this partition. Skipped partitions are empty. */
   void endBlock(int partition) {
     if (partition < nextPartition) {
       throw new IllegalStateException("partition " + partition + " is out of order");

@@ -5,9 +5,8 @@ import java.io.IOException;
 
 /**
  * One shuffle's map outputs, which other processes wrote and only the engine can find and open.
- * They are served one partition at a time. Their blocks must have checksums of their own, because
- * they are given none: that would mean reading bytes that the kernel could send unread.
- * Thread-safe.
+ * They are served one partition at a time. Their blocks must carry their own checksums. Railyard
+ * adds none, because it would have to read bytes that the kernel can send directly. Thread-safe.
  */
 public interface ExternalOutputs {
   /** Where a block lies in its map's output. */
@@ -15,6 +14,6 @@ public interface ExternalOutputs {
 
   Extent block(long mapId, int partition) throws IOException;
 
-  /** A hold on the output's whole file, for the caller to close. */
+  /** Returns a slice of the output's whole file, which the caller closes. */
   Slice open(long mapId) throws IOException;
 }

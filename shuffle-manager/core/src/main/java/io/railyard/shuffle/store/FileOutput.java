@@ -13,7 +13,9 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A map output in the engine's own files. Its table is on the heap until that is wanted back. */
+/**
+ * A map output in the engine's own files. Its table stays on the heap until the cache evicts it.
+ */
 public final class FileOutput implements MapOutput {
   private static final Logger LOG = LoggerFactory.getLogger(FileOutput.class);
 
@@ -68,7 +70,7 @@ public final class FileOutput implements MapOutput {
     }
   }
 
-  /** A range, pinned for RDMA; or null if it cannot be. */
+  /** Returns a range that is pinned for RDMA, or null if it cannot be pinned. */
   public @Nullable List<Slice> pinned(long position, int length) {
     List<Slice> slices = files.pin(data, position, length);
     if (removed) {

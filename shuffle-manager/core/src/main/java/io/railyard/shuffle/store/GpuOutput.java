@@ -11,8 +11,9 @@ import java.util.NavigableMap;
 import java.util.TreeMap;
 
 /**
- * A map output that is a job's own GPU buffers, unencoded, for readers that want them on a GPU. The
- * first time that anyone else asks for it, the engine makes an ordinary output of it. Thread-safe.
+ * A map output that is a job's own GPU buffers, unencoded, for readers that want them on a GPU.
+ * When any other reader first asks for it, the engine encodes it as an ordinary output.
+ * Thread-safe.
  */
 public final class GpuOutput implements AutoCloseable {
   /** Commits an ordinary output with the same buffers. */
@@ -45,12 +46,15 @@ public final class GpuOutput implements AutoCloseable {
     }
   }
 
-  /** By partition, and then in the order in which they came. They are valid until it is closed. */
+  /**
+   * Returns the buffers by partition, then in the order added. They are valid until this output is
+   * closed.
+   */
   public synchronized List<GpuBuffer> buffers() {
     return byPartition.values().stream().flatMap(List::stream).toList();
   }
 
-  /** Holds on one partition's buffers; none once it is closed. */
+  /** Returns one partition's buffers, which the caller closes, or none if this output is closed. */
   synchronized List<GpuBuffer> hold(int partition) {
     return byPartition.getOrDefault(partition, List.of()).stream()
         .map(buffer -> new GpuBuffer(partition, buffer.memory().share(), buffer.length()))

@@ -15,7 +15,7 @@ public sealed interface MapOutput permits FileOutput, ExternalOutput, MemoryOutp
   /** A table that covers at least partitions {@code start} to {@code end}, exclusive. */
   BlockTable table(int start, int end) throws IOException;
 
-  /** Holds a range of the output's bytes. The caller closes the slices. */
+  /** Returns a range of the output's bytes. The caller closes the slices. */
   List<Slice> slices(long position, int length) throws IOException;
 
   /** Fills what remains of {@code target}. */
@@ -31,7 +31,7 @@ public sealed interface MapOutput permits FileOutput, ExternalOutput, MemoryOutp
     }
   }
 
-  /** Lets go of memory, descriptors and registrations. The engine deletes its own files. */
+  /** Releases memory, descriptors and registrations. The engine deletes its own files. */
   void remove();
 
   static List<Slice> range(Slice file, Object name, long position, int length) throws IOException {

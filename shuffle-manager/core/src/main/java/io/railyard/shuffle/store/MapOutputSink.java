@@ -15,7 +15,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Takes the bytes of one map output, block after block. They go to the memory or GPU store while it
- * has room, and otherwise all to a temporary file that the engine then commits. For one thread.
+ * has room, and otherwise the whole output goes to a temporary file that the engine then commits.
+ * For one thread.
  */
 public final class MapOutputSink extends BulkOutputStream {
   private final BlockTableBuilder table;
@@ -60,7 +61,7 @@ public final class MapOutputSink extends BulkOutputStream {
     return writeNanos;
   }
 
-  /** Gives up whatever was not committed, the temporary file included. */
+  /** Discards whatever was not committed, including the temporary file. */
   @Override
   public void close() throws IOException {
     takePages().forEach(Slice::close);
@@ -88,7 +89,7 @@ public final class MapOutputSink extends BulkOutputStream {
     return taken;
   }
 
-  /** Leaves the memory store, taking along the pages that are there. */
+  /** Switches to the temporary file, and moves the pages that are already stored into it. */
   public void moveToFile() throws IOException {
     store = null;
     if (!pages.isEmpty()) {

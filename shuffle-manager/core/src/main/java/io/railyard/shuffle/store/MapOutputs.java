@@ -82,7 +82,7 @@ public final class MapOutputs implements AutoCloseable {
     }
   }
 
-  /** Takes an output over. */
+  /** Takes ownership of an output that is on the GPU. */
   public void putOnGpu(int shuffleId, long mapId, GpuOutput output) {
     GpuOutput replaced =
         onGpu.computeIfAbsent(shuffleId, unused -> new ConcurrentHashMap<>()).put(mapId, output);
@@ -91,7 +91,9 @@ public final class MapOutputs implements AutoCloseable {
     }
   }
 
-  /** Holds on a block's buffers; none unless it is on the GPU as buffers. */
+  /**
+   * Returns a block's buffers, which the caller closes, or none if it is not kept as GPU buffers.
+   */
   public List<GpuBuffer> gpuBuffers(int shuffleId, long mapId, int partition) {
     GpuOutput output = onGpu.getOrDefault(shuffleId, Map.of()).get(mapId);
     return output == null ? List.of() : output.hold(partition);
@@ -115,7 +117,10 @@ public final class MapOutputs implements AutoCloseable {
     return null;
   }
 
-  /** Tells whether the shuffle has been removed since this call. Its id may be in use again. */
+  /**
+   * Returns a test of whether the shuffle has been removed since this call, even if its id is
+   * reused.
+   */
   @SuppressWarnings("ReferenceEquality")
   public BooleanSupplier watch(int shuffleId) {
     Map<Long, MapOutput> now = shuffle(shuffleId);
@@ -132,11 +137,11 @@ public final class MapOutputs implements AutoCloseable {
   }
 
   /**
-   * Frees a shuffle's outputs. The engine deletes each map's files first, or a late fetch would
-   * find them and take them for a migrated output.
+   * Frees a shuffle's outputs. Each map's files are deleted first, or a late fetch would find them
+   * and mistake them for a migrated output.
    */
   public void removeShuffle(int shuffleId, LongConsumer deleteFiles) {
-    // First, so that none is still being made into an ordinary output.
+    // Close the GPU outputs first, so that none is still being encoded as an ordinary output.
     Objects.requireNonNullElse(onGpu.remove(shuffleId), Map.<Long, GpuOutput>of())
         .values()
         .forEach(GpuOutput::close);
@@ -169,13 +174,13 @@ public final class MapOutputs implements AutoCloseable {
     if (known != null) {
       return known;
     }
-    // Block migration puts files here behind our back.
+    // Block migration adds files without telling this class.
     FileOutput found = fileOutput(shuffleId, mapId, null);
     Path index = files.index(shuffleId, mapId);
     if (Files.exists(index)) {
       Map<Long, MapOutput> outputs = shuffle(shuffleId);
       MapOutput output = outputs.computeIfAbsent(mapId, unused -> found);
-      // A removal may have finished since the first look.
+      // A removal may have finished since the first check.
       if (Files.exists(index)) {
         return output;
       }

@@ -5,9 +5,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
-/**
- * A map output in the arena's store budget or on a GPU, in pages that are all full but the last.
- */
+/** A map output in the arena's store budget or on a GPU. Every page but the last is full. */
 public final class MemoryOutput implements MapOutput {
   static final int PAGE = 256 << 10;
 

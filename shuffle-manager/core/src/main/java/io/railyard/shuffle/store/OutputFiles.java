@@ -3,7 +3,8 @@ package io.railyard.shuffle.store;
 import java.nio.file.Path;
 
 /**
- * Where an engine keeps the files of a map output. Requests name ids, and only this makes paths.
+ * Where an engine keeps the files of a map output. Requests carry ids and never paths, so all paths
+ * come from here.
  */
 public interface OutputFiles {
   /** The blocks, in partition order. */

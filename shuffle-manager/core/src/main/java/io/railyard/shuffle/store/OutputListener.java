@@ -1,6 +1,8 @@
 package io.railyard.shuffle.store;
 
-/** Is shown a map output as it is written, block after block. It cannot fail the output. */
+/**
+ * Receives a map output's bytes as they are written, block after block. It must not fail the write.
+ */
 public interface OutputListener {
   OutputListener NONE =
       new OutputListener() {
@@ -13,6 +15,6 @@ public interface OutputListener {
 
   void write(byte[] bytes, int offset, int length);
 
-  /** The bytes since the last call are this partition's. Those that were skipped are empty. */
+  /** Assigns the bytes since the last call to this partition. Skipped partitions are empty. */
   void endBlock(int partition);
 }

@@ -29,7 +29,7 @@ final class ReadAhead {
   private final AtomicReferenceArray<@Nullable Window> windows = new AtomicReferenceArray<>(SLOTS);
   private final AtomicLong lastFile = new AtomicLong();
 
-  /** A number for one file's contents, which must never change. */
+  /** Returns a new id for a file, whose contents must never change. */
   long newFile() {
     return lastFile.incrementAndGet();
   }

@@ -6,7 +6,7 @@ import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 
-/** Bytes of the memory store, for an engine's own server to copy out. It holds nothing. */
+/** Bytes of the memory or GPU store, for an engine's own server to copy. It retains no memory. */
 public final class StoredBlock {
   private final MemoryOutput output;
   private final long start;

@@ -106,7 +106,8 @@ final class ObjectTest {
     store.objects.put(MAP + 1, whole.clone());
     assertThatThrownBy(() -> read(MAP + 1, 2, ObjectLayout.FRAME)).hasMessageContaining("damaged");
 
-    System.arraycopy(whole, 0, whole, 10 + ObjectLayout.SEAL, 10 + ObjectLayout.SEAL);
+    System.arraycopy(
+        whole, 0, whole, 10 + ObjectLayout.CHECKSUM_BYTES, 10 + ObjectLayout.CHECKSUM_BYTES);
     store.objects.put(MAP, whole);
     assertThatThrownBy(() -> read(MAP, 2, ObjectLayout.FRAME))
         .hasMessage("the object is damaged in partition 1");

@@ -84,17 +84,19 @@ public final class HadoopSettings {
     return values.get(ShuffleParameters.FALLBACK);
   }
 
-  /** Whether HTTP may stand in. Plain HTTP never stands in for an encrypted transport. */
+  /**
+   * Whether a reducer may fall back to HTTP. An encrypted transport never falls back to plain HTTP.
+   */
   public boolean allowsHttp() {
     return fallsBack() && (https || !values.get(TransportParameters.ENCRYPT));
   }
 
-  /** Whether a node's port follows from its HTTP shuffle's. */
+  /** Whether the service's port is derived from the node's HTTP shuffle port. */
   public boolean derivesPort() {
     return fixedPort == 0;
   }
 
-  /** Where a node's service may be: the usual port first. */
+  /** The ports on which a node's service may listen, with the usual port first. */
   public List<Integer> ports(int httpPort) {
     return derivesPort()
         ? IntStream.of(httpPort + 1, httpPort + SPARE_OFFSET)
@@ -104,7 +106,10 @@ public final class HadoopSettings {
         : List.of(fixedPort);
   }
 
-  /** Those that this node's service may take. Tez's could not start without its own. */
+  /**
+   * The ports that this node's service may take. Tez's port is left out, because Tez's service
+   * could not start without it.
+   */
   public List<Integer> servicePorts(int httpPort) {
     boolean tez =
         conf.getTrimmedStringCollection(YarnConfiguration.NM_AUX_SERVICES).stream()
@@ -126,13 +131,16 @@ public final class HadoopSettings {
     int readMillis = conf.getInt(MRJobConfig.SHUFFLE_READ_TIMEOUT, 180_000);
     return values
         .withDefault(TransportParameters.TIMEOUT, readMillis > 0 ? readMillis + "ms" : "365d")
-        // A node without the service is normal, and a firewall may keep it silent.
+        // A node without the service is normal, and its firewall may drop the connection attempt.
         .withDefault(TransportParameters.CONNECT_TIMEOUT, "10s")
-        // Or every node would hold connections from every reducer of the cluster.
+        // Without this limit, every node would hold connections from every reducer of the cluster.
         .withDefault(Parameters.ENDPOINTS, "64");
   }
 
-  /** How long Hadoop waits for a NodeManager to restart. Zero unless they recover. */
+  /**
+   * How long Hadoop waits for a NodeManager to restart. Zero if fetch retries are off, as they are
+   * by default without NodeManager recovery.
+   */
   public Duration restartTime() {
     boolean recovers = conf.getBoolean(YarnConfiguration.NM_RECOVERY_ENABLED, false);
     return conf.getBoolean(MRJobConfig.SHUFFLE_FETCH_RETRY_ENABLED, recovers)

@@ -31,24 +31,27 @@ final class BatchScheduler<K, V> extends ShuffleSchedulerImpl<K, V> {
     counters = new LaneCounters(task.getReporter());
   }
 
-  /** All at once, or a fetcher would wake for the first and leave with a batch of one. */
+  /**
+   * Resolves all events under one lock, or a fetcher would wake at the first and take only that
+   * map.
+   */
   synchronized void resolveAll(List<TaskCompletionEvent> events) {
     events.forEach(this::resolve);
   }
 
   /**
-   * Takes maps that are neither obsolete nor done. Hadoop's call walks all of a host's maps to give
-   * 20, so it is shown one at a time.
+   * Takes maps that are neither obsolete nor done. Hadoop's {@code getMapsForHost} scans all of a
+   * host's maps to return 20, so it is given one map at a time.
    */
   synchronized Set<TaskAttemptID> takeBatch(MapHost host) {
     Set<TaskAttemptID> batch = new LinkedHashSet<>();
-    MapHost sieve = new MapHost(host.getHostName(), host.getBaseUrl());
+    MapHost oneMapHost = new MapHost(host.getHostName(), host.getBaseUrl());
     for (TaskAttemptID map : host.getAndClearKnownMaps()) {
       if (batch.size() == SizeRequest.MAX_MAPS) {
         putBackKnownMapOutput(host, map);
       } else {
-        sieve.addKnownMap(map);
-        batch.addAll(getMapsForHost(sieve));
+        oneMapHost.addKnownMap(map);
+        batch.addAll(getMapsForHost(oneMapHost));
       }
     }
     return batch;

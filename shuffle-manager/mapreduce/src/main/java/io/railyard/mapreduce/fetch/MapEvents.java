@@ -12,10 +12,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Brings the application master's news of map attempts to the scheduler. For one thread. */
+/** Passes the application master's map completion events to the scheduler. For one thread. */
 final class MapEvents {
   private static final Logger LOG = LoggerFactory.getLogger(MapEvents.class);
-  private static final Duration PATIENCE = Duration.ofSeconds(50);
+  private static final Duration MAX_FAILING_TIME = Duration.ofSeconds(50);
 
   private final ShuffleConsumerPlugin.Context<?, ?> task;
   private final int page;
@@ -42,7 +42,7 @@ final class MapEvents {
       }
       giveUp = null;
     } catch (IOException e) {
-      giveUp = Objects.requireNonNullElse(giveUp, Deadline.after(PATIENCE));
+      giveUp = Objects.requireNonNullElse(giveUp, Deadline.after(MAX_FAILING_TIME));
       if (giveUp.passed()) {
         throw new IOException("the application master gave no map events for " + giveUp, e);
       }

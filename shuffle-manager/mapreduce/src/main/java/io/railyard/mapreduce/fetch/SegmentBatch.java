@@ -56,7 +56,7 @@ final class SegmentBatch<K, V> {
   }
 
   /**
-   * Copies all that can be had.
+   * Copies every segment that is available.
    *
    * @throws IOException if the service cannot be reached
    * @throws UncheckedIOException if the merge fails
@@ -119,7 +119,7 @@ final class SegmentBatch<K, V> {
       output.shuffle(host, plain, stored, raw, copying.metrics(), copying.task().getReporter());
       segments.checkTransport();
     } catch (IOException | RuntimeException | InternalError e) {
-      // Hadoop's native decompressors throw the last on corrupt input.
+      // Hadoop's native decompressors throw InternalError on corrupt input.
       output.abort();
       segments.checkTransport();
       if (lastTry) {
@@ -140,12 +140,14 @@ final class SegmentBatch<K, V> {
     copying.failover().of(host).onSegmentCopied();
   }
 
-  /** No lease is held meanwhile, so a long merge costs the service nothing. */
+  /**
+   * Waits for merge memory. No lease is held meanwhile, so a long merge costs the service nothing.
+   */
   private MapOutput<K, V> reserve(TaskAttemptID map, long raw) throws InterruptedException {
     try {
       var output = copying.merger().reserve(map, raw, fetcherId);
       while (output == null) {
-        // The merge that makes room may have yet to be started by another fetcher's segment.
+        // Poll, because the merge that frees memory may start only when another fetcher commits.
         Thread.sleep(MERGE_POLL_MILLIS);
         copying.merger().waitForResource();
         output = copying.merger().reserve(map, raw, fetcherId);

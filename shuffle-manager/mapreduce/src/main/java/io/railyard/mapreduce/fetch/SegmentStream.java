@@ -8,8 +8,9 @@ import java.io.InputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A batch's segments as Hadoop's readers get them. It keeps the transport's failure, which a codec
- * may swallow or wrap, so that a broken connection is not taken for a corrupt segment.
+ * The stream from which Hadoop reads a batch's segments. It remembers the transport's failure,
+ * which a codec may swallow or wrap, so that a broken connection is not taken for a corrupt
+ * segment.
  */
 final class SegmentStream extends InputStream {
   private interface Step {

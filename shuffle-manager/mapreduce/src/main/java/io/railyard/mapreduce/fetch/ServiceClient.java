@@ -29,7 +29,7 @@ final class ServiceClient implements AutoCloseable, FetchObserver {
   private final LaneCounters counters;
   private final Worker worker;
   private final Scope scope;
-  private final ServiceLocator addresses;
+  private final ServiceLocator locator;
   private final BlockFetcher fetcher;
 
   ServiceClient(
@@ -45,7 +45,7 @@ final class ServiceClient implements AutoCloseable, FetchObserver {
       worker.close();
       throw e;
     }
-    addresses = new ServiceLocator(settings, scope);
+    locator = new ServiceLocator(settings, scope);
     // Hadoop's scheduler does the retrying.
     fetcher =
         new BlockFetcher(
@@ -59,19 +59,19 @@ final class ServiceClient implements AutoCloseable, FetchObserver {
     SizeRequest request = new SizeRequest(partition, maps.stream().map(MapIds::of).toList());
     try (Message reply =
         scope
-            .endpoint(addresses.find(host).get())
+            .endpoint(locator.find(host).get())
             .request(SizeRequest.TYPE, Payload.of(request.encode()))
             .get()) {
       return SizeReply.decode(reply.header(), maps.size());
     } catch (ExecutionException e) {
-      addresses.forget(host);
+      locator.forget(host);
       throw e.getCause() instanceof IOException cause ? cause : new IOException(e.getCause());
     }
   }
 
   /** The maps' segments, in this order. */
   BlockStream open(MapHost host, Map<TaskAttemptID, SizeReply.Size> sizes) {
-    OwnerBlocks blocks = new OwnerBlocks(host.getHostName(), addresses.of(host), sizes.size());
+    OwnerBlocks blocks = new OwnerBlocks(host.getHostName(), locator.of(host), sizes.size());
     blocks.markCheckedByEngine();
     sizes.forEach((map, size) -> blocks.add(MapIds.of(map), partition, size.stored()));
 

@@ -19,9 +19,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.hadoop.mapreduce.task.reduce.MapHost;
 
-/** Finds which of its possible ports each node's service has. Thread-safe. */
+/** Finds the port on which each node's service listens. Thread-safe. */
 final class ServiceLocator {
-  /** How long the usual port has alone. Tez's server or a firewall may keep it silent. */
+  /**
+   * How long the usual port is tried before the spare one. The usual port may never answer, if
+   * Tez's server has it or a firewall drops it.
+   */
   private static final long HEAD_START_MILLIS = 200;
 
   private final HadoopSettings settings;
@@ -49,12 +52,12 @@ final class ServiceLocator {
             });
   }
 
-  /** What {@link #find} gave last. */
+  /** The address that {@link #find} last returned for this host. */
   WorkerAddress of(MapHost host) {
     return requireNonNull(found.get(host.getBaseUrl()));
   }
 
-  /** A service that starts again may take the other port. */
+  /** Forgets a host's port, because a service that restarts may take the other one. */
   void forget(MapHost host) {
     found.remove(host.getBaseUrl());
   }
@@ -74,7 +77,7 @@ final class ServiceLocator {
     }
   }
 
-  /** Ends with the first that answers, or with the usual port's failure. */
+  /** Completes with the first address that answers, or else with the usual port's failure. */
   private CompletableFuture<WorkerAddress> race(WorkerAddress usual, WorkerAddress spare) {
     CompletableFuture<WorkerAddress> winner = new CompletableFuture<>();
     CompletableFuture<Boolean> first = answers(usual).thenApply(winner::complete);
@@ -88,7 +91,9 @@ final class ServiceLocator {
     return winner;
   }
 
-  /** A service that no lane reaches has answered too. The request that follows will say so. */
+  /**
+   * A service that no lane reaches counts as answering. The next request reports the missing lane.
+   */
   private CompletableFuture<WorkerAddress> answers(WorkerAddress address) {
     return scope
         .endpoint(address)

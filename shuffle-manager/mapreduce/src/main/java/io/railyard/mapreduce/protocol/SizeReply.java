@@ -15,7 +15,7 @@ import java.util.stream.Stream;
  * (stored:8  raw:8)...  problem (UTF-8, to the end)
  * </pre>
  *
- * @param problem why the first lost output is, or empty
+ * @param problem why the first lost output cannot be served, or empty if none is lost
  */
 public record SizeReply(List<Size> sizes, String problem) {
   private static final int SIZE_BYTES = 2 * Long.BYTES;

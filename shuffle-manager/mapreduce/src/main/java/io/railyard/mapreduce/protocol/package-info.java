@@ -1,6 +1,7 @@
 /**
- * What a reducer asks a service before it fetches, and how both name a map. Services and jobs are
- * upgraded apart, so released messages must keep working.
+ * The messages that a reducer exchanges with a service before it fetches, and how both name a map.
+ * Services and jobs are upgraded separately, so an incompatible change here needs a new wire
+ * version.
  */
 @Internal
 @NullMarked

@@ -24,8 +24,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * One job's map outputs on this node. The job's user can put anything in their place, links to
- * other users' files included, so both files are opened through Hadoop's owner check, and only the
- * descriptor that passed it is read. Thread-safe.
+ * other users' files included, so the index and data files are opened through Hadoop's owner check,
+ * and only the descriptor that passed it is read. Thread-safe.
  */
 final class JobOutputs implements ExternalOutputs, AutoCloseable {
   private static final Logger AUDIT =
@@ -124,7 +124,9 @@ final class JobOutputs implements ExternalOutputs, AutoCloseable {
         disks.find(data));
   }
 
-  /** Opening a pipe would hold a thread that all jobs share. */
+  /**
+   * Accepts only regular files, because opening a pipe would block a thread that all jobs share.
+   */
   private static File regular(File file) throws IOException {
     if (!file.isFile()) {
       throw new IOException(file + " is missing, or not a regular file");

@@ -43,11 +43,14 @@ public final class JobServer implements AutoCloseable {
 
   /** Returns the port. */
   public int listen() throws IOException {
-    // Reducers get the host's name from Hadoop, so this one is never passed on.
+    // Reducers get the host's name from Hadoop, so "localhost" is never passed on.
     return worker.listen("localhost").address().port();
   }
 
-  /** YARN repeats this for each container, and a job's next attempt may bring a new secret. */
+  /**
+   * Starts serving a job. YARN calls this for each container, and a job's next attempt may bring a
+   * new secret.
+   */
   public synchronized void open(JobID job, String user, SecretKey secret) throws IOException {
     Served known = jobs.get(job);
     if (known != null && known.secret().equals(secret)) {

@@ -15,7 +15,7 @@ final class OutputCache {
 
   /** An output's index, and where its data is. */
   record Index(SpillRecord records, File data) {
-    /** The rest is an allowance for the path and the entry. */
+    /** Each segment takes 24 bytes. The constant covers the path and the cache entry. */
     long heapBytes() {
       return 24L * records.size() + 512;
     }
@@ -48,7 +48,7 @@ final class OutputCache {
     return loaded;
   }
 
-  /** A hold of the caller's own. */
+  /** Returns a new slice of the file, which the caller closes. */
   Slice file(Key key, SharedCache.Opener<Slice> opener) throws IOException {
     try (SharedCache.Use<Slice> file = files.acquire(key, opener)) {
       if (!key.job().isOpen()) {

@@ -12,9 +12,9 @@ import org.apache.spark.storage.ShuffleBlockFetcherIterator;
 import scala.Option;
 
 /**
- * A block from Spark's own fetcher that ends only where the map task ended it. Spark takes the end
- * of a truncated local file for the end of the block, and its deserializers take some errors for an
- * end too. Here both are fetch failures, so this stream throws no {@link IOException}.
+ * A block from Spark's own fetcher that never ends early without an error. Spark takes the end of a
+ * truncated local file for the end of the block, and its deserializers take some errors for an end
+ * too. Here both are fetch failures, so this stream throws no {@link IOException}.
  */
 public final class FetchedStream extends InputStream
     implements Function<IOException, RuntimeException> {
@@ -39,8 +39,9 @@ public final class FetchedStream extends InputStream
   }
 
   /**
-   * Gives what a deserializer calls when it cannot decode the result of {@link #wrap}. The class is
-   * told by its name, because a session's class loader may have its own copy.
+   * Returns the function that a deserializer calls when it cannot decode the result of {@link
+   * #wrap}. The class is recognized by name, because a session's class loader may have its own
+   * copy.
    */
   @SuppressWarnings("unchecked")
   public static Function<IOException, RuntimeException> failureOf(InputStream wrapped) {
@@ -90,8 +91,9 @@ public final class FetchedStream extends InputStream
   }
 
   /**
-   * A block that came over the network or from the fallback storage was received whole before it
-   * was handed out. A file that was deleted after it was opened has been read whole too.
+   * At the end of the stream, checks that a local file was not truncated. Blocks from the network
+   * or the fallback storage need no check, because they were received whole. A file that was
+   * deleted after it was opened has been read whole too.
    */
   private int checkIfEnded(int result) throws IOException {
     if (result < 0 && block.buf() instanceof FileSegmentManagedBuffer segment) {

@@ -72,7 +72,7 @@ public final class SparkCompat {
     long value();
   }
 
-  /** What this release lacks for a part to run, if anything. */
+  /** Says what this Spark release lacks for a part of Railyard to run, if anything. */
   public static Optional<String> missing(OptionalPart part) {
     return MISSING.computeIfAbsent(
         part,
@@ -112,7 +112,7 @@ public final class SparkCompat {
       case METRICS, HISTORY, COLLECTIVES -> Optional.empty();
       case TAB -> missing(Page::frame);
       case GPU -> Linkage.missing(OptionalPart.WRITER.classes()).map(SparkCompat::differs);
-      // It needs a resolver subclass, and 3.5 shares no constructor with 4.x.
+      // The store needs a resolver subclass, and Spark 3.5 shares no constructor with 4.x.
       case MEMORY_STORE ->
           missing(() -> IndexShuffleBlockResolver.class.getConstructor(SparkConf.class))
               .map(unused -> "the other stores need Spark 4");
@@ -138,7 +138,7 @@ public final class SparkCompat {
 
   /** Returns null unless the serializer is SQL's own and is built as we expect. */
   public static @Nullable RowFormat rowFormat(Serializer serializer) {
-    // By name, because a session's class loader may have its own copy of ours.
+    // Compare names, because a session's class loader may have its own copy of our serializer.
     String name = serializer.getClass().getName();
     boolean columns = name.equals(COLUMN_SERIALIZER);
     if (!(columns || name.equals(ROW_SERIALIZER)) || !Platform.unaligned()) {
@@ -167,12 +167,14 @@ public final class SparkCompat {
     return opened(Class.forName(ROW_SERIALIZER).getDeclaredField(name));
   }
 
-  /** Whether this release lets a shuffle's rows be columns. It says why not, once. */
+  /**
+   * Whether this Spark release allows rows to be shuffled as columns. If not, logs the reason once.
+   */
   public static boolean allowsColumns() {
     return allows(OptionalPart.COLUMNS, "SQL rows are shuffled as rows, not as columns");
   }
 
-  /** Whether this release lets a plan have our sort. It says why not, once. */
+  /** Whether this Spark release allows Railyard's sort in a plan. If not, logs the reason once. */
   public static boolean allowsSort() {
     return allows(OptionalPart.SORT, "Railyard's sort is off, and plans keep Spark's");
   }
@@ -185,7 +187,10 @@ public final class SparkCompat {
     return why.isEmpty();
   }
 
-  /** Spark has no way to change it. The field is set before the shuffle is registered. */
+  /**
+   * Replaces a dependency's serializer, for which Spark has no setter. Call it while the shuffle is
+   * being registered.
+   */
   public static void setSerializer(ShuffleDependency<?, ?, ?> dependency, Serializer serializer) {
     reflect(
         () -> {
@@ -259,8 +264,8 @@ public final class SparkCompat {
   }
 
   /**
-   * Makes dynamic allocation forget a shuffle at once. Its public method only posts an event, and
-   * would also forget the outputs that finish before the event is handled.
+   * Makes dynamic allocation forget a shuffle at once. The monitor's public method only posts an
+   * event, and would also forget the outputs that finish before the event is handled.
    */
   public static void forgetShuffle(ExecutorMonitor monitor, int shuffleId) {
     var unused = reflect(() -> cleanupShuffle().invoke(monitor, shuffleId));
@@ -280,8 +285,8 @@ public final class SparkCompat {
   }
 
   /**
-   * Gives one of Spark's writers another place for its output. Spark's own way to choose that is a
-   * setting, which users and other plugins may have taken.
+   * Redirects the output of one of Spark's writers. Spark's own way to do that is a setting, which
+   * users or other plugins may already have set.
    */
   public static void replaceOutput(ShuffleWriter<?, ?> writer, ShuffleExecutorComponents output) {
     reflect(
@@ -367,7 +372,7 @@ public final class SparkCompat {
     }
   }
 
-  /** Loaded only where its types exist. */
+  /** Calls APIs that Spark 4.1 added. It is loaded only on releases that have them. */
   private static final class WriterSince41 {
     static MapStatus mapStatus(
         BlockManagerId server, long[] lengths, long mapId, long rowChecksum) {
@@ -393,7 +398,7 @@ public final class SparkCompat {
     }
   }
 
-  /** The same. */
+  /** Calls the sorter's constructor of Spark 4.1. It is loaded only on releases that have it. */
   private static final class SorterSince41 {
     static <K, V, C> ExternalSorter<K, V, C> sorter(
         TaskContext context,

@@ -38,7 +38,7 @@ final class BufferFormat {
     }
   }
 
-  /** Each record's value is a new slice of GPU memory, which its taker closes. */
+  /** Each record's value is a new slice of GPU memory, which the caller closes. */
   Iterator<Tuple2<Object, Object>> read(InputStream in, GpuArena gpu) {
     return new AbstractIterator<>() {
       private byte @Nullable [] header;

@@ -41,8 +41,8 @@ public final class GpuReader extends AbstractIterator<Product2<Object, Object>> 
   private final Queue<Map.Entry<OwnerBlocks, GpuFetch>> owners = new ArrayDeque<>();
   private final Queue<GpuBuffer> ready = new ArrayDeque<>();
   private final @Nullable TaskGpu taskGpu;
-  private @Nullable RecordIterator rest;
-  private @Nullable Slice lent;
+  private @Nullable RecordIterator ordinaryBlocks;
+  private @Nullable Slice current;
 
   public GpuReader(
       ExecutorRuntime executor,
@@ -86,13 +86,13 @@ public final class GpuReader extends AbstractIterator<Product2<Object, Object>> 
         throw fetch.fail(e);
       }
     }
-    return !ready.isEmpty() || rest().hasNext();
+    return !ready.isEmpty() || ordinaryBlocks().hasNext();
   }
 
-  private RecordIterator rest() {
-    if (rest == null) {
+  private RecordIterator ordinaryBlocks() {
+    if (ordinaryBlocks == null) {
       BufferFormat format = new BufferFormat();
-      rest =
+      ordinaryBlocks =
           new RecordIterator(
               executor.codec(),
               dependency.serializer(),
@@ -101,7 +101,7 @@ public final class GpuReader extends AbstractIterator<Product2<Object, Object>> 
               metrics,
               in -> format.read(in, gpu));
     }
-    return rest;
+    return ordinaryBlocks;
   }
 
   @Override
@@ -109,13 +109,15 @@ public final class GpuReader extends AbstractIterator<Product2<Object, Object>> 
     if (!hasNext()) {
       throw new NoSuchElementException();
     }
-    takeBack();
+    releaseCurrent();
     GpuBuffer direct = ready.poll();
     Tuple2<Object, Object> record =
-        direct != null ? new Tuple2<>(direct.partition(), direct.memory()) : rest().next();
+        direct != null
+            ? new Tuple2<>(direct.partition(), direct.memory())
+            : ordinaryBlocks().next();
     metrics.incRecordsRead(direct != null ? 1 : 0);
     Slice buffer = (Slice) record._2();
-    lent = buffer;
+    current = buffer;
     try {
       long address = taskGpu == null ? buffer.deviceAddress() : taskGpu.copy(buffer);
       return new Tuple2<>(record._1(), new long[] {address, buffer.length()});
@@ -124,10 +126,13 @@ public final class GpuReader extends AbstractIterator<Product2<Object, Object>> 
     }
   }
 
-  /** The task's kernels may still be reading it. */
-  private void takeBack() {
-    try (Slice buffer = lent) {
-      lent = null;
+  /**
+   * Frees the buffer that the task had last, after waiting for kernels that may still be reading
+   * it.
+   */
+  private void releaseCurrent() {
+    try (Slice buffer = current) {
+      current = null;
       if (buffer != null) {
         gpu.synchronize();
       }
@@ -139,7 +144,7 @@ public final class GpuReader extends AbstractIterator<Product2<Object, Object>> 
   private void close() {
     ready.forEach(buffer -> buffer.memory().close());
     try (taskGpu) {
-      takeBack();
+      releaseCurrent();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -35,7 +35,8 @@ import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 
 /**
- * Keeps a {@code GpuShuffle}'s buffers on the GPU, or else gives them all to the ordinary writer.
+ * Keeps a {@code GpuShuffle}'s buffers on the GPU. If they do not all fit, the ordinary writer
+ * writes them all.
  */
 public final class GpuWriter extends ShuffleWriter<Object, Object> {
   private final ExecutorRuntime executor;
@@ -149,7 +150,7 @@ public final class GpuWriter extends ShuffleWriter<Object, Object> {
     };
   }
 
-  /** Static, because it outlives the task. */
+  /** This is static because the encoder outlives the task, and must not keep the writer alive. */
   private static GpuOutput.Encoder encoder(
       ExecutorRuntime executor,
       IndexShuffleBlockResolver resolver,

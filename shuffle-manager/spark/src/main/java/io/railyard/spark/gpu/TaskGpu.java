@@ -7,8 +7,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The GPU that Spark gave a reduce task, where that is not the one that Railyard receives on. Each
- * buffer is copied there before the task sees it. For one thread.
+ * The GPU that Spark gave a reduce task, when Railyard receives on a different one. Each buffer is
+ * copied to the task's GPU before the task sees it. For one thread.
  */
 final class TaskGpu implements AutoCloseable {
   private final GpuDriver driver;

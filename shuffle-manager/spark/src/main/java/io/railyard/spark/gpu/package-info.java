@@ -1,6 +1,6 @@
 /**
  * The writer and the reader of a {@code GpuShuffle}. What cannot stay on a GPU goes through the
- * ordinary ones.
+ * ordinary writer and reader.
  */
 @Internal
 @NullMarked

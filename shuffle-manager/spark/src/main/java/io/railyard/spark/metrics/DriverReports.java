@@ -25,7 +25,10 @@ import org.slf4j.LoggerFactory;
  * </pre>
  */
 public final class DriverReports {
-  /** Follows the {@link DriverDirectory}'s kinds of request, whose endpoint it shares. */
+  /**
+   * The kind of this request. It must differ from the kinds of {@link DriverDirectory}, which
+   * shares the endpoint.
+   */
   public static final byte REPORT = 3;
 
   private static final Logger LOG = LoggerFactory.getLogger(DriverReports.class);
@@ -33,8 +36,8 @@ public final class DriverReports {
   private final LiveSettings settings;
   private final Map<String, ExecutorReport> live = new HashMap<>();
 
-  /** What executors that have left did, and the driver's own fallbacks. */
-  private final ExecutorReport settled = new ExecutorReport();
+  /** The counts of executors that have left, and the driver's own fallbacks. */
+  private final ExecutorReport departedTotal = new ExecutorReport();
 
   private final LruCache<String, Boolean> gone = new LruCache<>(DriverDirectory.MAX_DEPARTURES);
   private boolean warnedOfPort;
@@ -44,7 +47,7 @@ public final class DriverReports {
     this.settings = settings;
   }
 
-  /** The executor's side. Returns what has been changed on the driver. */
+  /** Sends an executor's report, and returns the settings that have been changed on the driver. */
   public static List<LiveSettings.Change> send(
       UnaryOperator<byte[]> driver, String executorId, ExecutorReport report) throws IOException {
     ByteArrayOutputStream request = new ByteArrayOutputStream();
@@ -101,22 +104,23 @@ public final class DriverReports {
   }
 
   /**
-   * Its counts stay in the total. A report of it that is still on its way would count them twice.
+   * Keeps a departed executor's counts in the total. Its later reports are ignored, because they
+   * would be counted twice.
    */
   public synchronized void leave(String executorId) {
     ExecutorReport last = live.remove(executorId);
     if (last != null) {
-      settled.add(last).levels.clear();
+      departedTotal.add(last).levels.clear();
     }
     gone.put(executorId, true);
   }
 
   /** Counts a fallback that the driver decided on. */
   public synchronized void fellBack(String what, String why) {
-    settled.fallbacks.add(what, why);
+    departedTotal.fallbacks.add(what, why);
   }
 
-  /** By executor id. The caller must not change them. */
+  /** Returns the reports by executor id. The caller must not change them. */
   public synchronized Map<String, ExecutorReport> live() {
     return Map.copyOf(live);
   }
@@ -125,7 +129,7 @@ public final class DriverReports {
     ExecutorReport total = new ExecutorReport();
     Map<String, ExecutorReport> each;
     synchronized (this) {
-      total.add(settled);
+      total.add(departedTotal);
       each = live();
     }
     each.values().forEach(total::add);

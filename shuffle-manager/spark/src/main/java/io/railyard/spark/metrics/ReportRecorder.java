@@ -18,7 +18,7 @@ public final class ReportRecorder {
     this.ownNumber = number(executorId);
   }
 
-  /** -1 for an id that has no place in the heat map, such as the driver's. */
+  /** Returns -1 for an id that has no place in the heat map, such as the driver's. */
   private static int number(String id) {
     return NUMBERED.matcher(id).matches() ? Integer.parseInt(id) : -1;
   }
@@ -41,7 +41,7 @@ public final class ReportRecorder {
     own.latencies.add(nanos);
   }
 
-  /** An owner's own port does not answer, and Spark's has been reached. */
+  /** Records that an owner's Railyard port does not answer, although its Spark port does. */
   public void portDropped(String why) {
     fellBack(ExecutorReport.PORT_DROPPED, why);
   }
@@ -54,7 +54,7 @@ public final class ReportRecorder {
     own.fallbacks.add(what, why);
   }
 
-  /** A copy, with what the transport knows. */
+  /** Returns a copy of the report, with the transport's figures added. */
   public ExecutorReport report(Scope scope, long cap) {
     ExecutorReport report = new ExecutorReport();
     synchronized (this) {

@@ -12,12 +12,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * An accumulator that lasts for the application, and shows each stage its own sum. Spark gives a
  * stage an accumulator's {@link #value} right after merging an update of one of its tasks, on one
- * thread. {@link #sum} stays the application's.
+ * thread. {@link #sum} remains the total of the application.
  */
 final class StageCounter extends LongAccumulator {
   private static final long serialVersionUID = 1;
 
-  /** The stages that were updated last. A running one is always among them. */
+  /**
+   * How many of the most recently updated stages are remembered. This covers all running stages.
+   */
   private static final int STAGES = 1024;
 
   private transient @Nullable LruCache<Long, Long> byAttempt;

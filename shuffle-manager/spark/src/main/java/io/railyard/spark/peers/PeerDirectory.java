@@ -45,14 +45,14 @@ public final class PeerDirectory {
     var unused = driver.apply(request.toByteArray());
   }
 
-  /** Asks the driver once, if any of these executors is new here. */
+  /** Asks the driver for changes, if any of these executors is unknown here. */
   public void learn(Collection<String> executorIds) {
     if (!peers.keySet().containsAll(executorIds)) {
       learnNew(executorIds);
     }
   }
 
-  // One request at a time, so that the tasks of an executor do not all ask for the same news.
+  // One request runs at a time, so that an executor's tasks do not all ask for the same changes.
   private synchronized void learnNew(Collection<String> executorIds) {
     long now = clock.getAsLong();
     missedAt.values().removeIf(at -> now - at >= MISS_LIFETIME.toNanos());
@@ -66,12 +66,14 @@ public final class PeerDirectory {
     return peers.containsKey(executorId) || hasLeft(executorId);
   }
 
-  /** Null for an executor that has left, or is not known to have joined. It asks nobody. */
+  /**
+   * Returns null for an executor that has left or is not known to have joined. Sends no request.
+   */
   public @Nullable WorkerAddress locate(String executorId) {
     return peers.get(executorId);
   }
 
-  /** Whether the driver has said so. It asks nobody. */
+  /** Whether the driver has reported that the executor left. Sends no request. */
   public boolean hasLeft(String executorId) {
     synchronized (departed) {
       return departed.contains(executorId);

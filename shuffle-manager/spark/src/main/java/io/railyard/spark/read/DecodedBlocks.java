@@ -27,7 +27,7 @@ final class DecodedBlocks extends InputStream {
     }
   }
 
-  // Scala declares nothing, and some codecs read their header at once.
+  // Declares the IOException that Scala code hides: some codecs read their header when opened.
   @SuppressWarnings("CheckedExceptionNotThrown")
   private InputStream open(ShuffleCodec codec) throws IOException {
     return codec.decode(new Raw(), blocks::isCheckedEndToEnd);
@@ -68,7 +68,10 @@ final class DecodedBlocks extends InputStream {
     }
   }
 
-  /** Raises a failure of the fetch before a decoder can mistake it for anything else. */
+  /**
+   * The encoded bytes. A failed fetch is raised here, before a decoder can mistake it for
+   * corruption.
+   */
   private final class Raw extends InputStream {
     @Override
     public int read() {

@@ -66,7 +66,7 @@ public final class RailyardReader<K, C> implements ShuffleReader<K, C> {
       return sorter.insertAllAndUpdateMetrics(
           cast(plain ? records : new Presort<>(sorter, cast(records))));
     } catch (Throwable e) {
-      // The sorter arranges to delete its spills only once it has had all of its input.
+      // The sorter registers the cleanup of its spills only after it has read all of its input.
       sorter.stop();
       throw e;
     }

@@ -12,9 +12,9 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.util.TaskCompletionListener;
 
 /**
- * The readers of one task that hold something. A task may open thousands, and leave any of them
- * unfinished. Only the latest keep their buffers. The others are suspended, and become garbage once
- * the task drops them, unless their decoders must be closed. Thread-safe.
+ * Tracks a task's unfinished readers. A task may open thousands, and need not finish any. Only the
+ * most recent keep their buffers. The others are suspended, and can be garbage collected once the
+ * task drops them, unless their decoders must be closed. Thread-safe.
  */
 final class TaskReaders {
   /** Enough for the sides of a join of several tables. */
@@ -43,7 +43,7 @@ final class TaskReaders {
     return fresh;
   }
 
-  /** Takes in a new reader, and makes room for it. */
+  /** Adds a new reader, and suspends the oldest readers if too many are active. */
   void open(RecordIterator reader) {
     synchronized (this) {
       for (Iterator<RecordIterator> oldest = active.iterator();
@@ -61,8 +61,8 @@ final class TaskReaders {
   }
 
   /**
-   * This suspends no other reader, or readers that take turns would fetch their bytes again and
-   * again.
+   * Marks a reader as active. No other reader is suspended, or readers that take turns would fetch
+   * their bytes again and again.
    */
   void resume(RecordIterator reader) {
     synchronized (this) {

@@ -35,8 +35,8 @@ import scala.runtime.AbstractPartialFunction;
 import scala.runtime.BoxedUnit;
 
 /**
- * What the driver adds at its first shuffle: its endpoint, the accumulators, and what shows an
- * operator the executors' reports.
+ * What Railyard starts on the driver at the first shuffle: the RPC endpoint, the accumulators, and
+ * the metrics and UI tab that show the executors' reports.
  */
 public final class DriverRuntime {
   private static final Logger LOG = LoggerFactory.getLogger(DriverRuntime.class);
@@ -44,10 +44,10 @@ public final class DriverRuntime {
   private final Counters counters;
   private final DriverReports reports;
   private final EncodingFaults encodingFaults;
-  private final Runnable leaveJmx;
+  private final Runnable unregisterBean;
 
   DriverRuntime(SparkContext context, SparkSettings settings) {
-    // Executors collect the changes with their reports.
+    // No listener is needed: executors get the changes in the replies to their reports.
     LiveSettings live = new LiveSettings(SparkValues.REGISTRY, settings.values(), changed -> {});
     reports = new DriverReports(live);
     DriverDirectory directory = new DriverDirectory();
@@ -80,7 +80,7 @@ public final class DriverRuntime {
           }
         });
     counters = Counters.register(context);
-    leaveJmx = SettingsBean.register(live);
+    unregisterBean = SettingsBean.register(live);
     if (SparkCompat.missing(OptionalPart.METRICS).isEmpty()) {
       MetricSource.register(context.env(), reports::total);
     }
@@ -94,7 +94,9 @@ public final class DriverRuntime {
             () -> TabLogger.attach(context, () -> upToDate(settings.notices())));
   }
 
-  /** The tasks' own counts are ahead of the executors' reports when a job has just ended. */
+  /**
+   * Merges in the tasks' accumulators, which are ahead of the executors' reports just after a job.
+   */
   private Overview upToDate(List<String> notices) {
     Overview overview = Overview.of(reports, notices);
     counters.totals().forEach((name, sum) -> overview.total().counts.merge(name, sum, Math::max));
@@ -112,7 +114,7 @@ public final class DriverRuntime {
   }
 
   void stop() {
-    leaveJmx.run();
+    unregisterBean.run();
     if (SparkCompat.missing(OptionalPart.METRICS).isEmpty()) {
       LOG.info("{}", Summary.line(counters.totals(), reports.total()));
     }

@@ -57,7 +57,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What an executor adds at its first writer or reader: its worker, stores, server and fetcher. */
+/**
+ * What Railyard starts on an executor at its first writer or reader: the worker, the stores, the
+ * server and the fetcher.
+ */
 public final class ExecutorRuntime implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ExecutorRuntime.class);
 
@@ -76,7 +79,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   private final LogLimiter logged = new LogLimiter();
   private final ReportRecorder recorder;
   private final Reporter reporter;
-  private Runnable leaveJmx = () -> {};
+  private Runnable unregisterBean = () -> {};
   private @Nullable String noGpu;
 
   ExecutorRuntime(SparkEnv env, SparkSettings settings) throws IOException {
@@ -106,14 +109,14 @@ public final class ExecutorRuntime implements AutoCloseable {
       LiveSettings live = new LiveSettings(SparkValues.REGISTRY, values, this::tune);
       long cap = values.get(TransportParameters.MEMORY);
       Supplier<ExecutorReport> reports = () -> report(cap);
-      // In local mode nobody fetches, and the driver's side has the metrics and the bean.
+      // In local mode no peer fetches, and DriverRuntime registers the metrics and the bean.
       if (!env.executorId().equals("driver")) {
         values.warnings().forEach(LOG::warn);
         listen(values);
         if (SparkCompat.missing(OptionalPart.METRICS).isEmpty()) {
           MetricSource.register(env, reports);
         }
-        leaveJmx = SettingsBean.register(live);
+        unregisterBean = SettingsBean.register(live);
       }
       reporter = new Reporter(env.executorId(), driver, reports, live, settings.reportInterval());
       reporter.start();
@@ -125,7 +128,7 @@ public final class ExecutorRuntime implements AutoCloseable {
     }
   }
 
-  /** Tells the driver why this executor does without Railyard. */
+  /** Tells the driver why this executor runs without Railyard. */
   static void reportAbsence(SparkEnv env, String why) {
     ExecutorReport report = new ExecutorReport();
     report.fallbacks.add("An executor uses Spark's own shuffle", why);
@@ -145,7 +148,9 @@ public final class ExecutorRuntime implements AutoCloseable {
     fetcher.tune(changed);
   }
 
-  /** So the port is open on the networks where Spark's is, and on no others. */
+  /**
+   * Binds to Spark's address by default, so that the port is open on the same networks as Spark's.
+   */
   private Settings withSparksAddress(Settings values) {
     return SparkCompat.bindAddress(env.blockManager())
         .map(address -> values.withDefault(Parameters.BIND, address, "Spark's own address"))
@@ -178,8 +183,8 @@ public final class ExecutorRuntime implements AutoCloseable {
   }
 
   /**
-   * The first GPU that Spark gave a task. Null if it gave none, if one of them is this executor's,
-   * or if {@code gpu.device} overrules Spark.
+   * The first GPU that Spark gave a task. Returns null if Spark gave none, if one of them is the
+   * GPU that Railyard uses here, or if {@code gpu.device} overrules Spark.
    */
   public @Nullable GpuDriver otherGpuOf(TaskContext task) {
     List<GpuDriver> assigned = new ArrayList<>();
@@ -197,7 +202,7 @@ public final class ExecutorRuntime implements AutoCloseable {
         : assigned.get(0);
   }
 
-  /** The store that this executor really has. */
+  /** The store in use, which is {@code file} if the setting is {@code gpu} and no GPU is usable. */
   public ShuffleParameters.Store store() {
     return store;
   }
@@ -217,7 +222,7 @@ public final class ExecutorRuntime implements AutoCloseable {
     return secret(env, directory::secret);
   }
 
-  /** Made from Spark's secret, if it has one. */
+  /** Derives the scope's secret from Spark's, if Spark has one. */
   public static byte[] secret(SparkEnv env, Supplier<byte[]> otherwise) {
     return env.securityManager().isAuthenticationEnabled()
         ? ("railyard " + env.securityManager().getSecretKey()).getBytes(UTF_8)
@@ -279,7 +284,7 @@ public final class ExecutorRuntime implements AutoCloseable {
     return fetcher;
   }
 
-  /** Null if the application has none. */
+  /** Returns null if the application has no backup. */
   public @Nullable BackupClient backup() {
     return backup;
   }
@@ -301,8 +306,9 @@ public final class ExecutorRuntime implements AutoCloseable {
   public void close() {
     reporter.close();
     departures.close();
-    leaveJmx.run();
-    // First, or a peer would be told that outputs are lost which a shuffle service still has.
+    unregisterBean.run();
+    // Close the worker first, or peers would be told that outputs are lost although a shuffle
+    // service still has them.
     worker.close();
     outputs.close();
     if (backup != null) {

@@ -48,8 +48,9 @@ public final class MemoryStoreResolver extends IndexShuffleBlockResolver {
   }
 
   /**
-   * Spark's fetcher would look for a neighbour's files instead of asking it for the block. Delta
-   * Lake makes such a fetcher itself, on an executor that may have had no reader or writer of ours.
+   * Stops Spark's fetcher from reading the files of other executors on this host, since their
+   * blocks may be in memory. Delta Lake creates such a fetcher itself, possibly before the executor
+   * has had a Railyard reader or writer.
    */
   public static void stopHostLocalReads(SparkEnv env) {
     env.blockManager().hostLocalDirManager_$eq(Option.empty());

@@ -10,12 +10,12 @@ import org.apache.spark.util.LongAccumulator;
 import scala.Tuple2;
 
 /**
- * Wraps the handle that Spark made, and carries the accumulators: one attaches to a task only by
- * being deserialized inside it.
+ * Wraps the handle that Spark made, and carries the accumulators. An accumulator attaches to a task
+ * only by being deserialized inside it.
  *
- * <p>A session with a class loader of its own may load a second copy of this class, so it is only
- * ever opened through a JDK interface. Passing it on to Spark unopened would be worse than an
- * error: Spark would pick a writer that keeps references to SQL's one reused row.
+ * <p>A session with a class loader of its own may load a second copy of this class, so the handle
+ * is only unwrapped through a JDK interface. Passing it to Spark still wrapped would be worse than
+ * an error: Spark would pick a writer that keeps references to SQL's one reused row.
  */
 public final class RailyardHandle<K, V, C> extends BaseShuffleHandle<K, V, C>
     implements Supplier<Tuple2<ShuffleHandle, Map<String, LongAccumulator>>> {

@@ -26,7 +26,7 @@ public final class RailyardRuntime {
   private volatile @Nullable ExecutorRuntime executor;
 
   @GuardedBy("this")
-  private boolean cannotJoin;
+  private boolean cannotStart;
 
   @GuardedBy("this")
   private boolean stopped;
@@ -43,10 +43,10 @@ public final class RailyardRuntime {
     return driver;
   }
 
-  /** Returns null if this executor cannot run the transport, and may do without. */
+  /** Returns null if this executor cannot run the transport and may use Spark's shuffle instead. */
   public @Nullable ExecutorRuntime startExecutor() {
     ExecutorRuntime started = executor;
-    return started != null ? started : joinOnce();
+    return started != null ? started : startOnce();
   }
 
   public @Nullable ExecutorRuntime executorIfStarted() {
@@ -82,18 +82,18 @@ public final class RailyardRuntime {
     }
   }
 
-  private synchronized @Nullable ExecutorRuntime joinOnce() {
-    if (!settings.isActive() && !cannotJoin) {
-      // The driver's environment, or its Spark, differs from this one's.
+  private synchronized @Nullable ExecutorRuntime startOnce() {
+    if (!settings.isActive() && !cannotStart) {
+      // The driver enabled Railyard, so its environment or Spark release differs from this one's.
       Optional<String> forbidden = settings.whySparkMayNotFetch();
       if (forbidden.isPresent()) {
         throw new IllegalStateException(
             "Railyard is not enabled on this executor, and " + forbidden.get());
       }
-      cannotJoin = true;
+      cannotStart = true;
       ExecutorRuntime.reportAbsence(SparkEnv.get(), "Railyard is not enabled there");
     }
-    if (executor == null && !cannotJoin && !stopped) {
+    if (executor == null && !cannotStart && !stopped) {
       try {
         executor = new ExecutorRuntime(SparkEnv.get(), settings);
       } catch (IOException e) {
@@ -103,7 +103,7 @@ public final class RailyardRuntime {
               "Railyard cannot start: %s, and %s".formatted(e.getMessage(), forbidden.get()), e);
         }
         LOG.warn("Railyard cannot start, so this executor uses Spark's own shuffle", e);
-        cannotJoin = true;
+        cannotStart = true;
         ExecutorRuntime.reportAbsence(SparkEnv.get(), Futures.describe(e));
       }
     }

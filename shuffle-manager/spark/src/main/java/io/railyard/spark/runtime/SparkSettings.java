@@ -20,7 +20,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.apache.spark.SparkConf;
 
-/** What the settings in a {@link SparkConf} come to on this release of Spark. */
+/** The effective settings, given a {@link SparkConf} and what this release of Spark supports. */
 public final class SparkSettings {
   private final SparkConf conf;
   private final SparkValues spark;
@@ -61,7 +61,7 @@ public final class SparkSettings {
         conf.getBoolean("spark.shuffle.readHostLocalDisk", true)
             && !oldProtocol
             && Parameters.allows(typed, "shm");
-    // The old protocol reuses map ids, so another attempt would pass for a move.
+    // The old protocol reuses map ids, so another attempt would be mistaken for a migrated output.
     migrates = spark.migrates() && !oldProtocol;
     recoversFiles = spark.recoversFiles();
     // The old protocol reuses map ids, so a commit may keep another attempt's bytes.
@@ -150,7 +150,9 @@ public final class SparkSettings {
     }
   }
 
-  /** In local mode the driver is the executor, and can tell at once that it will fail. */
+  /**
+   * Fails early in local mode if a required GPU is unusable, since the driver is also the executor.
+   */
   public void checkOwnGpu() {
     if (wantsGpu
         && !fallback
@@ -189,7 +191,7 @@ public final class SparkSettings {
     return spark.whyOff().or(() -> SparkCompat.missing(OptionalPart.SHUFFLE));
   }
 
-  /** What else the driver should say once, at start-up. */
+  /** The warnings that the driver logs once, at start-up. */
   public List<String> notices() {
     return notices;
   }
@@ -198,7 +200,7 @@ public final class SparkSettings {
     return active;
   }
 
-  /** On the driver, which decides for the executors too. */
+  /** Whether map outputs are backed up. Ask on the driver, which decides for the executors too. */
   public boolean backsUp() {
     return backsUp;
   }
@@ -229,7 +231,7 @@ public final class SparkSettings {
     return ownWriter;
   }
 
-  /** Only Railyard's writer makes them. */
+  /** Whether SQL rows are encoded as columns, which only Railyard's writer can do. */
   public boolean columns() {
     return ownWriter && values.get(SparkValues.ENCODING) == SparkValues.Encoding.COLUMNS;
   }

@@ -10,8 +10,8 @@ import org.apache.spark.network.buffer.ManagedBuffer;
 import org.apache.spark.network.util.AbstractFileRegion;
 
 /**
- * A block of the memory or GPU store, for Spark's own fetcher and server. They take hold of many
- * blocks long before they read them, so nothing is copied until then.
+ * A block of the memory or GPU store, for Spark's own fetcher and server. Spark acquires many
+ * blocks long before it reads them, so a block is copied only when it is read.
  */
 final class StoredBuffer extends ManagedBuffer {
   private static final int STEP = 64 << 10;
@@ -49,7 +49,10 @@ final class StoredBuffer extends ManagedBuffer {
     return new Region(block);
   }
 
-  /** TLS takes only Netty's own types, and Spark's Netty is not ours. */
+  /**
+   * Copies the block, because TLS accepts only Netty's own types and Railyard's Netty is a separate
+   * copy from Spark's.
+   */
   @Override
   public Object convertToNettyForSsl() throws IOException {
     return whole.copy().convertToNettyForSsl();

@@ -40,7 +40,7 @@ public interface Appender extends AutoCloseable {
       bytes += row.getSizeInBytes();
     }
 
-    /** Adaptive execution plans from the serializer's metric. */
+    /** Updates the serializer's size metric, from which adaptive execution plans. */
     @Override
     public void close() {
       if (format.dataSize() instanceof SQLMetric dataSize && bytes > 0) {

@@ -12,7 +12,10 @@ import scala.Option;
 import scala.Product2;
 import scala.collection.Iterator;
 
-/** Waits for the upload that a writer feeds, and says in its status whether the output is safe. */
+/**
+ * Wraps a writer, waits for its upload, and records in the map status whether the output is backed
+ * up.
+ */
 public final class BackedUpWriter<K, V> extends ShuffleWriter<K, V> {
   private final ShuffleWriter<K, V> writer;
   private final Upload upload;

@@ -59,7 +59,7 @@ final class BlockEncoder implements Closeable {
       buffers.writeTo(partition, block);
       return;
     }
-    // Looking at the heap for each of a million small blocks would take too long.
+    // Checking the heap for each of a million small blocks would take too long.
     if (rowBytes >= nextLimitAt) {
       packer.limitMemory(heapBytes.getAsLong());
       nextLimitAt = rowBytes + BatchFormat.MAX_BYTES;
@@ -70,8 +70,9 @@ final class BlockEncoder implements Closeable {
   }
 
   /**
-   * About the lengths that the blocks would have on stock Spark, and never less than they have.
-   * Adaptive execution sizes tasks by these, and a task's memory follows its rows.
+   * Estimates the lengths that the blocks would have on stock Spark, never below their real
+   * lengths. Adaptive execution sizes tasks by these lengths, and a task's memory depends on its
+   * rows, not on how well they were encoded.
    */
   long[] asOnStock(long[] lengths) {
     long[] reported = lengths.clone();
@@ -81,7 +82,7 @@ final class BlockEncoder implements Closeable {
     return reported;
   }
 
-  /** By metric name; nothing unless the shuffle is one of columns. */
+  /** Returns the encoding's metrics by name, or none unless rows are encoded as columns. */
   Map<String, Long> figures(long storedBytes) {
     return packer == null
         ? Map.of()

@@ -8,12 +8,13 @@ import java.util.function.Supplier;
 import org.apache.spark.memory.MemoryMode;
 
 /**
- * The buffer in place of Spark's bypass writer. That writer takes no execution memory, so neither
- * does this: a task that holds any counts as active, and reduces what every other task may have.
- * The pages come from a small share of the heap, and their files are not reported as spills.
+ * The buffer for shuffles that Spark would give to its bypass writer. That writer takes no
+ * execution memory, so neither does this: a task that holds any counts as active, and reduces what
+ * every other task may have. The pages come from a small share of the heap, and their files are not
+ * reported as spills.
  */
 final class BypassBuffer implements MapBuffer {
-  /** What the bypass writer's LZ4 stream takes from a partition's first record on. */
+  /** The memory that the bypass writer's LZ4 stream takes for each partition that has a record. */
   private static final long PARTITION_BYTES = 64 << 10;
 
   private final HeapShare share;
@@ -28,7 +29,7 @@ final class BypassBuffer implements MapBuffer {
       int partitions,
       Supplier<File> newFile) {
     this.share = share;
-    // Where each partition keeps a stream open, the stream uses that memory.
+    // If each partition keeps a stream open, the streams already use that memory.
     partitionBytes = codec.needsOneStream() ? 0 : PARTITION_BYTES;
     buffers = new PartitionBuffers(partitions, MemoryMode.ON_HEAP, this::beforePage);
     spills = new PartitionSpills(codec, encoder, partitions, newFile);

@@ -7,10 +7,14 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.memory.MemoryConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** The buffer in place of Spark's sorting writers. The task memory manager grants its pages. */
+/**
+ * The buffer for shuffles that Spark would give to a sorting writer. The task memory manager grants
+ * its pages.
+ */
 final class GrantedBuffer extends MemoryConsumer implements MapBuffer {
   /**
-   * Kept even when nothing is granted, as Spark's own sorters do, so that spills are never tiny.
+   * The buffer may use this much even when nothing is granted, as Spark's own sorters do, so that
+   * spills are never tiny.
    */
   private static final long FLOOR = 4L << 20;
 
@@ -59,7 +63,10 @@ final class GrantedBuffer extends MemoryConsumer implements MapBuffer {
     peak = Math.max(peak, buffers.size() + PartitionBuffers.PAGE);
   }
 
-  /** Another thread's request is honoured at the next page: the pages are not shared. */
+  /**
+   * A request from another thread is deferred to the next page, because the pages are not
+   * thread-safe.
+   */
   @Override
   public long spill(long size, MemoryConsumer trigger) throws IOException {
     if (!Thread.currentThread().equals(writer)) {
@@ -86,8 +93,9 @@ final class GrantedBuffer extends MemoryConsumer implements MapBuffer {
   }
 
   /**
-   * The operator that asked for a spill may catch its failure and go on. Some records are then both
-   * on disk and in memory, and the compressor holds part of a block.
+   * Fails the task after a failed spill. The operator that asked for the spill may catch its
+   * failure and go on. Some records are then both on disk and in memory, and the compressor holds
+   * part of a block.
    */
   private void checkNoSpillFailed() throws IOException {
     if (failedSpill != null) {

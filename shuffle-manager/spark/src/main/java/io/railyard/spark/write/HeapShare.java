@@ -29,7 +29,7 @@ final class HeapShare implements AutoCloseable {
     WRITERS.incrementAndGet();
   }
 
-  /** It changes as tasks start and end, and as the heap fills. */
+  /** The current share, which changes as tasks start and end and as the heap fills. */
   long bytes() {
     long heap = Runtime.getRuntime().maxMemory();
     long available = sparksPool;

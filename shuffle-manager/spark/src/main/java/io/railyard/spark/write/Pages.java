@@ -16,8 +16,9 @@ final class Pages {
   static final int SIZE = 1 << 18;
 
   /**
-   * The end of a page that is not there. An array's header would otherwise leave room for three
-   * pages in a region of 1 MiB, and the heap would fill a third faster than Spark is told.
+   * Each page is this much shorter than {@link #SIZE}. Otherwise the array's header would leave
+   * room for only three pages in a region of 1 MiB, and the heap would fill a third faster than
+   * Spark is told.
    */
   static final int SLACK = 64;
 

@@ -29,15 +29,16 @@ public final class PartitionBuffers {
   private static final int RETRIES = 8;
   private static final boolean SWAPS = ByteOrder.nativeOrder() != ByteOrder.BIG_ENDIAN;
 
-  /** Whoever accounts for the pages. */
-  interface Owner {
+  /** Accounts for the memory of the pages. */
+  interface PageAccountant {
     /**
-     * Called before each new page. It may drain and {@link #clear} the buffers, and must if full.
+     * Called before each new page. It may spill and {@link #clear} the buffers, and must do so if
+     * {@code full} is true.
      */
     void beforePage(boolean full) throws IOException;
   }
 
-  private final Owner owner;
+  private final PageAccountant accountant;
   private final Pages pages;
   private final int[] heads;
   private final int[] tails;
@@ -47,19 +48,20 @@ public final class PartitionBuffers {
   private int free;
   private int partitionsInUse;
 
-  // The row being appended, if it does not fit its extent; and the one that the last clear cut.
+  // The row fields track a row that spans extents while it is appended. The cut fields remember the
+  // row that the last clear() interrupted.
   private int rowPartition;
   private long rowLeft;
   private int cutPartition;
   private long cutLeft;
 
-  PartitionBuffers(int partitions, MemoryMode mode, Owner owner) {
-    this(partitions, new Pages(mode), owner);
+  PartitionBuffers(int partitions, MemoryMode mode, PageAccountant accountant) {
+    this(partitions, new Pages(mode), accountant);
   }
 
-  PartitionBuffers(int partitions, Pages pages, Owner owner) {
+  PartitionBuffers(int partitions, Pages pages, PageAccountant accountant) {
     this.pages = pages;
-    this.owner = owner;
+    this.accountant = accountant;
     heads = new int[partitions];
     tails = new int[partitions];
     positions = new int[partitions];
@@ -129,12 +131,13 @@ public final class PartitionBuffers {
   }
 
   /**
-   * The JVM can refuse what Spark has granted: when the job's own objects fill the heap, or while
-   * other threads keep it from collecting, as they do inside a native codec.
+   * Adds a page, retrying after an {@link OutOfMemoryError}. The JVM can refuse memory that Spark
+   * has granted, if the job's own objects fill the heap, or if threads in a native codec block
+   * garbage collection.
    */
   private void addPage() throws IOException {
     for (int refusals = 0; ; refusals++) {
-      owner.beforePage(refusals > 0 || pages.count() == Pages.MAX_COUNT);
+      accountant.beforePage(refusals > 0 || pages.count() == Pages.MAX_COUNT);
       try {
         pages.add();
         return;
@@ -146,7 +149,7 @@ public final class PartitionBuffers {
     }
   }
 
-  /** In the last page. */
+  /** The free bytes in the last page. */
   private int room() {
     return pages.count() * PAGE - Pages.SLACK - free;
   }

@@ -69,7 +69,7 @@ final class SortedSpills implements Spills {
             out.write(transfer, 0, count);
           }
         }
-        // A decoder may stop short of its trailer.
+        // A decoder may leave its trailer unread.
         spill.skipNBytes(spill.left);
       }
     }
@@ -112,7 +112,7 @@ final class SortedSpills implements Spills {
       }
       filled = bytes.read(buffer);
       taken = 0;
-      // A task can have thousands of spills.
+      // Keep no descriptor open, because a task can have thousands of spills.
       file.closeDescriptor();
     }
   }

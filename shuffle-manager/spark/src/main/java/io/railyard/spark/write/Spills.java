@@ -10,7 +10,7 @@ import java.util.List;
  * is, so I/O encryption covers them. Closing deletes the files. For one thread.
  */
 interface Spills extends Closeable {
-  /** Writes every partition of the buffers to disk, and returns the bytes that this took there. */
+  /** Writes every partition of the buffers to disk, and returns the number of bytes written. */
   long spill(PartitionBuffers buffers) throws IOException;
 
   /**

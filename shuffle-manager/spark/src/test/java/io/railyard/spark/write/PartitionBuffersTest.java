@@ -96,7 +96,7 @@ final class PartitionBuffersTest {
     try (BlockEncoder encoder =
         new BlockEncoder(
             Codecs.of("none").ours(), format, 2, () -> seed % 2 == 0 ? 0 : Long.MAX_VALUE)) {
-      PartitionBuffers.Owner spill =
+      PartitionBuffers.PageAccountant spill =
           full -> {
             encoder.write(buffers, 0, blocks.get(0));
             encoder.write(buffers, 1, blocks.get(1));

@@ -34,8 +34,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Reaches GPU slabs of processes on this host. Leases' generation words, and whatever else of a
- * payload is in host memory, go through a lane for host memory that it is given.
+ * Reaches GPU slabs of processes on this host. Generation words, and any part of a payload that is
+ * in host memory, are read through the host lane that the constructor is given.
  *
  * <p>The key of a GPU slab is the driver's handle for it. The address is one byte for the GPU's
  * vendor, and then the host lane's address. The byte keeps a driver from ever being given another
@@ -201,7 +201,10 @@ public final class IpcLane implements Lane {
       }
     }
 
-    /** A copy past the end of a mapping could poison the context for the whole process. */
+    /**
+     * Maps a peer's slab and checks its length, because a copy past the end of a mapping could
+     * break the GPU context for the whole process.
+     */
     private long attach(RemoteRegion region) throws IOException {
       if (closed) {
         throw new IOException("the link is closed");

@@ -13,7 +13,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** One answer on its way into a socket. A reader that takes none of it loses its connection. */
+/**
+ * One reply that is being written to a socket. The connection is closed if the reader stops
+ * receiving.
+ */
 final class PendingWrite {
   private final Connection connection;
   private final TcpLane.Options options;
@@ -49,7 +52,7 @@ final class PendingWrite {
         payload::discard);
   }
 
-  /** Says that the bytes which were asked for are gone. */
+  /** Tells the reader that the requested bytes are gone. */
   void refuse(long requestId, String why) {
     send(new Frame.Failure(requestId, /* voided= */ true, why), List.of(), () -> {});
   }
@@ -67,7 +70,10 @@ final class PendingWrite {
     watch(sent);
   }
 
-  /** A frozen reader must not keep the owner's buffers for much longer than a lease. */
+  /**
+   * Closes the connection if sending stalls, so that a frozen reader cannot hold the owner's
+   * buffers for much longer than a lease.
+   */
   private void watch(CompletableFuture<?> sent) {
     if (sent.isDone()) {
       return;

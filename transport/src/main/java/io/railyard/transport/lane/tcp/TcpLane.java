@@ -12,7 +12,9 @@ import java.time.Duration;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
-/** Reaches every peer. The handshake is its trial. */
+/**
+ * The lane that reaches every peer. It needs no trial read, because the handshake has tested it.
+ */
 public final class TcpLane implements Lane {
   /**
    * What the lane's connections share.

@@ -25,7 +25,10 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** The data connections of one session. Only the dialling side opens them; both sides use them. */
+/**
+ * The data connections of one session. Only the connecting side opens them, and both sides use
+ * them.
+ */
 final class TcpLink implements StreamLink {
   private static final int MAX_CONNECTIONS = 64;
 
@@ -87,9 +90,9 @@ final class TcpLink implements StreamLink {
       }
       opening = attempt;
     }
-    if (peer.isDialler()) {
+    if (peer.isConnectingSide()) {
       Futures.when(
-          Futures.all(IntStream.range(have, want).mapToObj(i -> peer.dialData()).toList()),
+          Futures.all(IntStream.range(have, want).mapToObj(i -> peer.connectData()).toList()),
           done -> attempt.complete(true),
           error -> fail(attempt, error));
     } else {
@@ -137,8 +140,8 @@ final class TcpLink implements StreamLink {
     }
     connection.receiveWith(rail::onFrame);
     Futures.always(connection.closed(), () -> rails.remove(rail));
-    if (!peer.isDialler()) {
-      // How many come is the dialler's choice, so the first ends the wait.
+    if (!peer.isConnectingSide()) {
+      // The connecting side chooses how many connections to open, so stop waiting at the first.
       pauseAttempts();
       attempt.complete(null);
     }

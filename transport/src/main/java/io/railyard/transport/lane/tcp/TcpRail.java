@@ -97,7 +97,8 @@ final class TcpRail implements Rail {
   }
 
   /**
-   * A rail reports what went wrong on its connection. The read above it decides what that means.
+   * Unwraps a request's failure to its cause, because {@code LeaseRead} decides what the cause
+   * means.
    */
   private static Throwable railFailure(Throwable error) {
     return TransportException.hasReason(error, TransportException.Reason.VOID)
@@ -124,7 +125,7 @@ final class TcpRail implements Rail {
     }
   }
 
-  /** Ranges that lie side by side here become one, which the socket can fill at once. */
+  /** Merges ranges that are adjacent in local memory, so that one socket read can fill them. */
   private static List<ByteBuffer> targets(List<Copy> copies) {
     List<ByteBuffer> targets = new ArrayList<>();
     for (int i = 0; i < copies.size(); ) {
