@@ -137,10 +137,9 @@ final class ElasticityIT {
 
       Outcome<Integer> outcome = job.join();
       assertNothingWasRecomputed(outcome);
-      long block = TwoOwners.COUNT / 8L * TwoOwners.LENGTH;
-      assertThat(outcome.bytesByLane().get("spark"))
-          .as("only the half-read block")
-          .isBetween(1L, block);
+      assertThat(outcome.bytesByLane())
+          .as("the half-read block too")
+          .containsOnlyKeys("tcp", "self");
       Clusters.assertNothingLeaks(cluster);
     }
   }

@@ -13,8 +13,15 @@ import io.railyard.rig.MiniCluster;
 import io.railyard.rig.Outcome;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.stream.IntStream;
+import org.apache.spark.Dependency;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.shuffle.BaseShuffleHandle;
+import org.apache.spark.shuffle.ShuffleHandle;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -101,8 +108,41 @@ final class EncodingFaultIT {
               });
       owner.open();
       assertRecovered(cluster, 1, outcome);
+      assertThat(cluster.logs()).contains("Spark's own fetcher takes the blocks");
+    }
+  }
+
+  /** Delta Lake's optimized write reads like this, with no reader of ours. */
+  @Test
+  void fromSparksReader() throws IOException {
+    try (MiniCluster cluster =
+        corrupting().size(0, 2).set("spark.sql.adaptive.enabled", "false").start()) {
+      Outcome<Long> outcome = cluster.run(spark -> countWithSparksReader(intactRows(spark, 1, 1)));
+      assertRecovered(cluster, 1, outcome);
       assertThat(outcome.failures().get(0)).contains("ColumnSerializer");
     }
+  }
+
+  private static long countWithSparksReader(JavaRDD<Row> rows) {
+    Dependency<?> parent = rows.rdd().dependencies().head();
+    while (!(parent instanceof ShuffleDependency)) {
+      parent = parent.rdd().dependencies().head();
+    }
+    var shuffle = (ShuffleDependency<?, ?, ?>) parent;
+    ShuffleHandle handle = new BaseShuffleHandle<>(shuffle.shuffleId(), shuffle);
+    return rows.mapPartitions(
+            unread -> {
+              TaskContext task = TaskContext.get();
+              int partition = task.partitionId();
+              var metrics = task.taskMetrics().createTempShuffleReadMetrics();
+              var records =
+                  SparkEnv.get()
+                      .shuffleManager()
+                      .getReader(handle, partition, partition + 1, task, metrics)
+                      .read();
+              return List.of((long) records.size()).iterator();
+            })
+        .reduce(Long::sum);
   }
 
   @Test

@@ -202,7 +202,7 @@ final class ServiceIT extends NodeFixture {
     } finally {
       Logger.getLogger("io.railyard").removeAppender(appender);
     }
-    assertThat(log.toString().lines().filter(line -> line.startsWith("WARN")))
+    assertThat(log.toString().lines().filter(line -> line.contains("127.0.0.1")))
         .singleElement()
         .asString()
         .contains("over HTTP", mismatch);

@@ -353,4 +353,18 @@ final class FetchFaultTest extends FetchFixture {
       assertThat(stream.nextBlocks()).isFalse();
     }
   }
+
+  @Test
+  void aReaderMayBeSuspendedInsideTheEnginesLastBlock() throws IOException {
+    Site gone = site();
+    gone.worker.close();
+    tally.enginesCopy = Site.block(1, 0, LARGE);
+    try (BlockStream stream = open(site(), 1, listing(gone, 1, LARGE))) {
+      stream.skipNBytes(100);
+      assertThat(stream.suspend(() -> {})).isTrue();
+      assertThat(ByteBuffer.wrap(stream.readAllBytes()))
+          .isEqualTo(block(1, 0, LARGE).position(100));
+    }
+    assertThat(tally.lanes).containsOnlyKeys("engine");
+  }
 }

@@ -60,7 +60,22 @@ final class Tally implements FetchObserver, EngineFetcher {
         handedOver.add(some.owner().name() + " " + some.from() + " " + why);
       }
     }
-    return blocks.iterator();
+    Iterator<Block> each = blocks.iterator();
+    return new Iterator<>() {
+      /** As Spark's fetcher does, it frees its last block once it is found to have no more. */
+      @Override
+      public boolean hasNext() {
+        if (!each.hasNext()) {
+          blocks.forEach(block -> ((ByteArrayInputStream) block.bytes()).readAllBytes());
+        }
+        return each.hasNext();
+      }
+
+      @Override
+      public Block next() {
+        return each.next();
+      }
+    };
   }
 
   @Override

@@ -49,7 +49,8 @@ public final class EngineSource implements BlockSource {
   /** One fetch runs at a time, so that the engine's limit on bytes in flight holds. */
   @Override
   public void resume() {
-    if (!started.hasNext() && !waiting.isEmpty()) {
+    // An engine may free the block that is being read when it is asked for more and has none.
+    if (open == null && !waiting.isEmpty() && !started.hasNext()) {
       started = engine.get().start(List.copyOf(waiting));
       waiting.clear();
     }
