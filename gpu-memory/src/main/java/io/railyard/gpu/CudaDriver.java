@@ -248,7 +248,7 @@ final class CudaDriver extends VendorDriver<CUstream> {
   }
 
   @Override
-  public void synchronizeOwnerOf(long address) throws IOException {
+  public void synchronizeContextOf(long address) throws IOException {
     CUcontext owner = new CUcontext();
     call(
         "cuPointerGetAttribute",

@@ -189,7 +189,7 @@ final class HipDriver extends VendorDriver<Long> {
   }
 
   @Override
-  public void synchronizeOwnerOf(long address) throws IOException {
+  public void synchronizeContextOf(long address) throws IOException {
     long owner = (int) callOnDevice(() -> attribute(address, HipAbi.DEVICE_ORDINAL)).longValue();
     // Managed memory that lies on the host may have no device.
     synchronize(owner < 0 ? device : owner);

@@ -44,7 +44,7 @@ public final class Endpoint {
    * Connects if necessary, waits for any trial reads that are due, and returns the chosen route.
    */
   public CompletableFuture<Route> route() {
-    return withSession(session -> session.routes().settled());
+    return withSession(session -> session.laneSelector().settled());
   }
 
   /**
@@ -53,7 +53,7 @@ public final class Endpoint {
    */
   @Internal
   public CompletableFuture<Route> currentRoute() {
-    return withSession(session -> session.routes().current());
+    return withSession(session -> session.laneSelector().current());
   }
 
   /** Returns a handle on the peer's window of that name. No request is sent yet. */

@@ -146,7 +146,7 @@ public final class RemoteWindow {
     Deadline deadline = Deadline.after(scope.tuning().timeout());
     return window
         .session()
-        .routes()
+        .laneSelector()
         .select(lane -> lane.link.reaches(window.region()) && usable.test(lane.link))
         .thenCompose(
             lane ->

@@ -79,11 +79,11 @@ final class SettingsTest {
       value = {" Auto|false", "^cma|false", "^tcp|true", "verbs,tcp|true", "shm,tcp|false"})
   void onlyAListOrTheLackOfTcpAsksForVerbsAndNarrowingKeepsThat(String text, boolean asks) {
     Settings typed = resolve("railyard.lanes", text);
-    assertThat(Parameters.insistsOnVerbs(typed)).isEqualTo(asks);
+    assertThat(Parameters.requestsVerbs(typed)).isEqualTo(asks);
     List<String> kept =
         Stream.of("verbs", "tcp").filter(lane -> Parameters.allows(typed, lane)).toList();
     Settings narrowed = Parameters.withLanes(typed, kept, "a test");
-    assertThat(Parameters.insistsOnVerbs(narrowed)).isEqualTo(asks);
+    assertThat(Parameters.requestsVerbs(narrowed)).isEqualTo(asks);
     assertThat(narrowed.get(Parameters.LANES).stream().skip(1).map(LaneId::toString))
         .isEqualTo(kept);
   }

@@ -128,7 +128,7 @@ final class VerbsLaneTest extends RemoteLaneContract {
             .endpoint(server.address)
             .send(Node.HELD, Payload.of(new byte[0]), Duration.ofMinutes(2))
             .join();
-    Link link = any.session().routes().select(lane -> true).join().link;
+    Link link = any.session().laneSelector().select(lane -> true).join().link;
     Deadline deadline = Deadline.after(Duration.ofSeconds(60));
     try (any;
         Slice theirs = server.scope.arena().allocate(budget, 64).join();
@@ -154,7 +154,7 @@ final class VerbsLaneTest extends RemoteLaneContract {
             .endpoint(server.address)
             .send(Node.HELD, Payload.of(new byte[0]), Duration.ofMinutes(2))
             .join();
-    Link link = any.session().routes().select(lane -> true).join().link;
+    Link link = any.session().laneSelector().select(lane -> true).join().link;
     try (any;
         Window window = server.scope.openWindow("plain", 64, Window.Atomics.DEVICE)) {
       List<Slice> plain =

@@ -90,7 +90,7 @@ final class VerbsMemlockTest extends NodeFixture {
         .withSession(
             session ->
                 session
-                    .routes()
+                    .laneSelector()
                     .select(lane -> lane.link.oneSided())
                     .thenCompose(lane -> lane.link.rails(true)))
         .join()

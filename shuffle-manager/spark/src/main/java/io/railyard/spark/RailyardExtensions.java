@@ -26,7 +26,7 @@ public final class RailyardExtensions implements SparkSessionExtensionsProvider 
     SparkEnv env = SparkEnv.get();
     if (env != null) {
       // Under another shuffle manager, this is the only code of Railyard's that runs.
-      OtherManagers.backupIsIgnored(SparkSettings.entries(env.conf())).ifPresent(LOG::warn);
+      OtherManagers.ignoredBackupWarning(SparkSettings.entries(env.conf())).ifPresent(LOG::warn);
     }
     if (SparkCompat.allowsSort()) {
       SortRule.inject(extensions);

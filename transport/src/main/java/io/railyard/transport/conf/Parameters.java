@@ -240,21 +240,21 @@ public final class Parameters {
   }
 
   /** Whether {@code lanes} asks for RDMA: it lists verbs, or leaves no other way between hosts. */
-  public static boolean insistsOnVerbs(Settings settings) {
+  public static boolean requestsVerbs(Settings settings) {
     Set<LaneId> allowed = settings.get(LANES);
     return allowed.contains(LaneId.VERBS)
         && (LaneList.isList(settings.text(LANES)) || !allowed.contains(LaneId.TCP));
   }
 
   /**
-   * Allows only the given lanes. Unless the user's own setting {@linkplain #insistsOnVerbs asks for
+   * Allows only the given lanes. Unless the user's own setting {@linkplain #requestsVerbs asks for
    * RDMA}, they are written as exclusions where possible, so that verbs is allowed but not asked
    * for.
    */
   public static Settings withLanes(Settings settings, List<String> lanes, String source) {
     String list = String.join(",", lanes);
     return settings.with(
-        LANES, insistsOnVerbs(settings) ? list : LaneList.asExclusions(list), source);
+        LANES, requestsVerbs(settings) ? list : LaneList.asExclusions(list), source);
   }
 
   /** Whether the settings allow the lane of that name. */

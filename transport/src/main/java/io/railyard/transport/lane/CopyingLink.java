@@ -35,7 +35,7 @@ public abstract class CopyingLink implements Link, Rail {
     return false;
   }
 
-  protected abstract void store(Copy copy) throws IOException;
+  protected abstract void copyToPeer(Copy copy) throws IOException;
 
   protected final <T> CompletableFuture<T> later(Callable<T> work) {
     return Futures.on(copiers, work);
@@ -45,7 +45,7 @@ public abstract class CopyingLink implements Link, Rail {
   public final CompletableFuture<?> write(Copy copy, Deadline deadline) {
     return later(
         () -> {
-          store(copy);
+          copyToPeer(copy);
           return copy;
         });
   }

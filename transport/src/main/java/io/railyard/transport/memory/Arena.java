@@ -81,7 +81,7 @@ public final class Arena {
    * budget.
    */
   @Internal
-  public Slice allocateApart(int length, Region.Access access) throws IOException {
+  public Slice allocateDedicated(int length, Region.Access access) throws IOException {
     return cap.pool(Budget.STORE).allocateDedicated(scope, length, access);
   }
 

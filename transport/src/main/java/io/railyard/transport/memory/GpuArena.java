@@ -149,7 +149,7 @@ public final class GpuArena {
       if (part == null) {
         throw outsideGpuMemory(address, length);
       }
-      driver.synchronizeOwnerOf(at);
+      driver.synchronizeContextOf(at);
       type = part.type();
       at = part.address() + part.length();
     }

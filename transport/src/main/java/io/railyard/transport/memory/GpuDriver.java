@@ -70,7 +70,7 @@ public interface GpuDriver {
    *
    * @throws IOException also if there is no way to wait for it
    */
-  void synchronizeOwnerOf(long address) throws IOException;
+  void synchronizeContextOf(long address) throws IOException;
 
   /** What another process of this host needs in order to map a whole allocation. */
   byte[] export(long address) throws IOException;

@@ -73,7 +73,7 @@ public final class SharedFile implements AutoCloseable {
   /**
    * Whether so many files are open that callers should not keep another open beyond a single read.
    */
-  public static boolean areScarce() {
+  public static boolean descriptorsAreScarce() {
     return OPEN.get() >= SCARCITY_THRESHOLD;
   }
 

@@ -49,7 +49,7 @@ public final class Hardware {
                 new VerbsHost.Demand(
                     forArena,
                     slabBytes - forArena,
-                    Parameters.insistsOnVerbs(settings),
+                    Parameters.requestsVerbs(settings),
                     LeaseTable.BYTES,
                     Parameters.endpoints(settings) * settings.get(Parameters.CONNECTIONS)));
         slabBytes = Math.min(forArena, host.pinnable());

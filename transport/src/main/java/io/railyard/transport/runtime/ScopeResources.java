@@ -71,7 +71,7 @@ public final class ScopeResources implements AutoCloseable {
    * Allocates memory for an encrypted or staged copy, or fails at the timeout. Only leases hold
    * that memory for long, and they expire.
    */
-  public CompletableFuture<List<Slice>> roomForCopy(long length) {
+  public CompletableFuture<List<Slice>> allocateCopy(long length) {
     CompletableFuture<List<Slice>> room = arena.allocateCopy(length);
     Deadline deadline = Deadline.after(tuning().timeout());
     network()

@@ -54,7 +54,7 @@ final class GpuStaging {
   CompletableFuture<String> fetch(LeaseRead whole, long from, Slice target) {
     // Ask for a checksum over TCP: its own is weak, and no higher layer may get to check these
     // bytes.
-    return fetch(whole, from, target, !session.routes().prefersOneSided());
+    return fetch(whole, from, target, !session.laneSelector().prefersOneSided());
   }
 
   private CompletableFuture<String> fetch(
@@ -113,7 +113,7 @@ final class GpuStaging {
     int length = in.getInt();
     boolean checked = in.get() != 0;
     return scope
-        .roomForCopy(length)
+        .allocateCopy(length)
         .thenCompose(
             room ->
                 Futures.on(

@@ -144,7 +144,7 @@ public final class OutgoingSessions {
   private static void wire(Session session, CompletableFuture<Session> result) {
     session.start();
     Futures.when(
-        session.routes().announce(),
+        session.laneSelector().announce(),
         route -> result.complete(session),
         result::completeExceptionally);
   }

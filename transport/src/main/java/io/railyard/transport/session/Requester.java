@@ -57,11 +57,11 @@ public final class Requester {
     return inFlight.withPermit(
         () ->
             session
-                .routes()
+                .laneSelector()
                 .select(lane -> true)
                 .thenCompose(
                     lane ->
-                        lane.link instanceof StreamLink tcp && session.sealing() == null
+                        lane.link instanceof StreamLink tcp && session.cipher() == null
                             ? choose(tcp, buffer, flow).sendCredit(type, header, List.of(buffer))
                             : session.controlRequests().sendCredit(type, header, List.of()))
                 .thenCompose(reply -> receive(reply, buffer, slice)));

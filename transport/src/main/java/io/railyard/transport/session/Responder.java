@@ -63,7 +63,7 @@ final class Responder {
 
   /** Pushes the payload if the request has room for it. {@code done} runs once it is released. */
   private void reply(Frame.Request request, Connection via, Payload payload, Runnable done) {
-    StreamLink tcp = session.routes().stream();
+    StreamLink tcp = session.laneSelector().stream();
     if (tcp != null && mayPush(payload, request.room())) {
       tcp.push(via, request.id(), payload, done);
     } else {
@@ -83,7 +83,7 @@ final class Responder {
   private boolean mayPush(Payload payload, int room) {
     return room > 0
         && payload.length() <= room
-        && session.sealing() == null
+        && session.cipher() == null
         && payload.slices().stream()
             .allMatch(slice -> slice.region().registration(LaneId.TCP.bit()) != null);
   }

@@ -196,7 +196,7 @@ public final class Session implements Peer, ReadSession {
   }
 
   @Override
-  public @Nullable PayloadCipher sealing() {
+  public @Nullable PayloadCipher cipher() {
     return sealing;
   }
 
@@ -311,7 +311,7 @@ public final class Session implements Peer, ReadSession {
   }
 
   @Override
-  public LaneSelector routes() {
+  public LaneSelector laneSelector() {
     return routes;
   }
 }

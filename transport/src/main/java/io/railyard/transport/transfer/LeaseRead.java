@@ -67,7 +67,7 @@ public final class LeaseRead {
 
   /** Whether a healthy lane could do this read from or into GPU memory. */
   boolean hasLane(Slice target, long from, int count) {
-    return session.routes().anyForGpu(carrying(copies(target, from, count)));
+    return session.laneSelector().anyForGpu(carrying(copies(target, from, count)));
   }
 
   private Predicate<LaneCandidate> carrying(List<Copy> copies) {
@@ -77,7 +77,7 @@ public final class LeaseRead {
   /** Puts {@code count} plain bytes, starting {@code from}, at the target's start. */
   CompletableFuture<String> read(Slice target, long from, int count) {
     CompletableFuture<String> read = read(copies(target, from, count), null);
-    PayloadCipher sealing = session.sealing();
+    PayloadCipher sealing = session.cipher();
     return sealing == null
         ? read
         : read.thenCompose(
@@ -106,7 +106,7 @@ public final class LeaseRead {
   }
 
   private CompletableFuture<String> read(List<Copy> copies, @Nullable Throwable earlier) {
-    LaneSelector routes = session.routes();
+    LaneSelector routes = session.laneSelector();
     return (touchGpu(copies)
             ? routes.selectForGpu(carrying(copies))
             : routes.select(carrying(copies)))

@@ -49,7 +49,7 @@ public final class PayloadCipher {
    * expire.
    */
   public CompletableFuture<Sealed> seal(Payload plain) {
-    CompletableFuture<List<Slice>> room = scope.roomForCopy(plain.length());
+    CompletableFuture<List<Slice>> room = scope.allocateCopy(plain.length());
     // Avoid the serving threads, which may all be waiting for the memory that this payload holds.
     return room.thenCompose(
             slices -> {

@@ -15,10 +15,10 @@ public interface ReadSession {
   /** The reader's own scope. */
   ScopeResources scope();
 
-  LaneSelector routes();
+  LaneSelector laneSelector();
 
   /** Null unless the session is encrypted. */
-  @Nullable PayloadCipher sealing();
+  @Nullable PayloadCipher cipher();
 
   /** Limits this session's use of transit memory, so that a peer that stalls cannot hold it all. */
   AsyncSemaphore transit();

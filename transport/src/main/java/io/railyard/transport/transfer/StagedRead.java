@@ -81,7 +81,7 @@ public final class StagedRead {
         };
     Supplier<CompletableFuture<String>> staged =
         () -> inSteps(throughTransit(upload, scope.worker().pools()::copy));
-    return session.sealing() != null ? staged.get() : directOr(target, 0, length, staged);
+    return session.cipher() != null ? staged.get() : directOr(target, 0, length, staged);
   }
 
   public CompletableFuture<String> into(ByteBuffer target) {

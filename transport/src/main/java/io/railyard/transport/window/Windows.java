@@ -43,7 +43,7 @@ public final class Windows {
         scope.tuning().encrypt()
             ? scope.tuning().plain()
             : deviceAtomics ? Region.Access.WRITE_WITH_DEVICE_ATOMICS : Region.Access.WRITE;
-    Slice memory = scope.arena().allocateApart(length, access);
+    Slice memory = scope.arena().allocateDedicated(length, access);
     Frame.Word generation;
     try {
       generation = scope.leases().begin();

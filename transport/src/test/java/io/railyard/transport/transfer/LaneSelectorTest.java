@@ -131,12 +131,12 @@ final class LaneSelectorTest {
     }
 
     @Override
-    public LaneSelector routes() {
+    public LaneSelector laneSelector() {
       return routes;
     }
 
     @Override
-    public @Nullable PayloadCipher sealing() {
+    public @Nullable PayloadCipher cipher() {
       return null;
     }
 
@@ -169,15 +169,15 @@ final class LaneSelectorTest {
     Remote owner = new Remote();
     CompletableFuture<Long> trial = new CompletableFuture<>();
     owner.verbs.trial = () -> trial;
-    owner.routes().announce().join();
+    owner.laneSelector().announce().join();
     assertThat(owner.read()).isCompletedWithValue(LaneId.TCP);
 
     Remote next = new Remote();
     CompletableFuture<Long> lost = new CompletableFuture<>();
     next.verbs.trial = () -> lost;
-    assertThat(next.routes().announce()).isCompleted();
+    assertThat(next.laneSelector().announce()).isCompleted();
     assertThat(next.read()).isCompletedWithValue(LaneId.TCP);
-    CompletableFuture<Endpoint.Route> settled = next.routes().settled();
+    CompletableFuture<Endpoint.Route> settled = next.laneSelector().settled();
     assertThat(settled).isNotDone();
 
     lost.completeExceptionally(new IOException("no answer"));

@@ -11,7 +11,7 @@ final class BackoffTest {
   private final Backoff backoff =
       new Backoff(new Backoff.Schedule(Duration.ofNanos(10), Duration.ofNanos(160)), () -> now);
 
-  private long restAfterAFailure() {
+  private long pauseAfterAFailure() {
     backoff.failed();
     long start = now;
     while (backoff.isPaused()) {
@@ -24,21 +24,21 @@ final class BackoffTest {
   @Test
   void restsDoubleUpToACapHoweverManyFailuresFallIntoOne() {
     assertThat(backoff.isPaused()).isFalse();
-    assertThat(LongStream.generate(this::restAfterAFailure).limit(7))
+    assertThat(LongStream.generate(this::pauseAfterAFailure).limit(7))
         .containsExactly(10L, 20L, 40L, 80L, 160L, 160L, 160L);
   }
 
   @Test
   void onlyWorkingForAsLongAsTheLastRestEarnsAShortOneAgain() {
-    assertThat(restAfterAFailure()).isEqualTo(10);
+    assertThat(pauseAfterAFailure()).isEqualTo(10);
     backoff.passed();
     now += 9;
-    assertThat(restAfterAFailure()).isEqualTo(20);
+    assertThat(pauseAfterAFailure()).isEqualTo(20);
     now += 1000;
-    assertThat(restAfterAFailure()).as("after a pause with no trial").isEqualTo(40);
+    assertThat(pauseAfterAFailure()).as("after a pause with no trial").isEqualTo(40);
     backoff.passed();
     now += 40;
-    assertThat(restAfterAFailure()).isEqualTo(10);
+    assertThat(pauseAfterAFailure()).isEqualTo(10);
   }
 
   @Test

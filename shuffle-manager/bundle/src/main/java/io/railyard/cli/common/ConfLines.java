@@ -26,7 +26,7 @@ public final class ConfLines {
           "%s is %s. Spark has one shuffle manager, so Railyard's would replace it"
               .formatted(MANAGER, manager));
     }
-    lines.addAll(OtherManagers.enginesThatLoseTheirShuffle(conf));
+    lines.addAll(OtherManagers.conflictingEngineWarnings(conf));
     if (conf.getOrDefault("spark.jars", "").contains("railyard")) {
       lines.add("a job that passes --jars replaces spark.jars, and then does not find Railyard");
     }

@@ -83,7 +83,7 @@ public final class Doctor implements Callable<Integer> {
     Conf conf = options.read();
     warnings.addAll(conf.warnings());
     warnings.addAll(ConfLines.conflicts(conf.entries()));
-    OtherManagers.backupIsIgnored(conf.entries()).ifPresent(warnings::add);
+    OtherManagers.ignoredBackupWarning(conf.entries()).ifPresent(warnings::add);
     Settings settings = PerfPlan.adapt(conf.settings());
     wantsUcx = Parameters.allows(settings, "ucx");
     wantsGpu = settings.get(ShuffleParameters.STORE) == ShuffleParameters.Store.GPU;

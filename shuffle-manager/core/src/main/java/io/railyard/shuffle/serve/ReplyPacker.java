@@ -82,7 +82,7 @@ final class ReplyPacker implements AutoCloseable {
    * A file that is sent in place stays open until it has been read, even if the caches are full.
    */
   private boolean isOpenToReader(ReplyPlan.Run run) {
-    return run.hasChecksums() && files == FileAccess.OPEN && !SharedFile.areScarce();
+    return run.hasChecksums() && files == FileAccess.OPEN && !SharedFile.descriptorsAreScarce();
   }
 
   private List<Slice> inPlace(ReplyPlan.Run run) throws IOException {

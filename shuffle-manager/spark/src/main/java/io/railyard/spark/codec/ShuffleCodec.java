@@ -67,7 +67,7 @@ public final class ShuffleCodec {
   }
 
   /** Whether concatenated blocks can be both decoded and deserialized as a single stream. */
-  public boolean joins(Serializer serializer) {
+  public boolean canConcatenateRecords(Serializer serializer) {
     return concatenates && serializer.supportsRelocationOfSerializedObjects();
   }
 

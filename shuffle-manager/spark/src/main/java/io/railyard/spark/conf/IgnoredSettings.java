@@ -22,7 +22,7 @@ public final class IgnoredSettings {
   private static final Set<String> FOLLOWED_IO =
       Set.of(IO + "maxRetries", IO + "retryWait", IO + "connectionTimeout");
 
-  public static final List<String> OF_THE_WRITERS =
+  public static final List<String> WRITER_KEYS =
       List.of(
           "spark.file.transferTo",
           SHUFFLE + "file.buffer",
@@ -35,7 +35,7 @@ public final class IgnoredSettings {
           SHUFFLE + "unsafe.fastMergeEnabled",
           SHUFFLE + "unsafe.file.output.buffer");
 
-  public static final List<String> OF_THE_FETCHER =
+  public static final List<String> FETCHER_KEYS =
       List.of(
           "spark.maxRemoteBlockSizeFetchToMem",
           "spark.network.maxRemoteBlockSizeFetchToMem",
@@ -54,15 +54,14 @@ public final class IgnoredSettings {
   static List<String> warnings(Map<String, String> conf, Settings typed) {
     List<String> lines = new ArrayList<>();
     if (typed.get(SparkValues.WRITER)) {
-      keysThatAreSet(conf, OF_THE_WRITERS::contains)
+      keysThatAreSet(conf, WRITER_KEYS::contains)
           .ifPresent(
               keys ->
                   lines.add("Only Spark's own writers follow " + keys + "; Railyard's does not"));
     }
     keysThatAreSet(
             conf,
-            key ->
-                OF_THE_FETCHER.contains(key) || (key.startsWith(IO) && !FOLLOWED_IO.contains(key)))
+            key -> FETCHER_KEYS.contains(key) || (key.startsWith(IO) && !FOLLOWED_IO.contains(key)))
         .ifPresent(
             keys ->
                 lines.add(

@@ -14,7 +14,7 @@ public final class OtherManagers {
   private OtherManagers() {}
 
   /** Returns a warning for each configured SQL engine that needs its own shuffle manager. */
-  public static List<String> enginesThatLoseTheirShuffle(Map<String, String> conf) {
+  public static List<String> conflictingEngineWarnings(Map<String, String> conf) {
     String plugins = conf.getOrDefault("spark.plugins", "");
     String extensions = conf.getOrDefault("spark.sql.extensions", "");
     return Stream.of("Comet", "Gluten")
@@ -30,7 +30,7 @@ public final class OtherManagers {
    * Returns a warning if a backup is configured but has no effect, because the shuffle manager is
    * not Railyard's.
    */
-  public static Optional<String> backupIsIgnored(Map<String, String> conf) {
+  public static Optional<String> ignoredBackupWarning(Map<String, String> conf) {
     String key = SparkValues.PREFIX + "backup";
     String manager = conf.getOrDefault(MANAGER, "sort").strip();
     return !manager.equals(OURS) && !SparkValues.meansNone(conf.getOrDefault(key, "").strip())

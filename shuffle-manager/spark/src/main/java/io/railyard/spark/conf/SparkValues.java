@@ -177,7 +177,7 @@ public final class SparkValues {
         .filter(
             key ->
                 isEnabled() && typed.get(ShuffleParameters.STORE) != ShuffleParameters.Store.FILE)
-        .ifPresent(key -> notices.add(keepsFiles(key + " needs them there")));
+        .ifPresent(key -> notices.add(fileStoreNotice(key + " needs them there")));
     if (isEnabled()) {
       notices.addAll(IgnoredSettings.warnings(conf, typed));
     }
@@ -278,7 +278,7 @@ public final class SparkValues {
   }
 
   /** Returns the message that map outputs stay in files although another store was requested. */
-  public String keepsFiles(String why) {
+  public String fileStoreNotice(String why) {
     boolean gpu = typed.get(ShuffleParameters.STORE) == ShuffleParameters.Store.GPU;
     return "Railyard keeps map outputs in files, not in " + (gpu ? "GPU " : "") + "memory: " + why;
   }

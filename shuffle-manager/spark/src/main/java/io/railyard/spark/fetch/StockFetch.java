@@ -138,7 +138,7 @@ public final class StockFetch implements EngineFetcher {
       int end,
       TaskContext context) {
     return SortShuffleManager.canUseBatchFetch(start, end, context)
-        && codec.joins(dependency.serializer())
+        && codec.canConcatenateRecords(dependency.serializer())
         && !settings.oldProtocol();
   }
 

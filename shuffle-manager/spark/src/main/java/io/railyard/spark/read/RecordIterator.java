@@ -52,7 +52,7 @@ public final class RecordIterator extends AbstractIterator<Tuple2<Object, Object
     this.fetch = fetch;
     this.context = context;
     this.metrics = metrics;
-    oneStream = codec.joins(serializer);
+    oneStream = codec.canConcatenateRecords(serializer);
     rows = SparkCompat.rowFormat(serializer);
     readers = TaskReaders.of(context);
     blocks = fetch.open();

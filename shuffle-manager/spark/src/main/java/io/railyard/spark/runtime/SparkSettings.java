@@ -45,7 +45,7 @@ public final class SparkSettings {
     spark = new SparkValues(entries(conf), environment);
     Settings typed = spark.typed();
     notices.addAll(spark.notices());
-    notices.addAll(OtherManagers.enginesThatLoseTheirShuffle(entries(conf)));
+    notices.addAll(OtherManagers.conflictingEngineWarnings(entries(conf)));
     shuffleService = spark.shuffleService();
     active =
         spark.isEnabled() && links(OptionalPart.SHUFFLE, "Railyard leaves shuffles to Spark: ");
@@ -85,7 +85,7 @@ public final class SparkSettings {
     store =
         active
                 && spark.store() != ShuffleParameters.Store.FILE
-                && links(OptionalPart.MEMORY_STORE, spark.keepsFiles(""))
+                && links(OptionalPart.MEMORY_STORE, spark.fileStoreNotice(""))
             ? spark.store()
             : ShuffleParameters.Store.FILE;
     values = spark.effective(store);

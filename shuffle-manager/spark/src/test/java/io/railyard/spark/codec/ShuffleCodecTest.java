@@ -60,9 +60,10 @@ final class ShuffleCodecTest {
       }
     }
     assertThat(codecs.ours().concatenates()).isEqualTo(!name.endsWith("+aes"));
-    assertThat(codecs.ours().joins(new UnsafeRowSerializer(1, null)))
+    assertThat(codecs.ours().canConcatenateRecords(new UnsafeRowSerializer(1, null)))
         .isEqualTo(!name.endsWith("+aes"));
-    assertThat(codecs.ours().joins(new JavaSerializer(new SparkConf(false)))).isFalse();
+    assertThat(codecs.ours().canConcatenateRecords(new JavaSerializer(new SparkConf(false))))
+        .isFalse();
     if (codecs.ours().concatenates()) {
       assertThat(codecs.decode(joined.toByteArray())).isEqualTo(plainJoined.toByteArray());
     }

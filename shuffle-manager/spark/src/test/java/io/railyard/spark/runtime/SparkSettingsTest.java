@@ -191,8 +191,8 @@ final class SparkSettingsTest {
   /** So a new release's setting cannot go unnoticed. The page may name a family with {@code *}. */
   @Test
   void everyShuffleSettingOfSparksIsOnThePage() throws Exception {
-    List<String> keys = new ArrayList<>(IgnoredSettings.OF_THE_FETCHER);
-    keys.addAll(IgnoredSettings.OF_THE_WRITERS);
+    List<String> keys = new ArrayList<>(IgnoredSettings.FETCHER_KEYS);
+    keys.addAll(IgnoredSettings.WRITER_KEYS);
     for (Method method : package$.class.getMethods()) {
       if (ConfigEntry.class.isAssignableFrom(method.getReturnType())) {
         keys.add(((ConfigEntry<?>) method.invoke(package$.MODULE$)).key());

@@ -75,7 +75,7 @@ public final class CmaLane implements Lane {
      * addresses.
      */
     @Override
-    protected void store(Copy copy) throws IOException {
+    protected void copyToPeer(Copy copy) throws IOException {
       owner.checkAlive();
       transfer(List.of(copy), true);
     }

@@ -144,7 +144,7 @@ public final class SelfLane implements Lane {
     }
 
     @Override
-    protected void store(Copy copy) throws IOException {
+    protected void copyToPeer(Copy copy) throws IOException {
       entry(copy.remote()).copyFrom(copy.remoteOffset(), copy.localBytes());
     }
 

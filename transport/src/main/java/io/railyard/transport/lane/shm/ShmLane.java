@@ -141,7 +141,7 @@ public final class ShmLane implements Lane {
     }
 
     @Override
-    protected void store(Copy copy) throws IOException {
+    protected void copyToPeer(Copy copy) throws IOException {
       try (SharedCache.Use<Libc.Mapping> segment = segment(copy.remote())) {
         segment
             .value()
