@@ -54,12 +54,12 @@ record FetchFiles(int blockSize) {
   /** Gives a map's existing files their checksums, by passing their bytes through a sink. */
   void register(MapOutputs outputs, OutputFiles files, int map) throws IOException {
     Path data = files.data(blockSize, map);
+    // The sink's copy is not needed. Closing the sink deletes the link.
+    Path discard =
+        Files.createSymbolicLink(
+            data.resolveSibling(data.getFileName() + ".copy"), Path.of("/dev/null"));
     try (InputStream in = Files.newInputStream(data);
-        MapOutputSink sink =
-            outputs.newSink(
-                reducers(),
-                data.resolveSibling(data.getFileName() + ".copy"),
-                OutputListener.NONE)) {
+        MapOutputSink sink = outputs.newSink(reducers(), discard, OutputListener.NONE)) {
       for (int reducer = 0; reducer < reducers(); reducer++) {
         sink.write(in.readNBytes(blockSize));
         sink.endBlock(reducer);

@@ -178,6 +178,11 @@ public final class LaneSource implements BlockSource {
 
   /** Makes a change under the lock, and then sends the requests that follow from it. */
   private void update(Runnable change) {
+    apply(change);
+    runDeferredActions();
+  }
+
+  private void apply(Runnable change) {
     // An error on one of the transport's threads must reach the reader, or it would wait for ever.
     try {
       synchronized (this) {
@@ -189,13 +194,13 @@ public final class LaneSource implements BlockSource {
     } catch (RuntimeException | Error e) {
       listener.onError(e);
     }
-    runDeferredActions();
   }
 
   /** The same for news from another thread, which the reader may be waiting for. */
   private void updateAndWake(Runnable change) {
-    update(change);
+    apply(change);
     listener.onReady();
+    runDeferredActions();
   }
 
   /** One thread runs them at a time, so that futures which end at once do not nest. */
