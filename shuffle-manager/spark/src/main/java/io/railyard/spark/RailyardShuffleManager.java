@@ -106,7 +106,7 @@ public final class RailyardShuffleManager extends SortShuffleManager {
       ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
     BaseShuffleHandle<K, V, ?> stock = RailyardHandle.stock(handle);
     ExecutorRuntime executor = stock == handle ? null : runtime.startExecutor();
-    if (executor == null) {
+    if (executor == null || SparkCompat.missing(OptionalPart.OUTPUT).isPresent()) {
       return super.getWriter(stock, mapId, context, metrics);
     }
     if (settings.recoversFiles() && !pluginStarted) {

@@ -7,7 +7,6 @@ import java.util.List;
 public enum OptionalPart {
   /** Without it, the shuffle is stock Spark's. */
   SHUFFLE(
-      "write.SinkMapOutputWriter",
       "write.BackedUpWriter",
       "backup.BackupLocations",
       "peers.DriverRpc",
@@ -34,6 +33,8 @@ public enum OptionalPart {
       "fetch.ReadMetrics",
       "fetch.CorruptionDiagnosis",
       "fetch.WatchedClient"),
+  /** Without it, Spark's writers write their own files, and Railyard only serves those. */
+  OUTPUT("write.SinkMapOutputWriter"),
   WRITER(
       "write.OnePassWriter",
       "write.BypassBuffer",
@@ -95,6 +96,11 @@ public enum OptionalPart {
 
   OptionalPart(String... classes) {
     this.classes = List.of(classes);
+  }
+
+  /** Whether the part works only on map outputs that pass through {@link #OUTPUT}. */
+  boolean needsOutput() {
+    return this == WRITER || this == BACKUP || this == MEMORY_STORE || this == GPU;
   }
 
   /**

@@ -74,11 +74,13 @@ public final class SparkCompat {
 
   /** Says what this Spark release lacks for a part of Railyard to run, if anything. */
   public static Optional<String> missing(OptionalPart part) {
-    return MISSING.computeIfAbsent(
-        part,
-        unused ->
-            missingByRelease(part)
-                .or(() -> Linkage.missing(part.classes()).map(SparkCompat::differs)));
+    return MISSING
+        .computeIfAbsent(
+            part,
+            unused ->
+                missingByRelease(part)
+                    .or(() -> Linkage.missing(part.classes()).map(SparkCompat::differs)))
+        .or(() -> part.needsOutput() ? missing(OptionalPart.OUTPUT) : Optional.empty());
   }
 
   private static Optional<String> missingByRelease(OptionalPart part) {
@@ -90,13 +92,14 @@ public final class SparkCompat {
               .or(
                   () ->
                       missing(
-                          () ->
-                              List.of(
-                                  FetchedStream.fetcherField(),
-                                  FetchedStream.blockField(),
-                                  outputField("SortShuffleWriter"),
-                                  outputField("UnsafeShuffleWriter"),
-                                  outputField("BypassMergeSortShuffleWriter"))));
+                          () -> List.of(FetchedStream.fetcherField(), FetchedStream.blockField())));
+      case OUTPUT ->
+          missing(
+              () ->
+                  List.of(
+                      outputField("SortShuffleWriter"),
+                      outputField("UnsafeShuffleWriter"),
+                      outputField("BypassMergeSortShuffleWriter")));
       case WRITER ->
           HAS_ROW_CHECKSUMS
               ? missing("compat.SparkCompat$WriterSince41")

@@ -79,6 +79,7 @@ public final class SparkSettings {
             && spark.backsUp()
             && links(OptionalPart.BACKUP, "Railyard backs no map output up: ");
     if (active) {
+      links(OptionalPart.OUTPUT, "Railyard's checksums cover only the wire: ");
       links(OptionalPart.PRESORT, "Spark's sorter works unaided: ");
       links(OptionalPart.METRICS, "Railyard has no metrics: ");
     }

@@ -67,6 +67,8 @@ final class LinkageTest {
     // A superclass of a class that other parts call.
     ",SparkUITab,TAB HISTORY",
     "UnsafeRowSerializer,numFields,ROWS",
+    // A part that other parts need.
+    "UnsafeShuffleWriter,shuffleExecutorComponents,OUTPUT WRITER BACKUP MEMORY_STORE GPU",
     "ShuffleBlockFetcherIterator,currentResult,SHUFFLE"
   })
   void aRenamedInternalTurnsOffExactlyThePartsThatNeedIt(String where, String name, String parts)
