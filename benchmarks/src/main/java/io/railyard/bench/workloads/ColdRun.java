@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.railyard.bench.harness.Measurement;
 import io.railyard.rig.MiniCluster;
+import io.railyard.testing.Eviction;
 import io.railyard.testing.Programs;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -49,9 +50,8 @@ final class ColdRun {
     if (files.isEmpty()) {
       throw new IllegalStateException("the cold run needs adaptive execution and the file store");
     }
-    run(List.of("sync"), files);
     for (String file : files) {
-      run(List.of("dd", "iflag=nocache", "count=0", "status=none"), List.of("if=" + file));
+      Eviction.evict(Path.of(file));
     }
     String cached = run(List.of("fincore", "--raw", "--noheadings", "--output=PAGES"), files);
     if (!cached.lines().allMatch("0"::equals)) {

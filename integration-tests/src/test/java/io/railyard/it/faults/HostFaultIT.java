@@ -10,8 +10,8 @@ import io.railyard.it.support.Jobs;
 import io.railyard.it.support.SharedCluster;
 import io.railyard.it.support.TwoOwners;
 import io.railyard.rig.Outcome;
+import io.railyard.testing.FileDamage;
 import java.io.IOException;
-import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
@@ -21,39 +21,12 @@ import org.apache.spark.TaskContext;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.CsvSource;
 import scala.Tuple2;
 
 /** Faults of one host, whose executors read each other's memory and files. Compression is off. */
 final class HostFaultIT extends SharedCluster {
   private static final int DISK = 256 << 20;
-
-  enum Damage {
-    FLIP("its checksum fails"),
-    TRUNCATE("is truncated"),
-    DELETE("NoSuchFileException");
-
-    private final String message;
-
-    Damage(String message) {
-      this.message = message;
-    }
-
-    void applyTo(Path file) throws IOException {
-      if (this == DELETE) {
-        Files.delete(file);
-        return;
-      }
-      try (RandomAccessFile bytes = new RandomAccessFile(file.toFile(), "rw")) {
-        long middle = bytes.length() / 2;
-        bytes.seek(middle);
-        int old = bytes.read();
-        bytes.seek(middle);
-        bytes.write(old ^ 1);
-        bytes.setLength(this == TRUNCATE ? middle : bytes.length());
-      }
-    }
-  }
 
   @BeforeAll
   void start() throws IOException, InterruptedException {
@@ -76,8 +49,9 @@ final class HostFaultIT extends SharedCluster {
   }
 
   @ParameterizedTest
-  @EnumSource(Damage.class)
-  void aDamagedFileIsAFetchFailureThatNamesItsOwner(Damage damage) throws IOException {
+  @CsvSource({"FLIP,its checksum fails", "TRUNCATE,is truncated", "DELETE,NoSuchFileException"})
+  void aDamagedFileIsAFetchFailureThatNamesItsOwner(FileDamage damage, String message)
+      throws IOException {
     Gate both = Gate.in(cluster);
     // Written and not yet read, so that nobody has the file open.
     Jobs.Output output =
@@ -88,7 +62,7 @@ final class HostFaultIT extends SharedCluster {
 
     Outcome<Integer> outcome = cluster.run(TwoOwners.readAgain(cluster));
     Clusters.assertBlames(output.executor(), outcome);
-    assertThat(outcome.failures()).anyMatch(failure -> failure.contains(damage.message));
+    assertThat(outcome.failures()).anyMatch(failure -> failure.contains(message));
     assertThat(outcome.bytesByLane()).containsOnlyKeys("self", "shm");
   }
 
