@@ -5,6 +5,7 @@ import io.railyard.shuffle.conf.ShuffleParameters;
 import io.railyard.shuffle.serve.BlockServer;
 import io.railyard.shuffle.store.MapOutputs;
 import io.railyard.shuffle.store.OutputFiles;
+import io.railyard.shuffle.store.OutputObserver;
 import io.railyard.testing.ChildJvm;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -114,7 +115,12 @@ final class FetchOwner {
       BenchWorker worker, OutputFiles files, List<ShuffleLayout> shuffles, int owner)
       throws IOException {
     MapOutputs outputs =
-        new MapOutputs(worker.scope(), worker.settings(), files, ShuffleParameters.Store.FILE);
+        new MapOutputs(
+            worker.scope(),
+            worker.settings(),
+            files,
+            ShuffleParameters.Store.FILE,
+            OutputObserver.NONE);
     Set<Path> registered = new HashSet<>();
     for (ShuffleLayout shuffle : shuffles.stream().filter(each -> owner < each.owners()).toList()) {
       int id = shuffle.files().blockSize();

@@ -56,6 +56,7 @@ record ContextSettings(Map<String, String> conf, boolean onHosts) {
           OURS + "backup",
           Path.of(System.getProperty("railyard.work"), "backup").toUri().toString());
     }
+    set.accept(OURS + "merge", choices.pick("always", "always", "auto"));
     return new ContextSettings(conf, onHosts);
   }
 }

@@ -50,7 +50,8 @@ record DiskUsage(long written, long spilled, long peakSeen) implements Serializa
 
     private static long bytesIn(File path) {
       if (path.getName().contains("shuffle_")) {
-        return path.length();
+        // Merged files are copies, which give way when the disk fills.
+        return path.getName().contains(".merged") ? 0 : path.length();
       }
       File[] children = path.listFiles();
       return children == null ? 0 : Arrays.stream(children).mapToLong(DiskSampler::bytesIn).sum();

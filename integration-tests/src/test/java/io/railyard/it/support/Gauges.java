@@ -142,6 +142,14 @@ public final class Gauges implements SparkPlugin {
           (Map<?, ?>) usage.getClass().getMethod("bytes", String.class).invoke(usage, "verbs");
       rails.forEach((rail, bytes) -> figures.put("verbs " + rail, (Long) bytes));
     }
+    for (var sources = SparkEnv.get().metricsSystem().getSourcesByName("railyard").iterator();
+        sources.hasNext(); ) {
+      sources
+          .next()
+          .metricRegistry()
+          .getGauges((name, metric) -> name.startsWith("merge."))
+          .forEach((name, gauge) -> figures.put(name, (Long) gauge.getValue()));
+    }
     // Spark starts up to a hundred threads of that pool whenever its cleaner runs.
     figures.put(
         "threads",

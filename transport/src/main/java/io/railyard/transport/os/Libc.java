@@ -9,6 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.Set;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The system calls that Java lacks. The constants are those of Linux on x86-64 and AArch64. */
@@ -29,6 +30,11 @@ public final class Libc {
   private static final int O_RDWR = 2;
   private static final int MADV_DONTFORK = 10;
   private static final int SEEK_END = 2;
+  private static final int POSIX_FADV_WILLNEED = 3;
+
+  /** One piece of advice loads no more than the disk's largest request, which is rarely smaller. */
+  private static final int ADVICE_BYTES = 256 << 10;
+
   private static final int PR_SET_PTRACER = 0x59616d61;
 
   private static @Nullable Libc loaded;
@@ -44,6 +50,9 @@ public final class Libc {
   private final NativeFunction mmap;
   private final NativeFunction munmap;
   private final NativeFunction madvise;
+  private final NativeFunction mincore;
+  private final NativeFunction getpagesize;
+  private final NativeFunction posixFadvise;
   private final NativeFunction processVmReadv;
   private final NativeFunction processVmWritev;
   private final NativeFunction prctl;
@@ -67,6 +76,9 @@ public final class Libc {
     mmap = library.function("mmap");
     munmap = library.function("munmap");
     madvise = library.function("madvise");
+    mincore = library.function("mincore");
+    getpagesize = library.function("getpagesize");
+    posixFadvise = library.function("posix_fadvise");
     processVmReadv = library.function("process_vm_readv");
     processVmWritev = library.function("process_vm_writev");
     prctl = library.function("prctl");
@@ -185,6 +197,27 @@ public final class Libc {
     } finally {
       close.call(fd);
     }
+  }
+
+  /** The share of up to {@code length} bytes of a file that is in the page cache. */
+  double residentShare(Path file, long position, int length) throws IOException {
+    try (Mapping mapping = mapFile(file, position, length, false)) {
+      int mapped = mapping.bytes().capacity();
+      int pages = 1 + (mapped - 1) / (int) getpagesize.call(0);
+      ByteBuffer flags = ByteBuffer.allocateDirect(pages);
+      check(
+          (int) mincore.call(mapping.address(), mapped, NativeMemory.addressOf(flags)), "mincore");
+      return IntStream.range(0, pages).map(page -> flags.get(page) & 1).sum() / (double) pages;
+    }
+  }
+
+  void adviseWillNeed(Path file, long position, long length) throws IOException {
+    int fd = open(file, false);
+    for (long done = 0; done < length; done += ADVICE_BYTES) {
+      posixFadvise.call(
+          fd, position + done, Math.min(ADVICE_BYTES, length - done), POSIX_FADV_WILLNEED);
+    }
+    close.call(fd);
   }
 
   private int open(Path path, boolean writable) throws IOException {

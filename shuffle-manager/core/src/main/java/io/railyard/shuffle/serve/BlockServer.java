@@ -13,6 +13,7 @@ import io.railyard.shuffle.store.ExternalOutput;
 import io.railyard.shuffle.store.ExternalOutputs;
 import io.railyard.shuffle.store.MapOutput;
 import io.railyard.shuffle.store.MapOutputs;
+import io.railyard.shuffle.store.OutputObserver;
 import io.railyard.transport.Message;
 import io.railyard.transport.Payload;
 import io.railyard.transport.Scope;
@@ -37,6 +38,7 @@ public final class BlockServer implements LocalOwner {
   private final @Nullable GpuServer gpu;
   private final Arena arena;
   private final MapOutput.Source outputs;
+  private final OutputObserver observer;
   private final boolean encrypts;
   private final Duration timeout;
 
@@ -48,7 +50,12 @@ public final class BlockServer implements LocalOwner {
   private final ServerStreams streams = new ServerStreams();
 
   private BlockServer(
-      Scope scope, Settings settings, MapOutput.Source outputs, @Nullable GpuServer gpu) {
+      Scope scope,
+      Settings settings,
+      MapOutput.Source outputs,
+      OutputObserver observer,
+      @Nullable GpuServer gpu) {
+    this.observer = observer;
     this.arena = scope.arena();
     this.outputs = outputs;
     this.gpu = gpu;
@@ -58,7 +65,12 @@ public final class BlockServer implements LocalOwner {
 
   /** Starts answering the scope's peers from outputs that other processes wrote. */
   public static void serve(Scope scope, Settings settings, ExternalOutputs outputs) {
-    new BlockServer(scope, settings, (shuffleId, mapId) -> new ExternalOutput(outputs, mapId), null)
+    new BlockServer(
+            scope,
+            settings,
+            (shuffleId, mapId) -> new ExternalOutput(outputs, mapId),
+            OutputObserver.NONE,
+            null)
         .listen(scope);
   }
 
@@ -68,7 +80,7 @@ public final class BlockServer implements LocalOwner {
         new GpuServer(
             outputs,
             settings.get(TransportParameters.ENCRYPT) ? scope.arena().maxAllocation() : GPU_BATCH);
-    BlockServer server = new BlockServer(scope, settings, outputs::get, gpu);
+    BlockServer server = new BlockServer(scope, settings, outputs::get, outputs.observer(), gpu);
     server.listen(scope);
     scope.handle(
         GpuBlocks.TYPE,
@@ -91,8 +103,7 @@ public final class BlockServer implements LocalOwner {
   @Override
   public FetchReply copy(FetchRequest request, ByteBuffer target) throws IOException {
     try {
-      ReplyPlan plan =
-          new ReplyPlan(outputs, request, ReplyPlan.Place.startOf(request), target.remaining());
+      ReplyPlan plan = plan(request, ReplyPlan.Place.startOf(request), target.remaining());
       for (ReplyPlan.Run run : plan.runs()) {
         plan.copy(run, target, target.position());
         target.position(target.position() + run.length());
@@ -101,6 +112,12 @@ public final class BlockServer implements LocalOwner {
     } catch (ReplyPlan.LostException e) {
       return e.reply();
     }
+  }
+
+  private ReplyPlan plan(FetchRequest request, ReplyPlan.Place from, int maxBytes)
+      throws IOException {
+    observer.onRequested(request.shuffleId(), request.starts()[0], request.ends()[0]);
+    return new ReplyPlan(outputs, request, from, maxBytes);
   }
 
   private Payload answerCredit(Message message) throws IOException {
@@ -119,9 +136,7 @@ public final class BlockServer implements LocalOwner {
     try {
       synchronized (stream) {
         number = stream.replies;
-        ReplyPlan plan =
-            new ReplyPlan(
-                outputs, stream.request, stream.place, Math.min(bytes, arena.maxAllocation()));
+        ReplyPlan plan = plan(stream.request, stream.place, Math.min(bytes, arena.maxAllocation()));
         packer = new ReplyPacker(plan, stream.request.files());
         // An encrypted reply is copied whole, wherever its runs lie.
         if (!message.claim(encrypts ? plan.length() : 0)

@@ -73,6 +73,9 @@ final class ReplyPacker implements AutoCloseable {
           return false;
         }
         inPlace.set(i, plan.slices(run));
+        if (inPlace.get(i).isEmpty()) {
+          return false;
+        }
       }
     }
     return true;
@@ -88,6 +91,11 @@ final class ReplyPacker implements AutoCloseable {
   private List<Slice> inPlace(ReplyPlan.Run run) throws IOException {
     if (run.output() instanceof MemoryOutput) {
       return run.length() >= MIN_MEMORY_IN_PLACE ? plan.slices(run) : List.of();
+    }
+    if (run.isMerged()) {
+      // A merged file may be dropped under a reader, and its bytes are verified when they are
+      // copied.
+      return List.of();
     }
     if (isOpenToReader(run) && run.length() >= MIN_FILE_IN_PLACE) {
       return plan.slices(run);

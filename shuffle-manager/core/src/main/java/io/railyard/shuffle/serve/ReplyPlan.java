@@ -4,7 +4,9 @@ import io.railyard.shuffle.protocol.FetchReply;
 import io.railyard.shuffle.protocol.FetchRequest;
 import io.railyard.shuffle.protocol.Pieces;
 import io.railyard.shuffle.store.BlockTable;
+import io.railyard.shuffle.store.FileOutput;
 import io.railyard.shuffle.store.MapOutput;
+import io.railyard.shuffle.store.MergedFile;
 import io.railyard.transport.memory.Slice;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -16,15 +18,40 @@ import java.util.List;
 
 /** The pieces that answer one request, and the runs of map outputs that hold them. */
 final class ReplyPlan {
-  /** Consecutive bytes of one output, covering {@code pieces} from {@code firstPiece} on. */
+  /**
+   * Consecutive bytes of one file or memory output, covering {@code pieces} from {@code firstPiece}
+   * on.
+   *
+   * @param range the range of the request that the first piece belongs to
+   */
   record Run(
       int range,
-      MapOutput output,
+      BlockLookup.Location location,
       long position,
       int length,
       int firstPiece,
-      int pieces,
-      boolean hasChecksums) {}
+      int pieces) {
+    MapOutput output() {
+      return location.output();
+    }
+
+    boolean hasChecksums() {
+      return location.table().hasSums();
+    }
+
+    boolean isMerged() {
+      return location.merged() != null;
+    }
+
+    Run withPiece(int size) {
+      return new Run(range, location, position, length + size, firstPiece, pieces + 1);
+    }
+  }
+
+  /** Does something with one piece of a run, which lies at {@code at} in the reply's buffer. */
+  private interface PieceAction {
+    void apply(int index, long offsetInBlock, int at, int size) throws IOException;
+  }
 
   /** Where in a request a reply starts. The range is named by its position. */
   record Place(int range, int partition, long offset) {
@@ -49,6 +76,7 @@ final class ReplyPlan {
   }
 
   private final FetchRequest request;
+  private final BlockLookup lookup;
   private final List<Run> runs = new ArrayList<>();
   private final List<FetchReply.Piece> pieces = new ArrayList<>();
   private final int limit;
@@ -64,14 +92,13 @@ final class ReplyPlan {
   ReplyPlan(MapOutput.Source outputs, FetchRequest request, Place from, int maxBytes)
       throws IOException {
     this.request = request;
+    this.lookup = new BlockLookup(outputs, request);
     this.next = new Place(request.size(), 0, 0);
     this.limit = maxBytes;
     this.room = limit;
     for (int range = from.range(); range < request.size() && complete; range++) {
       try {
-        add(
-            range == from.range() ? from : new Place(range, request.starts()[range], 0),
-            outputs.get(request.shuffleId(), request.mapIds()[range]));
+        add(range == from.range() ? from : new Place(range, request.starts()[range], 0));
       } catch (IOException e) {
         throw failure(range, e);
       }
@@ -95,43 +122,48 @@ final class ReplyPlan {
     return size <= room && pieces.size() < FetchReply.MAX_PIECES;
   }
 
-  private void add(Place from, MapOutput output) throws IOException {
+  private void add(Place from) throws IOException {
     int range = from.range();
     int partition = from.partition();
     long offset = from.offset();
-    int end = request.ends()[range];
-    BlockTable table = output.table(partition, end);
-    if (offset > 0 && offset >= table.length(partition)) {
-      throw new IOException("the block has only " + table.length(partition) + " bytes");
+    BlockLookup.Location location = lookup.find(range, partition);
+    BlockTable table = location.table();
+    long firstLength = table.length(location.entry(partition));
+    if (offset > 0 && offset >= firstLength) {
+      throw new IOException("the block has only " + firstLength + " bytes");
     }
-    long position = table.offset(partition) + offset;
-    int firstPiece = pieces.size();
-    int before = room;
-    for (; partition < end && complete; partition++, offset = 0) {
-      long length = table.length(partition);
+    if (location.merged() == null && location.output() instanceof FileOutput file) {
+      file.prefetch(table.offset(partition) + offset, table.offset(request.ends()[range]), room);
+    }
+    for (; partition < request.ends()[range] && complete; partition++, offset = 0) {
+      int entry = location.entry(partition);
+      long length = table.length(entry);
       for (; offset < length && complete; offset += Pieces.PIECE) {
         int size = (int) Math.min(Pieces.PIECE, length - offset);
         complete = fits(size);
         if (complete) {
           firstOffset = pieces.isEmpty() ? offset : firstOffset;
           room -= size;
-          int crc = table.hasSums() ? table.sum(partition, offset) : 0;
+          addToRuns(range, location, table.offset(entry) + offset, size);
+          int crc = table.hasSums() ? table.sum(entry, offset) : 0;
           pieces.add(new FetchReply.Piece(range, partition, length, crc));
         } else {
           next = new Place(range, partition, offset);
         }
       }
     }
-    if (room < before) {
-      runs.add(
-          new Run(
-              range,
-              output,
-              position,
-              before - room,
-              firstPiece,
-              pieces.size() - firstPiece,
-              table.hasSums()));
+  }
+
+  /** A piece that follows the last run in the same file joins it, even if it is another map's. */
+  @SuppressWarnings("ReferenceEquality")
+  private void addToRuns(int range, BlockLookup.Location location, long position, int size) {
+    Run last = runs.isEmpty() ? null : runs.get(runs.size() - 1);
+    if (last != null
+        && last.output() == location.output()
+        && last.position() + last.length() == position) {
+      runs.set(runs.size() - 1, last.withPiece(size));
+    } else {
+      runs.add(new Run(range, location, position, size, pieces.size(), 1));
     }
   }
 
@@ -148,37 +180,96 @@ final class ReplyPlan {
     return limit - room;
   }
 
+  /** Returns the run's bytes where they lie, or nothing if it can only be {@link #copy copied}. */
   List<Slice> slices(Run run) throws IOException {
+    MergedFile merged = run.location().merged();
     try {
-      return run.output().slices(run.position(), run.length());
+      List<Slice> slices = run.output().slices(run.position(), run.length());
+      if (merged != null) {
+        merged.countServed(run.length());
+      }
+      return slices;
     } catch (IOException e) {
-      throw failure(run.range(), e);
+      if (merged == null) {
+        throw failure(run.range(), e);
+      }
+      merged.dropAfter(e);
+      return List.of();
     }
   }
 
   /** Copies a run to {@code at} in the target, and makes its checksums if it has none. */
   void copy(Run run, ByteBuffer target, int at) throws IOException {
+    MergedFile merged = run.location().merged();
+    if (merged != null) {
+      copyMerged(merged, run, target, at);
+      return;
+    }
     try {
       run.output().copyTo(run.position(), target.slice(at, run.length()));
     } catch (IOException e) {
       throw failure(run.range(), e);
     }
     if (!run.hasChecksums()) {
-      sum(run, target, at);
+      forEachPiece(
+          run,
+          at,
+          (index, offset, from, size) -> {
+            FetchReply.Piece piece = pieces.get(index);
+            int crc = Pieces.checksum(target, from, size);
+            pieces.set(
+                index,
+                new FetchReply.Piece(piece.range(), piece.partition(), piece.blockLength(), crc));
+          });
     }
   }
 
-  private void sum(Run run, ByteBuffer bytes, int from) {
+  /**
+   * Verifies the bytes here, and takes them from the maps' own files if the merged file is damaged
+   * or gone. The reader notices neither.
+   */
+  private void copyMerged(MergedFile merged, Run run, ByteBuffer target, int at)
+      throws IOException {
+    try {
+      run.output().copyTo(run.position(), target.slice(at, run.length()));
+      forEachPiece(
+          run,
+          at,
+          (index, offset, from, size) -> {
+            if (Pieces.checksum(target, from, size) != pieces.get(index).crc()) {
+              throw new IOException("a block in " + merged.path() + " fails its checksum");
+            }
+          });
+      merged.countServed(run.length());
+    } catch (IOException e) {
+      merged.dropAfter(e);
+      forEachPiece(
+          run,
+          at,
+          (index, offset, from, size) ->
+              copyUnmerged(pieces.get(index), offset, target.slice(from, size)));
+    }
+  }
+
+  private void copyUnmerged(FetchReply.Piece piece, long offset, ByteBuffer target)
+      throws IOException {
+    try {
+      BlockLookup.Location own = lookup.findUnmerged(piece.range(), piece.partition());
+      own.output().copyTo(own.table().offset(piece.partition()) + offset, target);
+    } catch (IOException e) {
+      throw failure(piece.range(), e);
+    }
+  }
+
+  private void forEachPiece(Run run, int from, PieceAction action) throws IOException {
     int at = from;
     long offset = run.firstPiece() == 0 ? firstOffset : 0;
     for (int i = run.firstPiece(); i < run.firstPiece() + run.pieces(); i++) {
-      FetchReply.Piece piece = pieces.get(i);
-      int size = (int) Math.min(Pieces.PIECE, piece.blockLength() - offset);
-      int crc = Pieces.checksum(bytes, at, size);
-      pieces.set(
-          i, new FetchReply.Piece(piece.range(), piece.partition(), piece.blockLength(), crc));
+      long blockLength = pieces.get(i).blockLength();
+      int size = (int) Math.min(Pieces.PIECE, blockLength - offset);
+      action.apply(i, offset, at, size);
       at += size;
-      offset = (offset + size) % piece.blockLength();
+      offset = (offset + size) % blockLength;
     }
   }
 

@@ -56,7 +56,7 @@ public final class BlockTable {
     return new BlockTable(partition, offsets, new int[2], new int[0]);
   }
 
-  int partitions() {
+  public int partitions() {
     return offsets.length - 1;
   }
 

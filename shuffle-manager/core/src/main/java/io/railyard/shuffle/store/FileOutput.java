@@ -2,6 +2,7 @@ package io.railyard.shuffle.store;
 
 import io.railyard.transport.memory.RegistrationCache;
 import io.railyard.transport.memory.Slice;
+import io.railyard.transport.os.PageCache;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -19,22 +20,31 @@ import org.slf4j.LoggerFactory;
 public final class FileOutput implements MapOutput {
   private static final Logger LOG = LoggerFactory.getLogger(FileOutput.class);
 
+  /** The kernel's read-ahead serves short ranges well if they come this close to each other. */
+  private static final int NEARBY = 256 << 10;
+
+  /** A long range is prefetched in steps of this size, however small the reader's credits are. */
+  private static final int PREFETCH_STEP = 1 << 20;
+
+  private final FileStore store;
   private final RegistrationCache files;
-  private final ReadAhead ahead;
   private final long number;
   private final Path data;
   private final Path index;
   private final int partitions;
   private volatile @Nullable BlockTable cached;
   private volatile @Nullable Path saved;
+  private volatile @Nullable MergedFile merged;
   private volatile boolean removed;
 
+  /** Where the range that was asked for last ends. It is only a hint, so threads may race on it. */
+  private long lastEnd;
+
   /** {@code table} is null for an output that was written elsewhere and moved here. */
-  FileOutput(
-      RegistrationCache files, ReadAhead ahead, Path data, Path index, @Nullable BlockTable table) {
-    this.files = files;
-    this.ahead = ahead;
-    this.number = ahead.newFile();
+  FileOutput(FileStore store, Path data, Path index, @Nullable BlockTable table) {
+    this.store = store;
+    this.files = store.files;
+    this.number = store.readAhead.newFile();
     this.data = data;
     this.index = index;
     this.cached = table;
@@ -65,9 +75,50 @@ public final class FileOutput implements MapOutput {
 
   @Override
   public void copyTo(long position, ByteBuffer target) throws IOException {
-    if (!ahead.read(number, () -> open(data), position, target)) {
+    if (!store.readAhead.read(number, () -> open(data), position, target)) {
       MapOutput.super.copyTo(position, target);
     }
+  }
+
+  /**
+   * Starts the disk read of a range that a reader wants, unless it is likely to be cached. The disk
+   * then works on all the ranges of a reply at once, and reads nothing beyond them.
+   *
+   * @param now how many of the bytes are needed for the current reply, at most
+   */
+  public void prefetch(long from, long to, int now) {
+    boolean followsOthers = to - from < NEARBY && Math.abs(from - lastEnd) < NEARBY;
+    lastEnd = to;
+    if (!followsOthers && to > from && store.cache.mayBeEvicted(data, from, to - from)) {
+      long stepEnd = ((from + now) / PREFETCH_STEP + 1) * PREFETCH_STEP;
+      PageCache.prefetch(data, from, Math.min(to, stepEnd) - from);
+    }
+  }
+
+  public Path path() {
+    return data;
+  }
+
+  public boolean isRemoved() {
+    return removed;
+  }
+
+  /** The merged file that also holds this output's blocks, if there is one. */
+  public @Nullable MergedFile mergedFile() {
+    MergedFile file = merged;
+    return file == null || file.isDropped() ? null : file;
+  }
+
+  void mergedInto(MergedFile file) {
+    merged = file;
+  }
+
+  FileStore store() {
+    return store;
+  }
+
+  int partitions() {
+    return partitions;
   }
 
   /** Returns a range that is pinned for RDMA, or null if it cannot be pinned. */
@@ -108,6 +159,7 @@ public final class FileOutput implements MapOutput {
   public synchronized void remove() {
     removed = true;
     cached = null;
+    store.forget(this);
     List.of(data, index, sumsFile()).forEach(files::invalidate);
     try {
       Files.deleteIfExists(sumsFile());

@@ -6,7 +6,6 @@ import io.railyard.transport.Scope;
 import io.railyard.transport.memory.Budget;
 import io.railyard.transport.memory.Slice;
 import io.railyard.transport.param.Settings;
-import io.railyard.transport.util.LruCache;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -30,23 +29,22 @@ public final class MapOutputs implements AutoCloseable {
     boolean run() throws IOException;
   }
 
-  private record CachedTable(FileOutput output, long heapBytes) {}
-
-  private final Scope scope;
   private final OutputFiles files;
   private final @Nullable IntFunction<@Nullable Slice> pages;
   private final long tableLimit;
   private final Map<Integer, Map<Long, MapOutput>> shuffles = new ConcurrentHashMap<>();
-  private final LruCache<FileOutput, CachedTable> cachedTables;
+  private final FileStore fileStore;
   private final Map<Integer, Map<Long, GpuOutput>> onGpu = new ConcurrentHashMap<>();
-  private final ReadAhead ahead = new ReadAhead();
   private final AtomicLong storedTableBytes = new AtomicLong();
 
   /** Throws if the store is a GPU, and the scope has none. */
   public MapOutputs(
-      Scope scope, Settings settings, OutputFiles files, ShuffleParameters.Store store)
+      Scope scope,
+      Settings settings,
+      OutputFiles files,
+      ShuffleParameters.Store store,
+      OutputObserver observer)
       throws IOException {
-    this.scope = scope;
     this.files = files;
     this.pages =
         switch (store) {
@@ -55,7 +53,11 @@ public final class MapOutputs implements AutoCloseable {
           case GPU -> scope.gpu()::tryAllocate;
         };
     this.tableLimit = settings.get(ShuffleParameters.INDEX_CACHE);
-    this.cachedTables = new LruCache<>(tableLimit, (output, cached) -> cached.heapBytes());
+    this.fileStore = new FileStore(scope.registrations(), tableLimit, observer);
+  }
+
+  public OutputObserver observer() {
+    return fileStore.observer;
   }
 
   /** {@code temporary} is created only if the output goes to a file and is not empty. */
@@ -156,6 +158,7 @@ public final class MapOutputs implements AutoCloseable {
         discard(outputs.remove(map));
       }
     }
+    observer().onRemoved(shuffleId);
   }
 
   /** Frees a shuffle's outputs, and leaves their files. */
@@ -175,8 +178,8 @@ public final class MapOutputs implements AutoCloseable {
       return known;
     }
     // Block migration adds files without telling this class.
-    FileOutput found = fileOutput(shuffleId, mapId, null);
     Path index = files.index(shuffleId, mapId);
+    FileOutput found = new FileOutput(fileStore, files.data(shuffleId, mapId), index, null);
     if (Files.exists(index)) {
       Map<Long, MapOutput> outputs = shuffle(shuffleId);
       MapOutput output = outputs.computeIfAbsent(mapId, unused -> found);
@@ -192,37 +195,20 @@ public final class MapOutputs implements AutoCloseable {
   }
 
   private void putFile(int shuffleId, long mapId, BlockTable table) {
-    FileOutput output = fileOutput(shuffleId, mapId, table);
-    List<CachedTable> evicted;
-    synchronized (cachedTables) {
-      evicted = cachedTables.put(output, new CachedTable(output, table.heapBytes()));
-    }
+    FileOutput output =
+        fileStore.add(files.data(shuffleId, mapId), files.index(shuffleId, mapId), table);
     put(shuffleId, mapId, output);
-    evicted.forEach(cached -> cached.output().evictTable());
+    observer().onCommitted(shuffleId, mapId, output, table);
   }
 
   private void put(int shuffleId, long mapId, MapOutput output) {
     discard(shuffle(shuffleId).put(mapId, output));
   }
 
-  private void discard(@Nullable MapOutput output) {
-    if (output instanceof FileOutput file) {
-      synchronized (cachedTables) {
-        cachedTables.remove(file);
-      }
-    }
+  private static void discard(@Nullable MapOutput output) {
     if (output != null) {
       output.remove();
     }
-  }
-
-  private FileOutput fileOutput(int shuffleId, long mapId, @Nullable BlockTable table) {
-    return new FileOutput(
-        scope.registrations(),
-        ahead,
-        files.data(shuffleId, mapId),
-        files.index(shuffleId, mapId),
-        table);
   }
 
   private Map<Long, MapOutput> shuffle(int shuffleId) {

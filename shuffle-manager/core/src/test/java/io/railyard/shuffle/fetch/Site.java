@@ -7,6 +7,7 @@ import io.railyard.shuffle.store.MapOutputSink;
 import io.railyard.shuffle.store.MapOutputs;
 import io.railyard.shuffle.store.OutputFiles;
 import io.railyard.shuffle.store.OutputListener;
+import io.railyard.shuffle.store.OutputObserver;
 import io.railyard.transport.Scope;
 import io.railyard.transport.TransportParameters;
 import io.railyard.transport.Worker;
@@ -23,6 +24,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** One process's shuffle, with files in a folder of its own. */
@@ -40,6 +42,11 @@ public final class Site implements AutoCloseable, OutputFiles {
   Duration silence = Duration.ofMinutes(1);
 
   Site(Path parent, String... typed) throws IOException {
+    this(parent, unused -> OutputObserver.NONE, typed);
+  }
+
+  /** {@code observer} is given the site's folder. */
+  Site(Path parent, Function<Path, OutputObserver> observer, String... typed) throws IOException {
     Map<String, String> entries =
         new HashMap<>(Map.of("bind", "127.0.0.1", "eager.threshold", "0"));
     Arrays.stream(typed).map(s -> s.split("=", 2)).forEach(pair -> entries.put(pair[0], pair[1]));
@@ -47,7 +54,9 @@ public final class Site implements AutoCloseable, OutputFiles {
     settings = ShuffleParameters.REGISTRY.resolve("", entries);
     worker = new Worker(settings);
     scope = worker.openScope("shuffle", new byte[] {1});
-    outputs = new MapOutputs(scope, settings, this, settings.get(ShuffleParameters.STORE));
+    outputs =
+        new MapOutputs(
+            scope, settings, this, settings.get(ShuffleParameters.STORE), observer.apply(folder));
     server = BlockServer.start(scope, settings, outputs);
     address = worker.listen("127.0.0.1").address();
   }
@@ -74,6 +83,11 @@ public final class Site implements AutoCloseable, OutputFiles {
   }
 
   void write(long mapId, OutputListener copy, int... lengths) throws IOException {
+    writeShuffle(SHUFFLE, mapId, copy, lengths);
+  }
+
+  void writeShuffle(int shuffleId, long mapId, OutputListener copy, int... lengths)
+      throws IOException {
     Path temporary = folder.resolve("temporary");
     try (MapOutputSink sink = outputs.newSink(lengths.length, temporary, copy)) {
       for (int partition = 0; partition < lengths.length; partition++) {
@@ -81,14 +95,14 @@ public final class Site implements AutoCloseable, OutputFiles {
         sink.endBlock(partition);
       }
       outputs.commit(
-          SHUFFLE,
+          shuffleId,
           mapId,
           sink,
           () -> {
             if (Files.exists(temporary)) {
-              Files.move(temporary, data(SHUFFLE, mapId));
+              Files.move(temporary, data(shuffleId, mapId));
             }
-            writeIndex(mapId, lengths);
+            writeIndex(shuffleId, mapId, lengths);
             return true;
           });
     }
@@ -101,14 +115,14 @@ public final class Site implements AutoCloseable, OutputFiles {
         out.write(block(mapId, partition, lengths[partition]));
       }
     }
-    writeIndex(mapId, lengths);
+    writeIndex(SHUFFLE, mapId, lengths);
   }
 
-  private void writeIndex(long mapId, int[] lengths) throws IOException {
+  private void writeIndex(int shuffleId, long mapId, int[] lengths) throws IOException {
     ByteBuffer index = ByteBuffer.allocate(8 * (lengths.length + 1)).putLong(0);
     Arrays.stream(lengths)
         .forEach(length -> index.putLong(index.getLong(index.position() - 8) + length));
-    Files.write(index(SHUFFLE, mapId), index.array());
+    Files.write(index(shuffleId, mapId), index.array());
   }
 
   List<String> files() throws IOException {

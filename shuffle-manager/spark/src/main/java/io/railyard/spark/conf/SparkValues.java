@@ -20,7 +20,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /**
  * Reads Railyard's settings from a Spark configuration, and derives defaults from Spark's own
@@ -61,6 +63,30 @@ public final class SparkValues {
           USER,
           "With columns, SQL rows are packed by field wherever that is smaller. With rows, blocks"
               + " have Spark's own format.");
+
+  /** When an executor merges its map outputs. */
+  public enum Merge {
+    AUTO,
+    ALWAYS,
+    NEVER
+  }
+
+  public static final Parameter<Merge> MERGE =
+      new Parameter<>(
+          "merge",
+          ValueType.choice(Merge.class),
+          "auto",
+          USER,
+          "Whether executors copy their map outputs into merged files, in which a reducer's blocks"
+              + " take one disk read. With auto they do when small blocks leave the page cache. On"
+              + " Kubernetes the default is never, unless the local folders are on persistent or"
+              + " host volumes.");
+
+  /**
+   * Matches the setting that mounts a volume as a local folder on Kubernetes, and gives its type.
+   */
+  private static final Pattern LOCAL_VOLUME =
+      Pattern.compile("spark\\.kubernetes\\.executor\\.volumes\\.(\\w+)\\.spark-local-dir-.*");
 
   /**
    * Matches an absolute path or URI. Hadoop would accept a relative path too, but each process
@@ -114,7 +140,7 @@ public final class SparkValues {
 
   public static final Registry REGISTRY =
       ShuffleParameters.REGISTRY.with(
-          "spark", ENABLED, ENCODING, WRITER, BACKUP, BACKUP_TIMEOUT, PROBE_TIMEOUT);
+          "spark", ENABLED, ENCODING, WRITER, MERGE, BACKUP, BACKUP_TIMEOUT, PROBE_TIMEOUT);
 
   private static final Registry ENABLED_ALONE = Registry.of(ENABLED);
 
@@ -343,6 +369,9 @@ public final class SparkValues {
       settings =
           settings.withDefault(TransportParameters.STORE_PERCENT, "0", "the store is not memory");
     }
+    if (usesEphemeralStorage()) {
+      settings = settings.withDefault(MERGE, "never", "the pod's ephemeral storage");
+    }
     if (conf.containsKey(IN_FLIGHT)) {
       long mebibytes = Math.min(read(IN_FLIGHT, "", SparkUnits::mebibytes), 1024);
       settings = settings.withDefault(ShuffleParameters.PREFETCH, mebibytes + "m", IN_FLIGHT);
@@ -352,6 +381,21 @@ public final class SparkValues {
             settings, cores(), read("spark.executor.memory", "1g", SparkUnits::mebibytes));
     TransportParameters.check(settings);
     return settings;
+  }
+
+  /**
+   * Whether map outputs count against a pod's ephemeral storage. Kubernetes evicts a pod that
+   * passes its limit for that, and the file system shows neither the limit nor an error.
+   */
+  private boolean usesEphemeralStorage() {
+    Set<String> volumeTypes =
+        conf.keySet().stream()
+            .map(LOCAL_VOLUME::matcher)
+            .filter(Matcher::matches)
+            .map(volume -> volume.group(1))
+            .collect(Collectors.toSet());
+    return text("spark.master").startsWith("k8s://")
+        && (volumeTypes.isEmpty() || volumeTypes.contains("emptyDir"));
   }
 
   /** The executor's cores. By default, a standalone worker gives an executor all of its cores. */

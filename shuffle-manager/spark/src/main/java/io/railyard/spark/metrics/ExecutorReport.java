@@ -50,6 +50,13 @@ public final class ExecutorReport {
 
   static final List<String> BACKUP = List.of(BACKED_UP, NOT_BACKED_UP);
 
+  /**
+   * The bytes of the merged files that were completed. {@link #MERGE_SERVED} were read from them.
+   */
+  public static final String MERGE_WRITTEN = "merge.written";
+
+  public static final String MERGE_SERVED = "merge.served";
+  static final List<String> MERGE = List.of(MERGE_WRITTEN, MERGE_SERVED);
   static final String BACKUP_FAILED = "A map output was not backed up";
 
   static final String PORT_DROPPED = "Railyard's port does not answer, though Spark's does";

@@ -33,6 +33,7 @@ public record MetricSource(String sourceName, MetricRegistry metricRegistry) imp
     List<String> counts = new ArrayList<>(List.of(ExecutorReport.FAILOVERS));
     counts.addAll(ExecutorReport.ENCODING);
     counts.addAll(ExecutorReport.BACKUP);
+    counts.addAll(ExecutorReport.MERGE);
     Counters.lanes().forEach(lane -> counts.add(ExecutorReport.BYTES + lane));
     EnumSet.allOf(Counters.Fallback.class).forEach(reason -> counts.add(reason.metric()));
 

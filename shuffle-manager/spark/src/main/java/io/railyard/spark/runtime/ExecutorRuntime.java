@@ -6,9 +6,12 @@ import io.railyard.shuffle.conf.LiveSettings;
 import io.railyard.shuffle.conf.SettingsBean;
 import io.railyard.shuffle.conf.ShuffleParameters;
 import io.railyard.shuffle.fetch.BlockFetcher;
+import io.railyard.shuffle.merge.Disks;
+import io.railyard.shuffle.merge.Merger;
 import io.railyard.shuffle.serve.BlockServer;
 import io.railyard.shuffle.store.MapOutputs;
 import io.railyard.shuffle.store.OutputFiles;
+import io.railyard.shuffle.store.OutputObserver;
 import io.railyard.spark.backup.BackupClient;
 import io.railyard.spark.codec.ShuffleCodec;
 import io.railyard.spark.compat.OptionalPart;
@@ -73,6 +76,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   private final ShuffleParameters.Store store;
   private final Worker worker;
   private final Scope scope;
+  private final @Nullable Merger merger;
   private final MapOutputs outputs;
   private final BlockFetcher fetcher;
   private final @Nullable BackupClient backup;
@@ -96,11 +100,18 @@ public final class ExecutorRuntime implements AutoCloseable {
             ? ShuffleParameters.Store.FILE
             : settings.store();
     backup = BackupClient.connect(driver, values, recorder::backupFailed);
+    merger = newMerger(values);
     worker = new Worker(values);
     boolean started = false;
     try {
       scope = worker.openScope("spark", secret());
-      outputs = new MapOutputs(scope, settings.values(), new SparkFiles(env), store);
+      outputs =
+          new MapOutputs(
+              scope,
+              settings.values(),
+              new SparkFiles(env),
+              store,
+              merger != null ? merger : OutputObserver.NONE);
       if (noGpu == null) {
         LOG.info("Railyard uses {}", scope.gpu().name());
       }
@@ -120,12 +131,28 @@ public final class ExecutorRuntime implements AutoCloseable {
       }
       reporter = new Reporter(env.executorId(), driver, reports, live, settings.reportInterval());
       reporter.start();
+      if (merger != null) {
+        merger.start();
+      }
       started = true;
     } finally {
       if (!started) {
         worker.close();
       }
     }
+  }
+
+  private @Nullable Merger newMerger(Settings values) {
+    SparkValues.Merge mode = values.get(SparkValues.MERGE);
+    return mode == SparkValues.Merge.NEVER
+        ? null
+        : new Merger(
+            mode == SparkValues.Merge.ALWAYS,
+            values.get(ShuffleParameters.INDEX_CACHE),
+            name -> env.blockManager().diskBlockManager().getFile(name).toPath(),
+            new MergeReporter(recorder, logged),
+            Disks.LOCAL,
+            System::nanoTime);
   }
 
   /** Tells the driver why this executor runs without Railyard. */
@@ -310,6 +337,9 @@ public final class ExecutorRuntime implements AutoCloseable {
     // Close the worker first, or peers would be told that outputs are lost although a shuffle
     // service still has them.
     worker.close();
+    if (merger != null) {
+      merger.close();
+    }
     outputs.close();
     if (backup != null) {
       backup.close();

@@ -110,6 +110,21 @@ final class SparkSettingsTest {
     assertThat(settings("@encrypt=true", "@enabled=false").isActive()).isFalse();
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "spark.master=yarn,AUTO",
+    "spark.master=k8s://api,NEVER",
+    "spark.master=k8s://api @merge=auto,AUTO",
+    "spark.master=k8s://api VOLUMES.persistentVolumeClaim.spark-local-dir-1.mount.path=/a,AUTO",
+    "spark.master=k8s://api VOLUMES.hostPath.data.mount.path=/a,NEVER",
+    "spark.master=k8s://api VOLUMES.hostPath.spark-local-dir-1.mount.path=/a"
+        + " VOLUMES.emptyDir.spark-local-dir-2.mount.path=/b,NEVER"
+  })
+  void nothingIsCopiedIntoAPodsEphemeralStorageUnasked(String entries, SparkValues.Merge merge) {
+    String[] each = entries.replace("VOLUMES", "spark.kubernetes.executor.volumes").split(" ", -1);
+    assertThat(settings(each).values().get(SparkValues.MERGE)).isEqualTo(merge);
+  }
+
   @Test
   void deadlinesAndRetriesFollowSparks() {
     SparkSettings settings =

@@ -1,0 +1,97 @@
+package io.railyard.it.jobs;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.railyard.it.support.Clusters;
+import io.railyard.it.support.Gauges;
+import io.railyard.it.support.Jobs;
+import io.railyard.rig.MiniCluster;
+import io.railyard.rig.Outcome;
+import io.railyard.testing.Eviction;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** Merged files in a cluster, with the real page cache and a real disk. */
+final class MergeIT {
+  private static long total(MiniCluster cluster, String metric) {
+    return Gauges.read(cluster).values().stream()
+        .mapToLong(figures -> figures.getOrDefault(metric, 0L))
+        .sum();
+  }
+
+  private static List<Path> filesEndingIn(MiniCluster cluster, String suffix) throws IOException {
+    return Clusters.shuffleFiles(cluster).stream()
+        .filter(file -> file.toString().endsWith(suffix))
+        .toList();
+  }
+
+  private static void runMaps(MiniCluster cluster, int count, int length, int maps, int reducers) {
+    cluster.run(
+        spark ->
+            Jobs.runMaps(Jobs.kept(Jobs.shuffled(spark, count, length, maps, reducers)).rdd()));
+  }
+
+  private static Outcome<Integer> runReducers(MiniCluster cluster, int count, int length) {
+    return cluster.run(spark -> Jobs.check(Jobs.lastKept(), count, length));
+  }
+
+  /** The shuffle has Java's serializer, so Spark's writer writes it. */
+  @Test
+  void byDefaultAShuffleIsMergedOnceItHasLeftThePageCache() throws Exception {
+    try (MiniCluster cluster =
+        Clusters.railyard("merge")
+            .set("spark.io.encryption.enabled", "true")
+            .tune("lanes", "tcp")
+            .start()) {
+      runMaps(cluster, 40_000, 500, 24, 100);
+      Clusters.patiently()
+          .during(Duration.ofSeconds(3))
+          .until(() -> filesEndingIn(cluster, ".merged").isEmpty());
+
+      long bytes = 0;
+      for (Path file : filesEndingIn(cluster, ".data")) {
+        bytes += file.toFile().length();
+        Eviction.evict(file);
+      }
+      long all = bytes;
+      Clusters.patiently().until(() -> total(cluster, "merge.written") == all);
+      Outcome<Integer> outcome = runReducers(cluster, 40_000, 500);
+
+      Clusters.assertCarriedBy("tcp", outcome);
+      Clusters.patiently().until(() -> total(cluster, "merge.served") == all);
+      Clusters.assertNothingLeaks(cluster);
+    }
+  }
+
+  @Test
+  void aJobThatFillsMostOfItsDiskTakesTheSpaceOfMergedFiles() throws Exception {
+    assumeTrue(
+        new ProcessBuilder("unshare", "-rm", "true").start().waitFor() == 0,
+        "a small disk needs a mount namespace");
+    String mount = "mount -t tmpfs -o size=400m disk local && exec \"$@\"";
+    try (MiniCluster cluster =
+        Clusters.railyard("merge-full")
+            .under("unshare", "-rm", "sh", "-c", mount, "sh")
+            .set("spark.serializer", Clusters.KRYO)
+            .tune("merge", "always")
+            .start()) {
+      // The executors' copies of the jar are on this disk too.
+      long free = cluster.localDir().toFile().getUsableSpace();
+      int quarter = (int) (free / 4 / 10_000);
+      runMaps(cluster, quarter, 10_000, 16, 100);
+      Clusters.patiently().until(() -> total(cluster, "merge.written") > free / 5);
+
+      // With the copies, the two shuffles would need more than the disk has.
+      int rest = (int) (free * 0.6 / 10_000);
+      Clusters.assertCarriedBy("shm", cluster.run(Jobs.blobs(rest, 10_000, 60, 100)));
+      Clusters.assertCarriedBy("shm", runReducers(cluster, quarter, 10_000));
+
+      assertThat(cluster.logs()).containsPattern("A merged file was deleted.*nearly full");
+      Clusters.assertNothingLeaks(cluster);
+    }
+  }
+}

@@ -1,0 +1,219 @@
+package io.railyard.shuffle.fetch;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.railyard.shuffle.store.OutputListener;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** When {@code merge=auto} merges, and how much of a disk it takes. */
+final class MergePolicyTest extends MergeFixture {
+  private static final int PARTITIONS = 40;
+  private static final int BLOCK = 16 << 10;
+
+  /** Eight maps give a partition the 128 KiB at which a merge starts. */
+  private static final long GROUP = 8L * PARTITIONS * BLOCK;
+
+  @BeforeEach
+  void start() throws IOException {
+    startOwner(/* always= */ false);
+  }
+
+  private void writeEvicted(long from, long to) throws IOException {
+    writeMaps(from, to, PARTITIONS, BLOCK);
+    evict(from, to);
+  }
+
+  private void evict(long from, long to) {
+    LongStream.range(from, to).forEach(map -> evicted.add(owner.data(Site.SHUFFLE, map)));
+  }
+
+  private void reduce(int... partitions) throws IOException {
+    for (int partition : partitions) {
+      assertReads(owner, allMaps(), partition, partition + 1);
+    }
+  }
+
+  /** Removes the shuffle, so that its id stands for the next one. */
+  private void nextShuffle() throws IOException {
+    owner.outputs.remove(Site.SHUFFLE);
+    for (long map : allMaps()) {
+      Files.delete(owner.data(Site.SHUFFLE, map));
+    }
+  }
+
+  @Test
+  void outputsAreMergedOnlyOnceEnoughOfThemHaveLeftThePageCache() throws IOException {
+    writeMaps(0, 16, PARTITIONS, BLOCK);
+    mergeAll();
+    evict(0, 2);
+    mergeAll();
+    assertThat(written).hasValue(0);
+
+    evict(2, 5);
+    mergeAll();
+
+    assertThat(written).hasValue(2 * GROUP);
+  }
+
+  @Test
+  void laterOutputsAreMergedDuringTheMapStageWhileTheyAreCached() throws IOException {
+    writeEvicted(0, 8);
+    merger.mergeWhatIsDue();
+    writeMaps(8, 15, PARTITIONS, BLOCK);
+    merger.mergeWhatIsDue();
+    assertThat(written).hasValue(GROUP);
+
+    writeMaps(15, 16, PARTITIONS, BLOCK);
+    merger.mergeWhatIsDue();
+
+    assertThat(written).hasValue(2 * GROUP);
+  }
+
+  @Test
+  void theLastFewOutputsAreMergedWhenReducersBegin() throws IOException {
+    writeEvicted(0, 4);
+    merger.mergeWhatIsDue();
+    assertThat(written).hasValue(0);
+
+    reduce(7);
+    merger.mergeWhatIsDue();
+
+    assertThat(written).hasValue(GROUP / 2);
+  }
+
+  @Test
+  void largeBlocksAreNotMerged() throws IOException {
+    writeMaps(0, 8, 4, 64 << 10);
+    evict(0, 8);
+    mergeAll();
+    assertThat(written).hasValue(0);
+  }
+
+  @Test
+  void mapsThatShareNoPartitionAreNotMerged() throws IOException {
+    for (int map = 0; map < 8; map++) {
+      int[] one = new int[8];
+      one[map] = 1000;
+      write(map, one);
+    }
+    evict(0, 8);
+    mergeAll();
+    assertThat(written).hasValue(0);
+  }
+
+  @Test
+  void aReadOfAWholeMapEndsMerging() throws IOException {
+    writeEvicted(0, 8);
+    assertReads(owner, List.of(0L), 0, PARTITIONS);
+    mergeAll();
+    assertThat(written).hasValue(0);
+  }
+
+  @Test
+  void aShuffleWhoseReducersHaveGoneIsNotMergedWhenItIsEvictedLater() throws IOException {
+    writeMaps(0, 8, PARTITIONS, BLOCK);
+    reduce(3, 30);
+    pass(Duration.ofMinutes(1));
+    evict(0, 8);
+    mergeAll();
+    assertThat(written).hasValue(0);
+  }
+
+  @Test
+  void afterReducersInOrderTheNextShuffleWaitsUntilItsOwnComeOutOfOrder() throws IOException {
+    writeEvicted(0, 8);
+    reduce(0, 2, 1, 3, 4, 6, 5, 7, 8, 9);
+    mergeAll();
+    assertThat(written).hasValue(0);
+
+    nextShuffle();
+    writeEvicted(0, 8);
+    mergeAll();
+    assertThat(written).hasValue(0);
+
+    reduce(30, 2, 21, 39, 4, 16, 35, 7, 28, 9);
+    merger.mergeWhatIsDue();
+    assertThat(written).hasValue(GROUP);
+  }
+
+  @Test
+  void mergedFilesTakeAtMostAQuarterOfTheDisk() throws IOException {
+    diskSize = 9 * GROUP;
+    for (int first = 0; first < 24; first += 8) {
+      writeEvicted(first, first + 8);
+      merger.mergeWhatIsDue();
+    }
+
+    assertThat(mergedFiles()).hasSize(2);
+    assertThat(fallbacks).singleElement().asString().contains("too much of the disk");
+    reduce(5);
+    assertThat(served).hasValue(16 * BLOCK);
+  }
+
+  @Test
+  void theCopiesOfAShuffleThatIsNoLongerReadMakeRoom() throws IOException {
+    diskSize = 5 * GROUP;
+    writeEvicted(0, 8);
+    merger.mergeWhatIsDue();
+    List<Path> old = mergedFiles();
+    reduce(5);
+    pass(Duration.ofMinutes(1));
+
+    for (long map = 0; map < 8; map++) {
+      owner.writeShuffle(Site.SHUFFLE + 1, map, OutputListener.NONE, lengths.get(map));
+      evicted.add(owner.data(Site.SHUFFLE + 1, map));
+    }
+    merger.mergeWhatIsDue();
+
+    assertThat(old).hasSize(1);
+    assertThat(mergedFiles()).hasSize(1).doesNotContainAnyElementsOf(old);
+    assertThat(fallbacks).isEmpty();
+    owner.outputs.remove(Site.SHUFFLE + 1);
+  }
+
+  @Test
+  void noMergeStartsThatWouldLeaveUnderAFifthOfTheDiskFree() throws IOException {
+    diskSize = 100 * GROUP;
+    diskTaken = 79 * GROUP + 1;
+    writeEvicted(0, 8);
+    merger.mergeWhatIsDue();
+    assertThat(written).hasValue(0);
+    assertThat(fallbacks).singleElement().asString().contains("too much of the disk");
+  }
+
+  @Test
+  void theOldestCopiesAreDroppedAsOtherFilesFillTheDisk() throws IOException {
+    diskSize = 100 * GROUP;
+    for (int first = 0; first < 24; first += 8) {
+      writeEvicted(first, first + 8);
+      merger.mergeWhatIsDue();
+    }
+    List<Path> before = mergedFiles();
+
+    diskTaken = 84 * GROUP;
+    mergeAll();
+
+    assertThat(mergedFiles()).containsExactly(before.get(2));
+    assertThat(fallbacks).singleElement().asString().contains("the disk is nearly full");
+    reduce(5);
+  }
+
+  @Test
+  void aMergeStopsWhenTheDiskFillsUnderIt() throws IOException {
+    writeEvicted(0, 8);
+    onSpaceCheck = () -> diskTaken = mergedFiles().isEmpty() ? 0 : diskSize / 10 * 9;
+    letTimeRun();
+
+    merger.mergeWhatIsDue();
+
+    assertThat(mergedFiles()).isEmpty();
+    assertThat(fallbacks).singleElement().asString().contains("the disk is nearly full");
+  }
+}
