@@ -67,9 +67,19 @@ public final class Bench implements Callable<Integer> {
       split = ",",
       paramLabel = "JOB",
       description =
-          "Any of wide, tiny, bulk, join, terasort, reduce, cold, tpch and tpcds. Default: all but"
-              + " tpcds.")
-  List<JobKind> kinds = List.copyOf(EnumSet.complementOf(EnumSet.of(JobKind.TPCDS)));
+          "Any of wide, tiny, bulk, join, terasort, reduce, cold and tpch, which are the default;"
+              + " tpcds; and random, random_tiny, ordered and local, which are meant for slow"
+              + " disks.")
+  List<JobKind> kinds =
+      List.of(
+          JobKind.WIDE,
+          JobKind.TINY,
+          JobKind.BULK,
+          JobKind.JOIN,
+          JobKind.TERASORT,
+          JobKind.REDUCE,
+          JobKind.COLD,
+          JobKind.TPCH);
 
   @CommandLine.Option(
       names = "--sides",
@@ -78,9 +88,10 @@ public final class Bench implements Callable<Integer> {
       description =
           "Any of stock, railyard, sort (Railyard with its SQL extension), backup (Railyard with"
               + " one in a folder), comet, tuned (stock with faster settings), zstd (stock with"
-              + " that codec), network (stock with readHostLocalDisk=false) and tcp (Railyard with"
-              + " lanes=tcp). Default: all but sort, backup, comet and zstd.")
-  Set<Side> sides = EnumSet.complementOf(EnumSet.of(Side.ZSTD, Side.SORT, Side.BACKUP, Side.COMET));
+              + " that codec), network (stock with readHostLocalDisk=false), tcp (Railyard with"
+              + " lanes=tcp), unmerged (Railyard with merge=never), and in bench hosts push (stock"
+              + " with push-based shuffle). Default: stock, railyard, tuned, network and tcp.")
+  Set<Side> sides = EnumSet.of(Side.STOCK, Side.RAILYARD, Side.TUNED, Side.NETWORK, Side.TCP);
 
   @CommandLine.Mixin CometJar comet = new CometJar();
 
@@ -104,10 +115,13 @@ public final class Bench implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     rounds.check();
     comet.check(sides);
+    if (sides.contains(Side.PUSH)) {
+      throw new IllegalArgumentException("the side push runs only in bench hosts");
+    }
     List<JobKind> chosen = kinds.stream().distinct().toList();
     Map<JobKind, List<Workload>> workloads = new LinkedHashMap<>();
     for (JobKind kind : chosen) {
-      workloads.put(kind, kind.prepare(query -> true));
+      workloads.put(kind, kind.prepare(query -> true, JobKind.USUAL_MAPS));
     }
     for (List<Side> group : Side.GROUPS) {
       startAndCompare(

@@ -48,6 +48,7 @@ public final class Comparison {
             Rounds.median(runs, Measurement::cpuSeconds),
             (long) Rounds.median(runs, Measurement::peakBytes),
             (long) Rounds.median(runs, Measurement::shuffled),
+            (long) Rounds.median(runs, Measurement::pushMerged),
             runs.get(runs.size() - 1).lanes());
   }
 

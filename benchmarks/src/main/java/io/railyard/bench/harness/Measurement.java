@@ -21,6 +21,7 @@ import java.util.stream.Collectors;
  * @param cpuSeconds of the driver and the executors
  * @param peakBytes the executors' highest resident memory, added up
  * @param shuffled the bytes that map tasks stored
+ * @param pushMerged the bytes that reducers read from the files of Spark's push-based shuffle
  */
 public record Measurement(
     Object answer,
@@ -28,6 +29,7 @@ public record Measurement(
     double cpuSeconds,
     long peakBytes,
     long shuffled,
+    long pushMerged,
     Map<String, Long> lanes) {
   private static final Duration QUIET_SPELL = Duration.ofMillis(150);
   private static final int MAX_SPELLS = 120;
@@ -56,6 +58,8 @@ public record Measurement(
         cpu.toNanos() / 1e9,
         peak,
         outcome.shuffle("write.bytesWritten"),
+        outcome.shuffle("push.read.localMergedBytesRead")
+            + outcome.shuffle("push.read.remoteMergedBytesRead"),
         outcome.bytesByLane());
   }
 
@@ -89,6 +93,7 @@ public record Measurement(
         cpuSeconds + later.cpuSeconds,
         Math.max(peakBytes, later.peakBytes),
         shuffled + later.shuffled,
+        pushMerged + later.pushMerged,
         both);
   }
 

@@ -21,12 +21,18 @@ public enum Side {
   TUNED("tuned stock"),
   /** Stock Spark with zstd, the usual first step to send fewer bytes. */
   ZSTD("stock zstd"),
+  /** With {@code merge=never}. */
+  UNMERGED("Railyard unmerged"),
+  /** Stock Spark with its push-based shuffle. It runs only on separate hosts. */
+  PUSH("stock push"),
   NETWORK("stock network"),
   TCP("Railyard tcp");
 
   /** The groups of sides that take turns. Only sides of the same group may be compared. */
   public static final List<List<Side>> GROUPS =
-      List.of(List.of(STOCK, RAILYARD, SORT, BACKUP, COMET, TUNED, ZSTD), List.of(NETWORK, TCP));
+      List.of(
+          List.of(STOCK, RAILYARD, SORT, BACKUP, COMET, TUNED, ZSTD, UNMERGED),
+          List.of(NETWORK, TCP));
 
   /** On by default, except in a local cluster. */
   private static final String HOST_LOCAL = "spark.shuffle.readHostLocalDisk";
@@ -42,7 +48,7 @@ public enum Side {
   }
 
   public boolean isRailyard() {
-    return this == RAILYARD || this == SORT || this == BACKUP || this == TCP;
+    return this == RAILYARD || this == SORT || this == BACKUP || this == UNMERGED || this == TCP;
   }
 
   public ClusterSpec spec() {
@@ -76,6 +82,18 @@ public enum Side {
               .set("spark.shuffle.file.buffer", "256k")
               .set("spark.shuffle.localDisk.file.output.buffer", "1m");
       case ZSTD -> STOCK.spec(name).set("spark.io.compression.codec", "zstd");
+      case UNMERGED -> ClusterSpec.railyard(name).tune("merge", "never");
+      case PUSH ->
+          STOCK
+              .spec(name)
+              .set("spark.shuffle.push.enabled", "true")
+              .set("spark.shuffle.service.enabled", "true")
+              // By default Spark ignores what it has merged of a shuffle under 500 MiB.
+              .set("spark.shuffle.push.minShuffleSizeToWait", "0")
+              // Spark pushes only with a serializer that can relocate records, and only on YARN or
+              // in a test.
+              .set("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
+              .set("spark.testing", "true");
       case NETWORK -> ClusterSpec.stock(name).set(HOST_LOCAL, "false");
       case TCP -> ClusterSpec.railyard(name).tune("lanes", "tcp");
     };

@@ -17,6 +17,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.apache.spark.deploy.master.Master;
+import org.apache.spark.deploy.worker.Worker;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A standalone cluster with a worker on each host. Each worker has room for one executor of every
@@ -30,26 +33,36 @@ final class Hosts {
   private final String addHost = given("ADD_HOST");
   private final Path scratch = Path.of(given("SCRATCH"));
   private final SparkHome spark = SparkHome.standard();
+  private final int slots;
   private final Path home;
   private final Map<String, String> environment;
+  private final SlowDisks disks = new SlowDisks();
   private final List<Process> workers = new ArrayList<>();
 
   /**
    * Waits for every worker to register. Otherwise the first application's executors would share a
    * few hosts.
+   *
+   * @param disk the limits of each host's own disk, or null for folders on this machine's
+   * @param mergingServices whether each host runs a shuffle service for push-based shuffle
    */
-  Hosts(int count, LinkRate rate) throws IOException, InterruptedException {
+  Hosts(int count, int slots, LinkRate rate, @Nullable DiskLimits disk, boolean mergingServices)
+      throws IOException, InterruptedException {
+    this.slots = slots;
     home = ClusterSpec.newFolder("bench-hosts");
     environment = spark.layOut(home);
-    await(daemon(List.of(), DRIVER, "master.Master", "--port", "7077"), DRIVER, "elected leader");
+    await(daemon(List.of(), DRIVER, Master.class, "--port", "7077"), DRIVER, "elected leader");
     for (int number = 1; number <= count; number++) {
+      if (disk != null) {
+        disks.add(given("SLOW_DISK"), scratch.resolve(address(number)), disk);
+      }
       workers.add(
           daemon(
               List.of(addHost, "--add", "" + number, rate.forTc()),
               address(number),
-              "worker.Worker",
+              mergingServices ? PushShuffle.class : Worker.class,
               "--cores",
-              "" + Side.values().length,
+              "" + slots * Side.values().length,
               "--memory",
               "1024g",
               "--work-dir",
@@ -61,19 +74,23 @@ final class Hosts {
     }
   }
 
-  /** Starts an application with one executor of one core on each host. */
+  /** Starts an application with one executor on each host. */
   MiniCluster start(ClusterSpec spec, Map<String, String> conf) throws IOException {
     spec.on(new Standalone(URL, workers.stream().map(Process::toHandle).toList(), scratch))
-        .size(workers.size(), 1)
+        .size(workers.size(), slots)
         // The hosts share /tmp, where a JVM names its performance data by a pid that is not unique.
         .jvm("-XX:-UsePerfData", "-Djava.io.tmpdir=" + scratch)
         .env("SPARK_LOCAL_IP", DRIVER)
         .env("SPARK_LOCAL_HOSTNAME", DRIVER)
-        .set("spark.executor.cores", "1")
+        .set("spark.executor.cores", "" + slots)
         .set("spark.executor.memory", "1g")
-        .set("spark.cores.max", "" + workers.size());
+        .set("spark.cores.max", "" + slots * workers.size());
     conf.forEach(spec::set);
     return spec.start();
+  }
+
+  SlowDisks disks() {
+    return disks;
   }
 
   void checkOneExecutorEach(MiniCluster cluster) {
@@ -83,14 +100,19 @@ final class Hosts {
     }
   }
 
-  private Process daemon(List<String> wrapper, String address, String main, String... arguments)
+  private Process daemon(List<String> wrapper, String address, Class<?> main, String... arguments)
       throws IOException {
     List<String> command = new ArrayList<>(wrapper);
     command.addAll(
         spark.java(
-            List.of("-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"),
-            List.of(),
-            "org.apache.spark.deploy." + main));
+            List.of(
+                "-Xmx256m",
+                "-XX:TieredStopAtLevel=1",
+                "-XX:-UsePerfData",
+                // The benchmarks' own configuration would hide the lines that say it has started.
+                "-Dlog4j2.configurationFile=org/apache/spark/log4j2-defaults.properties"),
+            ClusterSpec.stock("daemon").classesOf(main).jobClasses(),
+            main.getName()));
     command.addAll(List.of("--host", address));
     command.addAll(List.of(arguments));
     ProcessBuilder builder = new ProcessBuilder(command).directory(home.toFile());

@@ -39,7 +39,12 @@ import picocli.CommandLine;
     name = "hosts",
     description = "Times whole jobs beside stock Spark, on separate hosts with shaped links.")
 public final class HostsBench implements Callable<Integer> {
-  private record Run(Measurement sample, LinkMeter.Use reduce, long sent, long sortedRows) {}
+  private record Run(
+      Measurement sample,
+      LinkMeter.Use reduce,
+      long sent,
+      long sortedRows,
+      SlowDisks.Traffic disks) {}
 
   @CommandLine.Option(
       names = "--hosts",
@@ -47,9 +52,30 @@ public final class HostsBench implements Callable<Integer> {
   int count = 2;
 
   @CommandLine.Option(
+      names = "--slots",
+      description = "Tasks that each executor runs at once, from 1 to 64. Default: 1.")
+  int slots = 1;
+
+  @CommandLine.Option(
+      names = "--maps",
+      description =
+          "The map tasks of the jobs random, random_tiny, ordered and local. Default:"
+              + " ${DEFAULT-VALUE}.")
+  int maps = JobKind.USUAL_MAPS;
+
+  @CommandLine.Option(
       names = "--rate",
       description = "What each host may send, as tc takes it, or none. Default: ${DEFAULT-VALUE}.")
   String rate = "400mbit";
+
+  @CommandLine.Option(
+      names = "--disk",
+      paramLabel = "IOPS,MB,CACHE",
+      description =
+          "Gives each host a disk of its own with that many requests and megabytes a second, and"
+              + " that many MiB of page cache. It needs root. 750,31,64 is a quarter of a cloud"
+              + " volume.")
+  @Nullable String disk;
 
   @CommandLine.Option(
       names = "--jobs",
@@ -106,19 +132,24 @@ public final class HostsBench implements Callable<Integer> {
           "Shuffled",
           "Sent",
           "Bytes by lane");
+  private final Table diskTable =
+      new Table("Job", "Side", "Disk reads", "Read", "Disk writes", "Written", "Read after a push");
 
   @Override
   public Integer call() throws IOException, InterruptedException {
     rounds.check();
     var unused = ValueType.integer(2, 64).parse("--hosts", "" + count);
+    unused = ValueType.integer(1, 64).parse("--slots", "" + slots);
+    unused = ValueType.integer(1, 100_000).parse("--maps", "" + maps);
     LinkRate link = LinkRate.TYPE.parse("--rate", rate);
+    DiskLimits limits = disk == null ? null : DiskLimits.TYPE.parse("--disk", disk);
     comet.check(sides);
     Map<JobKind, List<Workload>> workloads = new LinkedHashMap<>();
     for (JobKind kind : kinds) {
-      workloads.put(kind, kind.prepare(queries.asMatchPredicate()));
+      workloads.put(kind, kind.prepare(queries.asMatchPredicate(), maps));
     }
     System.err.println("Starting " + count + " hosts");
-    Hosts hosts = new Hosts(count, link);
+    Hosts hosts = new Hosts(count, slots, link, limits, sides.contains(Side.PUSH));
     Map<Side, MiniCluster> clusters = new EnumMap<>(Side.class);
     Map<JobKind, List<Comparison>> results = new LinkedHashMap<>();
     try {
@@ -128,12 +159,15 @@ public final class HostsBench implements Callable<Integer> {
           clusters.put(side, cluster);
           hosts.checkOneExecutorEach(cluster);
           ReduceStages.watch(cluster);
+          if (side == Side.PUSH) {
+            PushShuffle.offerMergers(cluster);
+          }
         }
       }
       for (Map.Entry<JobKind, List<Workload>> kind : workloads.entrySet()) {
         List<Comparison> parts = new ArrayList<>();
         for (Workload workload : kind.getValue()) {
-          parts.add(compare(workload, clusters, link));
+          parts.add(compare(workload, clusters, link, hosts.disks()));
         }
         results.put(kind.getKey(), parts);
       }
@@ -144,6 +178,10 @@ public final class HostsBench implements Callable<Integer> {
     System.out.printf(
         "%d hosts, with the rate %s. A link's use is during the reduce stage.%n", count, rate);
     table.print();
+    if (limits != null) {
+      System.out.printf("%nThe disks of all hosts together, each limited to %s.%n", disk);
+      diskTable.print();
+    }
     results.forEach((kind, parts) -> JobTables.printTotals(kind, parts, clusters.keySet()));
     return 0;
   }
@@ -153,7 +191,8 @@ public final class HostsBench implements Callable<Integer> {
     return hosts.start(comet.spec(side), conf);
   }
 
-  private Comparison compare(Workload workload, Map<Side, MiniCluster> clusters, LinkRate link)
+  private Comparison compare(
+      Workload workload, Map<Side, MiniCluster> clusters, LinkRate link, SlowDisks disks)
       throws IOException, InterruptedException {
     Comparison comparison = new Comparison(workload.title());
     Map<Side, Rounds.Run<Run>> contestants = new EnumMap<>(Side.class);
@@ -167,11 +206,18 @@ public final class HostsBench implements Callable<Integer> {
                   Run run =
                       eventLogs != null && timed
                           ? new EventLogs(eventLogs)
-                              .around(workload.title(), side, cluster, () -> run(workload, cluster))
-                          : run(workload, cluster);
+                              .around(
+                                  workload.title(),
+                                  side,
+                                  cluster,
+                                  () -> run(workload, cluster, disks))
+                          : run(workload, cluster, disks);
                   comparison.check(side, run.sample());
                   if (side.isRailyard()) {
                     checkCrossed(run);
+                  }
+                  if (side == Side.PUSH && run.sample().pushMerged() == 0) {
+                    throw new IllegalStateException("push-based shuffle read no merged bytes");
                   }
                   Measurement.settle(cluster);
                   return run;
@@ -186,14 +232,17 @@ public final class HostsBench implements Callable<Integer> {
     return comparison;
   }
 
-  private Run run(Workload workload, MiniCluster cluster) throws IOException, InterruptedException {
+  private Run run(Workload workload, MiniCluster cluster, SlowDisks disks)
+      throws IOException, InterruptedException {
+    SlowDisks.Traffic before = disks.afterSync();
     try (LinkMeter meter = new LinkMeter(count)) {
       Measurement sample = workload.runner().run(cluster);
       return new Run(
           sample,
           meter.during(ReduceStages.take(cluster)),
           meter.total(),
-          ReduceStages.takeSortedRows(cluster));
+          ReduceStages.takeSortedRows(cluster),
+          disks.afterSync().since(before));
     }
   }
 
@@ -224,5 +273,13 @@ public final class HostsBench implements Callable<Integer> {
         Table.megabytes(median.shuffled()),
         Table.megabytes((long) Rounds.median(runs, Run::sent)),
         median.describeLanes());
+    diskTable.add(
+        comparison.job(),
+        side.title(),
+        String.format(Locale.ROOT, "%,.0f", Rounds.median(runs, run -> run.disks().reads())),
+        Table.megabytes((long) Rounds.median(runs, run -> run.disks().bytesRead())),
+        String.format(Locale.ROOT, "%,.0f", Rounds.median(runs, run -> run.disks().writes())),
+        Table.megabytes((long) Rounds.median(runs, run -> run.disks().bytesWritten())),
+        Table.megabytes(median.pushMerged()));
   }
 }

@@ -47,7 +47,8 @@ public final class LossBench implements Callable<Integer> {
   @Override
   public Integer call() throws IOException, InterruptedException {
     rounds.check();
-    Hosts hosts = new Hosts(2, LinkRate.TYPE.parse("400mbit"));
+    Hosts hosts =
+        new Hosts(2, 1, LinkRate.TYPE.parse("400mbit"), null, /* mergingServices= */ false);
     Map<Side, Rounds.Run<Run>> sides = new EnumMap<>(Side.class);
     List.of(Side.STOCK, Side.BACKUP).forEach(side -> sides.put(side, () -> run(hosts, side)));
     Map<Side, List<Run>> results =

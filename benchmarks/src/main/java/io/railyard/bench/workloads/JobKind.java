@@ -15,8 +15,14 @@ public enum JobKind {
   TERASORT("TeraSort-shaped RDD sort, 1 GB, Kryo"),
   REDUCE("RDD reduceByKey, Java serializer"),
   COLD("100 x 200, cold page cache"),
+  RANDOM("250 reducers in random order, 922 MB"),
+  RANDOM_TINY("500 reducers in random order, 461 MB"),
+  ORDERED("250 reducers in order, 922 MB"),
+  LOCAL("local reads of 250 partitions, 922 MB"),
   TPCH("TPC-H, 22 queries, scale 1"),
   TPCDS("TPC-DS, 103 queries, scale 1");
+
+  public static final int USUAL_MAPS = 120;
 
   private final String title;
 
@@ -30,9 +36,9 @@ public enum JobKind {
 
   /**
    * Generates any input that the job needs. For a suite, {@code queries} selects the queries by
-   * number.
+   * number. {@code maps} applies to the jobs that are meant for slow disks.
    */
-  public List<Workload> prepare(Predicate<String> queries) throws IOException {
+  public List<Workload> prepare(Predicate<String> queries, int maps) throws IOException {
     return switch (this) {
       case WIDE -> one(spark -> SqlJobs.repartition(spark, 3_200_000, 100, 200));
       case TINY -> one(spark -> SqlJobs.repartition(spark, 1_950_000, 400, 1000));
@@ -42,9 +48,19 @@ public enum JobKind {
       case REDUCE -> one(spark -> RddJobs.reduceByKey(spark, 4_000_000, 200_000, 8));
       case COLD ->
           List.of(new Workload(title, cluster -> ColdRun.of(cluster, 3_200_000, 100, 200)));
+      case RANDOM ->
+          of(maps, spark -> SqlJobs.repartitionInRandomOrder(spark, 14_400_000, maps, 250));
+      case RANDOM_TINY ->
+          of(maps, spark -> SqlJobs.repartitionInRandomOrder(spark, 7_200_000, maps, 500));
+      case ORDERED -> of(maps, spark -> SqlJobs.repartition(spark, 14_400_000, maps, 250));
+      case LOCAL -> of(maps, spark -> SqlJobs.joinWithLocalReads(spark, 14_400_000, maps, 250));
       case TPCH -> QuerySuite.TPCH.prepare(queries);
       case TPCDS -> QuerySuite.TPCDS.prepare(queries);
     };
+  }
+
+  private List<Workload> of(int maps, Job<String> job) {
+    return List.of(Workload.of(maps + " maps x " + title, job));
   }
 
   private List<Workload> one(Job<String> job) {

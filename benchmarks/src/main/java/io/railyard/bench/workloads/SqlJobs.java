@@ -8,6 +8,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.execution.QueryExecution;
 
 /** Jobs over rows of 64 bytes: seven numbers, of which three do not compress. */
 public final class SqlJobs {
@@ -15,6 +16,11 @@ public final class SqlJobs {
 
   public static String repartition(SparkSession spark, long count, int maps, int reducers) {
     return digest(shuffled(spark, count, maps, reducers));
+  }
+
+  /** On a large cluster, reducers reach each executor in such an order. */
+  static String repartitionInRandomOrder(SparkSession spark, long count, int maps, int reducers) {
+    return Digest.inRandomOrder(shuffled(spark, count, maps, reducers).toJavaRDD(), rowHashes());
   }
 
   /** Adaptive execution runs the map stage before this returns. */
@@ -32,6 +38,25 @@ public final class SqlJobs {
             .toRdd());
   }
 
+  /**
+   * A join that is planned with two shuffles. Adaptive execution then broadcasts the small side,
+   * and reads the other side's outputs whole, where they lie.
+   */
+  static String joinWithLocalReads(SparkSession shared, long count, int maps, int reducers) {
+    SparkSession spark = shared.newSession();
+    spark.conf().set("spark.sql.shuffle.partitions", reducers);
+    spark.conf().set("spark.sql.autoBroadcastJoinThreshold", -1);
+    spark.conf().set("spark.sql.adaptive.autoBroadcastJoinThreshold", "10m");
+    spark.conf().set("spark.sql.adaptive.coalescePartitions.enabled", false);
+    QueryExecution query =
+        rows(spark, count, maps, "a").join(rows(spark, 1000, 1, "b"), "id").queryExecution();
+    String answer = digest(query.toRdd());
+    if (!query.executedPlan().toString().contains("AQEShuffleRead local")) {
+      throw new IllegalStateException("the plan has no local read: " + query.executedPlan());
+    }
+    return answer;
+  }
+
   private static Dataset<Row> rows(SparkSession spark, long count, int maps, String prefix) {
     List<String> columns = new ArrayList<>(List.of("id"));
     for (int i = 1; i <= 3; i++) {
@@ -42,6 +67,10 @@ public final class SqlJobs {
   }
 
   public static String digest(RDD<InternalRow> rows) {
-    return Digest.of(rows.toJavaRDD(), () -> row -> ((UnsafeRow) row).hashCode());
+    return Digest.of(rows.toJavaRDD(), rowHashes());
+  }
+
+  private static Digest.Hashes<InternalRow> rowHashes() {
+    return () -> row -> ((UnsafeRow) row).hashCode();
   }
 }
