@@ -1,5 +1,7 @@
 package io.railyard.it.jobs;
 
+import java.util.stream.IntStream;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -47,6 +49,11 @@ final class MergeIT {
             .set("spark.io.encryption.enabled", "true")
             .tune("lanes", "tcp")
             .start()) {
+      // On a large cluster, reducers reach an executor in any order.
+      int[] scattered = IntStream.range(0, 40).map(i -> i * 17 % 40).toArray();
+      cluster.run(spark -> Jobs.shuffled(spark, 1000, 10, 4, 40).keys().collectPartitions(scattered).length);
+      cluster.removeShuffles();
+
       runMaps(cluster, 40_000, 500, 24, 100);
       Clusters.patiently()
           .during(Duration.ofSeconds(3))

@@ -6,6 +6,7 @@ import io.railyard.shuffle.store.FileOutput;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.OptionalDouble;
 import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
@@ -16,11 +17,17 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A merge writes every byte again, and saves a disk request for nearly every block. So with
  * {@code merge=auto} outputs are merged only if their blocks are small, if they are leaving the
- * page cache, and if most reducers are still to come, in no particular order. Thread-safe.
+ * page cache, and if enough reducers are still to come, in no particular order. Thread-safe.
  */
 final class MergeQueue {
-  /** A cloud volume needs about as long for one request as for moving this many bytes. */
-  private static final int REQUEST_BYTES = 32 << 10;
+  /**
+   * A cloud volume needs as long for one request as for moving this many bytes: AWS's gp3 allows
+   * 3,000 requests and 125 MiB a second.
+   */
+  private static final int REQUEST_BYTES = 43 << 10;
+
+  /** Merging larger blocks would save too little, even while the disk is idle. */
+  private static final int SMALL_BLOCK = 32 << 10;
 
   /** Reducers whose blocks lie closer than this in a file share the kernel's read-ahead. */
   private static final int READ_AHEAD_BYTES = 64 << 10;
@@ -29,7 +36,7 @@ final class MergeQueue {
   private static final int START_SECTION = 128 << 10;
 
   /** A merge that starts late takes more outputs, until a partition has this many bytes. */
-  private static final int MAX_SECTION = 512 << 10;
+  private static final int MAX_SECTION = 256 << 10;
 
   private static final int START_MEMBERS = 4;
   private static final int MAX_MEMBERS = 64;
@@ -48,7 +55,7 @@ final class MergeQueue {
     }
 
     boolean hasSmallBlocks() {
-      return bytes < (long) blocks * REQUEST_BYTES;
+      return bytes < (long) blocks * SMALL_BLOCK;
     }
   }
 
@@ -69,6 +76,9 @@ final class MergeQueue {
 
   @GuardedBy("this")
   private long totalBlocks;
+
+  @GuardedBy("this")
+  private final LongSummaryStatistics mapIds = new LongSummaryStatistics();
 
   @GuardedBy("this")
   private boolean evicted;
@@ -98,6 +108,7 @@ final class MergeQueue {
     lastCommitNanos = now;
     totalBytes += candidate.bytes();
     totalBlocks += candidate.blocks();
+    mapIds.accept(candidate.mapId());
     waiting.add(candidate);
   }
 
@@ -116,19 +127,41 @@ final class MergeQueue {
   /** Whether nothing that waits here can ever be merged. */
   synchronized boolean isFinished() {
     waiting.removeIf(candidate -> candidate.output().isRemoved());
-    return waiting.isEmpty() || (!always && order.isPastHalf());
+    return waiting.isEmpty() || (!always && isTooLate(1));
   }
 
   /**
    * Whether the reducers that are still to come would gain from a merge.
    *
-   * @param usualJump the distance between reducers to assume until this shuffle's own is known
+   * @param workLeft the share of the merge that has yet to be done
+   * @param lastJump the distance between the reducers of the shuffle that was read last, if any
+   * @param slots how many tasks this executor runs at once
    */
-  synchronized boolean helpsReaders(double usualJump) {
+  synchronized boolean helpsReaders(double workLeft, OptionalDouble lastJump, int slots) {
+    double jump = order.meanJump().orElse(lastJump.orElse(jumpForClusterSize(slots)));
     return always
-        || (!order.isPastHalf()
-            && !readersAreGone()
-            && order.meanJump().orElse(usualJump) * meanBlock() > READ_AHEAD_BYTES);
+        || (!isTooLate(workLeft) && !readersAreGone() && jump * meanBlock() > READ_AHEAD_BYTES);
+  }
+
+  /**
+   * Once reducers have begun, a merge competes with them for the disk. It reads and writes each
+   * block, and saves a request only for the blocks that have not been asked for.
+   */
+  @GuardedBy("this")
+  private boolean isTooLate(double workLeft) {
+    return order.hasBegun() && order.shareToCome() * REQUEST_BYTES <= workLeft * 2 * meanBlock();
+  }
+
+  /**
+   * Estimates the distance between reducers before any has been seen. Spark numbers the tasks of
+   * all executors in one sequence, so the gaps between this executor's map ids count the executors.
+   * The reducers that run at once arrive in any order, on average a third of their number apart.
+   */
+  @GuardedBy("this")
+  private double jumpForClusterSize(int slots) {
+    double executors =
+        (double) (mapIds.getMax() - mapIds.getMin()) / Math.max(1, mapIds.getCount() - 1);
+    return executors * slots / 3;
   }
 
   /**
@@ -137,7 +170,7 @@ final class MergeQueue {
    * for their requests to cost more than merging all.
    */
   synchronized @Nullable Candidate outputToWatch() {
-    double share = meanBlock() / REQUEST_BYTES / 2;
+    double share = meanBlock() / SMALL_BLOCK / 2;
     return always || evicted || waiting.isEmpty()
         ? null
         : waiting.get((int) (share * waiting.size()));
@@ -163,7 +196,7 @@ final class MergeQueue {
     }
     boolean due = reaches(group.size(), bytes, START_SECTION) || noMoreMapsAreExpected();
     // A merged file still takes a request for each partition.
-    boolean pays = always || bytes < (blocks - partitions) * REQUEST_BYTES;
+    boolean pays = always || bytes < (blocks - partitions) * SMALL_BLOCK;
     return group.size() >= 2 && due && pays ? group : List.of();
   }
 

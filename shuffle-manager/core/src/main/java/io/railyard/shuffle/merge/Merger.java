@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalDouble;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
@@ -47,6 +48,7 @@ public final class Merger implements OutputObserver, AutoCloseable {
   }
 
   private final boolean always;
+  private final int slots;
   private final long maxEntries;
   private final Function<String, Path> pathOf;
   private final MergeListener listener;
@@ -57,8 +59,8 @@ public final class Merger implements OutputObserver, AutoCloseable {
   private final ScheduledExecutorService thread =
       Executors.newSingleThreadScheduledExecutor(Threads.daemons("railyard-merge-"));
 
-  /** The distance between the reducers of the shuffle read last. A large cluster is assumed. */
-  private volatile double usualJump = Double.POSITIVE_INFINITY;
+  /** The mean distance between the reducers of the shuffle that was read last. */
+  private volatile OptionalDouble lastJump = OptionalDouble.empty();
 
   /** The merging thread alone uses this field and the next. */
   private long nextSpaceCheckNanos;
@@ -69,17 +71,20 @@ public final class Merger implements OutputObserver, AutoCloseable {
    * Merges nothing until it is started.
    *
    * @param always whether to merge without asking whether that pays
+   * @param slots how many tasks this process runs at once
    * @param tableHeap the heap that the store has for tables. A merge takes at most half as much.
    * @param pathOf chooses the disk and the folder for a file name
    */
   public Merger(
       boolean always,
+      int slots,
       long tableHeap,
       Function<String, Path> pathOf,
       MergeListener listener,
       Disks disks,
       LongSupplier nanos) {
     this.always = always;
+    this.slots = slots;
     this.maxEntries = Math.max(MIN_ENTRIES, Math.min(MAX_ENTRIES, tableHeap / 2 / HEAP_PER_ENTRY));
     this.pathOf = pathOf;
     this.listener = listener;
@@ -115,7 +120,7 @@ public final class Merger implements OutputObserver, AutoCloseable {
   public void onRequested(int shuffleId, int start, int end) {
     MergeQueue queue = queues.get(shuffleId);
     if (queue != null) {
-      queue.onRequested(start, end).ifPresent(jump -> usualJump = jump);
+      queue.onRequested(start, end).ifPresent(jump -> lastJump = OptionalDouble.of(jump));
     }
   }
 
@@ -161,7 +166,9 @@ public final class Merger implements OutputObserver, AutoCloseable {
       return false;
     }
     List<MergeQueue.Candidate> group =
-        queue.helpsReaders(usualJump) && isLeavingCache(queue) ? queue.nextGroup() : List.of();
+        queue.helpsReaders(1, lastJump, slots) && isLeavingCache(queue)
+            ? queue.nextGroup()
+            : List.of();
     if (group.isEmpty()) {
       return false;
     }
@@ -202,8 +209,9 @@ public final class Merger implements OutputObserver, AutoCloseable {
         MergedFile.write(
             members,
             path,
-            () -> {
-              if (!isCurrent(shuffleId, queue) || !queue.helpsReaders(usualJump)) {
+            bytesRead -> {
+              if (!isCurrent(shuffleId, queue)
+                  || !queue.helpsReaders(1 - (double) bytesRead / length, lastJump, slots)) {
                 throw new AbandonedException();
               }
               if (keepReserveIfDue() && files.isNearlyFull(folder)) {

@@ -40,9 +40,9 @@ final class ReadOrder {
     return requestedCount > 0;
   }
 
-  /** A read of one whole map, as adaptive execution makes, also gets this far. */
-  boolean isPastHalf() {
-    return requestedCount > partitions / 2;
+  /** The share of the partitions that nobody has asked for. A read of a whole map makes it 0. */
+  double shareToCome() {
+    return 1 - (double) requestedCount / partitions;
   }
 
   /** The mean number of partitions between one reducer and the next, once enough have come. */

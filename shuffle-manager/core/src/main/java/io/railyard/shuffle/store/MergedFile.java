@@ -28,7 +28,8 @@ public final class MergedFile {
 
   /** Is called after each few blocks of a merge, and may throw to abandon it. */
   public interface Checkpoint {
-    void check() throws IOException;
+    /** {@code bytesRead} counts what has been read of all members so far. */
+    void check(long bytesRead) throws IOException;
   }
 
   private final FileOutput file;

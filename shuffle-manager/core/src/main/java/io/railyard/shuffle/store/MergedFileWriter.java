@@ -1,6 +1,7 @@
 package io.railyard.shuffle.store;
 
 import io.railyard.shuffle.protocol.Pieces;
+import io.railyard.transport.os.PageCache;
 import java.io.BufferedOutputStream;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -20,6 +21,7 @@ final class MergedFileWriter {
 
   private final OutputStream out;
   private final MergedFile.Checkpoint checkpoint;
+  private long bytesRead;
 
   private MergedFileWriter(OutputStream out, MergedFile.Checkpoint checkpoint) {
     this.out = out;
@@ -60,8 +62,9 @@ final class MergedFileWriter {
     ByteBuffer buffer = source.buffer;
     for (long left = length; left > 0; ) {
       if (!buffer.hasRemaining()) {
-        checkpoint.check();
+        checkpoint.check(bytesRead);
         source.fill();
+        bytesRead += buffer.remaining();
       }
       int step = (int) Math.min(left, buffer.remaining());
       out.write(buffer.array(), buffer.arrayOffset() + buffer.position(), step);
@@ -77,6 +80,7 @@ final class MergedFileWriter {
     private final FileOutput output;
     private final long length;
     private long position;
+    private long prefetched;
 
     Source(FileOutput output, int partitions, int bufferSize) throws IOException {
       this.output = output;
@@ -86,12 +90,25 @@ final class MergedFileWriter {
       }
       length = table.offset(partitions);
       buffer = ByteBuffer.allocate((int) Math.min(bufferSize, length)).limit(0);
+      prefetchNextFill();
+    }
+
+    /**
+     * Keeps a read in flight for every member, so that the merge gets its share of a disk that
+     * reducers are keeping busy.
+     */
+    private void prefetchNextFill() {
+      if (prefetched < Math.min(length, position + buffer.capacity())) {
+        PageCache.prefetch(output.path(), prefetched, BUFFER);
+        prefetched += BUFFER;
+      }
     }
 
     void fill() throws IOException {
       buffer.clear().limit((int) Math.min(buffer.capacity(), length - position));
       output.copyTo(position, buffer);
       position += buffer.flip().limit();
+      prefetchNextFill();
     }
   }
 }

@@ -24,6 +24,8 @@ import org.junit.jupiter.api.AfterEach;
 
 /** An owner whose merger runs when the test says so, on a disk and a clock that the test sets. */
 abstract class MergeFixture extends FetchFixture implements MergeListener, Disks {
+  private static final int SLOTS = 32;
+
   final AtomicLong written = new AtomicLong();
   final AtomicLong served = new AtomicLong();
   final List<String> fallbacks = new CopyOnWriteArrayList<>();
@@ -51,7 +53,13 @@ abstract class MergeFixture extends FetchFixture implements MergeListener, Disks
               ownersFolder = own;
               merger =
                   new Merger(
-                      always, 0, own::resolve, this, this, () -> nanos.addAndGet(nanosPerReading));
+                      always,
+                      SLOTS,
+                      0,
+                      own::resolve,
+                      this,
+                      this,
+                      () -> nanos.addAndGet(nanosPerReading));
               return merger;
             },
             settings);

@@ -8,9 +8,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** When {@code merge=auto} merges, and how much of a disk it takes. */
 final class MergePolicyTest extends MergeFixture {
@@ -116,6 +119,19 @@ final class MergePolicyTest extends MergeFixture {
     assertThat(written).hasValue(0);
   }
 
+  @ParameterizedTest
+  @CsvSource({"4000,true", "16000,false"})
+  void halfWayThroughTheReducersOnlyVerySmallBlocksAreStillMerged(int block, boolean merged)
+      throws IOException {
+    writeMaps(0, 8, 2 * PARTITIONS, block);
+    evict(0, 8);
+    reduce(IntStream.range(0, PARTITIONS).map(i -> i * 37 % (2 * PARTITIONS)).toArray());
+
+    merger.mergeWhatIsDue();
+
+    assertThat(mergedFiles()).hasSize(merged ? 1 : 0);
+  }
+
   @Test
   void aShuffleWhoseReducersHaveGoneIsNotMergedWhenItIsEvictedLater() throws IOException {
     writeMaps(0, 8, PARTITIONS, BLOCK);
@@ -138,9 +154,28 @@ final class MergePolicyTest extends MergeFixture {
     mergeAll();
     assertThat(written).hasValue(0);
 
-    reduce(30, 2, 21, 39, 4, 16, 35, 7, 28, 9);
+    reduce(30, 2, 21, 39, 4, 16, 35, 7, 28);
     merger.mergeWhatIsDue();
     assertThat(written).hasValue(GROUP);
+  }
+
+  @Test
+  void beforeAnyReducerHasComeTheGapsBetweenMapIdsTellALargeClusterFromASmallOne()
+      throws IOException {
+    // The read-ahead covers the blocks of one executor's 32 tasks, and not those of ten executors'.
+    writeMaps(0, 8, PARTITIONS, 2000);
+    evict(0, 8);
+    mergeAll();
+    assertThat(written).hasValue(0);
+
+    nextShuffle();
+    for (long map = 0; map < 80; map += 10) {
+      writeMaps(map, map + 1, PARTITIONS, 2000);
+    }
+    evict(0, 80);
+    mergeAll();
+
+    assertThat(written).hasValue(8L * PARTITIONS * 2000);
   }
 
   @Test

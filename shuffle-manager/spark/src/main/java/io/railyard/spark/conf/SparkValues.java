@@ -399,7 +399,7 @@ public final class SparkValues {
   }
 
   /** The executor's cores. By default, a standalone worker gives an executor all of its cores. */
-  private int cores() {
+  public int cores() {
     boolean standalone = text("spark.master").startsWith("spark://");
     return read(
         "spark.executor.cores",

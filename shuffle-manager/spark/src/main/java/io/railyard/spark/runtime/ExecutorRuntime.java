@@ -148,6 +148,7 @@ public final class ExecutorRuntime implements AutoCloseable {
         ? null
         : new Merger(
             mode == SparkValues.Merge.ALWAYS,
+            settings.cores(),
             values.get(ShuffleParameters.INDEX_CACHE),
             name -> env.blockManager().diskBlockManager().getFile(name).toPath(),
             new MergeReporter(recorder, logged),

@@ -107,6 +107,10 @@ public final class SparkSettings {
     return SparkCompat.missing(part).isEmpty();
   }
 
+  int cores() {
+    return spark.cores();
+  }
+
   Duration reportInterval() {
     return Duration.ofMillis(conf.getTimeAsMs("spark.executor.heartbeatInterval", "10s"));
   }
