@@ -26,8 +26,11 @@ final class MergeQueue {
    */
   private static final int REQUEST_BYTES = 43 << 10;
 
-  /** Merging larger blocks would save too little, even while the disk is idle. */
-  private static final int SMALL_BLOCK = 32 << 10;
+  /**
+   * A merged block is written again and still has to be read. Below this size that takes less than
+   * its request would, even if the map stage keeps the disk busy.
+   */
+  private static final int SMALL_BLOCK = REQUEST_BYTES / 2;
 
   /** Reducers whose blocks lie closer than this in a file share the kernel's read-ahead. */
   private static final int READ_AHEAD_BYTES = 64 << 10;
@@ -124,10 +127,16 @@ final class MergeQueue {
     return order.hasBegun() && nanos.getAsLong() - lastRequestNanos > READERS_GONE.toNanos();
   }
 
-  /** Whether nothing that waits here can ever be merged. */
-  synchronized boolean isFinished() {
-    waiting.removeIf(candidate -> candidate.output().isRemoved());
-    return waiting.isEmpty() || (!always && isTooLate(1));
+  /** Forgets the outputs that can no longer be merged, and returns whether any are left. */
+  synchronized boolean hasWaitingOutputs() {
+    boolean tooLate = !always && isTooLate(1);
+    waiting.removeIf(candidate -> tooLate || candidate.output().isRemoved());
+    return !waiting.isEmpty();
+  }
+
+  /** Whether there is nothing left to merge, and no reducer to learn the order from. */
+  synchronized boolean isIdle() {
+    return waiting.isEmpty() && (!order.hasBegun() || readersAreGone());
   }
 
   /**

@@ -159,10 +159,10 @@ public final class Merger implements OutputObserver, AutoCloseable {
 
   /** Returns false if nothing is due. */
   private boolean mergeNextGroup(int shuffleId, MergeQueue queue) {
-    if (queue.isFinished()) {
+    if (!queue.hasWaitingOutputs()) {
       // A queue also knows when its merged files were last read.
       queues.computeIfPresent(
-          shuffleId, (id, now) -> now.isFinished() && !files.hasShuffle(id) ? null : now);
+          shuffleId, (id, now) -> now.isIdle() && !files.hasShuffle(id) ? null : now);
       return false;
     }
     List<MergeQueue.Candidate> group =

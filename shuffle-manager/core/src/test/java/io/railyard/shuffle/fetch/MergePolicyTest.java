@@ -59,7 +59,7 @@ final class MergePolicyTest extends MergeFixture {
     mergeAll();
     assertThat(written).hasValue(0);
 
-    evict(2, 5);
+    evict(2, 6);
     mergeAll();
 
     assertThat(written).hasValue(2 * GROUP);
@@ -93,7 +93,7 @@ final class MergePolicyTest extends MergeFixture {
 
   @Test
   void largeBlocksAreNotMerged() throws IOException {
-    writeMaps(0, 8, 4, 64 << 10);
+    writeMaps(0, 8, 4, 24 << 10);
     evict(0, 8);
     mergeAll();
     assertThat(written).hasValue(0);
@@ -157,6 +157,22 @@ final class MergePolicyTest extends MergeFixture {
     reduce(30, 2, 21, 39, 4, 16, 35, 7, 28);
     merger.mergeWhatIsDue();
     assertThat(written).hasValue(GROUP);
+  }
+
+  @Test
+  void theOrderIsLearnedFromAShuffleThatItIsTooLateToMerge() throws IOException {
+    writeMaps(0, 8, PARTITIONS, 21 << 10);
+    reduce(30, 2);
+    merger.mergeWhatIsDue();
+    reduce(21, 39, 4, 16, 35, 7, 28);
+
+    nextShuffle();
+    // The size of the cluster alone would not have these merged.
+    writeMaps(0, 8, PARTITIONS, 4000);
+    evict(0, 8);
+    mergeAll();
+
+    assertThat(written).hasValue(8L * PARTITIONS * 4000);
   }
 
   @Test
