@@ -1,7 +1,5 @@
 package io.railyard.it.jobs;
 
-import java.util.stream.IntStream;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -15,6 +13,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 /** Merged files in a cluster, with the real page cache and a real disk. */
@@ -51,7 +50,9 @@ final class MergeIT {
             .start()) {
       // On a large cluster, reducers reach an executor in any order.
       int[] scattered = IntStream.range(0, 40).map(i -> i * 17 % 40).toArray();
-      cluster.run(spark -> Jobs.shuffled(spark, 1000, 10, 4, 40).keys().collectPartitions(scattered).length);
+      cluster.run(
+          spark ->
+              Jobs.shuffled(spark, 1000, 10, 4, 40).keys().collectPartitions(scattered).length);
       cluster.removeShuffles();
 
       runMaps(cluster, 40_000, 500, 24, 100);
