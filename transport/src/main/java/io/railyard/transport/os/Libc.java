@@ -32,9 +32,6 @@ public final class Libc {
   private static final int SEEK_END = 2;
   private static final int POSIX_FADV_WILLNEED = 3;
 
-  /** One piece of advice loads no more than the disk's largest request, which is rarely smaller. */
-  private static final int ADVICE_BYTES = 256 << 10;
-
   private static final int PR_SET_PTRACER = 0x59616d61;
 
   private static @Nullable Libc loaded;
@@ -211,11 +208,11 @@ public final class Libc {
     }
   }
 
-  void adviseWillNeed(Path file, long position, long length) throws IOException {
+  /** Advises the kernel of a range, {@code step} bytes at a time. */
+  void adviseWillNeed(Path file, long position, long length, int step) throws IOException {
     int fd = open(file, false);
-    for (long done = 0; done < length; done += ADVICE_BYTES) {
-      posixFadvise.call(
-          fd, position + done, Math.min(ADVICE_BYTES, length - done), POSIX_FADV_WILLNEED);
+    for (long done = 0; done < length; done += step) {
+      posixFadvise.call(fd, position + done, Math.min(step, length - done), POSIX_FADV_WILLNEED);
     }
     close.call(fd);
   }

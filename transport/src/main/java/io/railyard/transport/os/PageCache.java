@@ -13,6 +13,9 @@ public final class PageCache {
   /** A mapping must begin at a multiple of the page size, which is at most this. */
   private static final int LARGEST_PAGE = 64 << 10;
 
+  /** One piece of advice loads no more than the disk's largest request, which is rarely smaller. */
+  private static final int ADVICE_BYTES = 256 << 10;
+
   private PageCache() {}
 
   /**
@@ -36,7 +39,7 @@ public final class PageCache {
    */
   public static void prefetch(Path file, long position, long length) {
     try {
-      Libc.get().adviseWillNeed(file, position, length);
+      Libc.get().adviseWillNeed(file, position, length, ADVICE_BYTES);
     } catch (IOException unadvised) {
       // The bytes are read on demand instead, and that read reports what is wrong with the file.
     }
