@@ -29,6 +29,8 @@ import org.apache.spark.api.plugin.DriverPlugin;
 import org.apache.spark.api.plugin.ExecutorPlugin;
 import org.apache.spark.api.plugin.PluginContext;
 import org.apache.spark.api.plugin.SparkPlugin;
+import org.apache.spark.metrics.MetricsSystem;
+import org.apache.spark.metrics.source.Source;
 
 /**
  * A Spark plugin through which a test reads an executor's figures, even while its tasks are stuck.
@@ -142,10 +144,14 @@ public final class Gauges implements SparkPlugin {
           (Map<?, ?>) usage.getClass().getMethod("bytes", String.class).invoke(usage, "verbs");
       rails.forEach((rail, bytes) -> figures.put("verbs " + rail, (Long) bytes));
     }
-    for (var sources = SparkEnv.get().metricsSystem().getSourcesByName("railyard").iterator();
-        sources.hasNext(); ) {
-      sources
-          .next()
+    // The method returns another type of sequence on Scala 2.12.
+    var sources =
+        (scala.collection.Iterable<?>)
+            MetricsSystem.class
+                .getMethod("getSourcesByName", String.class)
+                .invoke(SparkEnv.get().metricsSystem(), "railyard");
+    for (var each = sources.iterator(); each.hasNext(); ) {
+      ((Source) each.next())
           .metricRegistry()
           .getGauges((name, metric) -> name.startsWith("merge."))
           .forEach((name, gauge) -> figures.put(name, (Long) gauge.getValue()));
