@@ -207,7 +207,15 @@ public enum HeapJob {
   public boolean passes(ClusterSpec side, int heapMiB, Duration limit)
       throws IOException, InterruptedException {
     side.size(0, this == MANY_SLOTS ? 32 : 2)
-        .jvm("-Xmx" + heapMiB + "m", "-XX:+UseG1GC", "-XX:TieredStopAtLevel=1")
+        .jvm(
+            "-Xmx" + heapMiB + "m",
+            "-XX:+UseG1GC",
+            "-XX:TieredStopAtLevel=1",
+            // With more tasks than cores, LZ4's native calls hold up the collector, and the JVM
+            // reports a full heap that is not full (JDK-8192647). Later JDKs lack the option.
+            "-XX:+IgnoreUnrecognizedVMOptions",
+            "-XX:+UnlockDiagnosticVMOptions",
+            "-XX:GCLockerRetryAllocationCount=100")
         .set("spark.executor.extraJavaOptions", "")
         .set("spark.executor.memory", heapMiB + "m")
         .set("spark.testing.reservedMemory", "0")
